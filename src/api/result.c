@@ -265,8 +265,8 @@ static lc_status save(lc_ctx *cx, lochan_result *self, const char *path)
         return save_text(cx, self, form, output);
     lc_parquet_write_options options = {0};
     self->form = form;
-    if (self->command.defaults.codec)
-        TRY(lc_codec_parse(cx, self->command.defaults.codec, &options.codec));
+    if (self->command.defaults.settings.files.codec)
+        TRY(lc_codec_parse(cx, self->command.defaults.settings.files.codec, &options.codec));
     return lc_parquet_write_source(cx, self->command.rows, output, &options, NULL);
 }
 

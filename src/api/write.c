@@ -35,18 +35,18 @@ static lc_status read_options(lc_ctx *cx, lochan_result *self, const lochan_writ
     write->has_partition_columns = options.partition_by != NULL;
     write->name = options.name;
     write->description = options.description;
-    write->codec = options.compression ?: write->codec;
-    write->codec_level = options.compression_level;
-    write->target_file_size = options.target_file_size;
-    write->row_group_rows = options.row_group_rows;
-    write->user_metadata = options.user_metadata ?: write->user_metadata;
+    write->settings.files.codec = options.compression ?: write->settings.files.codec;
+    write->settings.files.codec_level = options.compression_level;
+    write->settings.files.target_file_size = options.target_file_size;
+    write->settings.files.row_group_rows = options.row_group_rows;
+    write->settings.user_metadata = options.user_metadata ?: write->settings.user_metadata;
     write->merge_schema_flag = options.merge_schema_hint ?: "LOCHAN_SCHEMA_MERGE";
     write->overwrite_schema_flag = options.overwrite_schema_hint ?: "LOCHAN_SCHEMA_OVERWRITE";
     TRY(lc_write_mode_parse(cx, options.mode ?: "append", &write->mode));
     TRY(read_names(cx, options.partition_by, options.partition_by_count,
                    &write->partition_columns));
     TRY(read_names(cx, options.bloom_filter_columns, options.bloom_filter_column_count,
-                   &write->bloom_columns));
+                   &write->settings.files.bloom_columns));
     return read_pairs(cx, &self->arena, options.properties, options.property_count,
                       &write->properties);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/exec.h"
+#include "sql/statement/statement.h"
 #include "table/write/write.h"
 
 LC_ERROR_CLASS(DELTA_CREATE_TABLE_SCHEME_MISMATCH, "42KD7", LC_SCHEMA_MISMATCH)
@@ -14,6 +15,7 @@ LC_ERROR_CLASS(NON_PARTITION_COLUMN, "42000", LC_BAD_QUERY)
 typedef struct {
     lc_planner planner;
     lc_write defaults; /* what the session's settings say about writes */
+    lc_pairs settings; /* all that are in force, for lc_pairs_get */
 
     lc_source *rows; /* NULL if it yields none */
     lc_write_result written;

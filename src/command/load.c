@@ -44,7 +44,7 @@ lc_status lc_command_load(lc_ctx *cx, lc_command *command, const lc_table_place 
     TRY(LC_NEW(cx, arena, 1, &request));
     *request = (lc_text_request){.store = command->planner.environment->store,
                                  .options = load->options,
-                                 .zone = write->zone};
+                                 .zone = write->settings.zone};
     TRY(lc_loose_files_find(cx, arena, &load->paths, true, request));
     if (write->snapshot && (write->mode == LC_WRITE_ERROR || write->mode == LC_WRITE_IGNORE)) {
         write->schema = write->snapshot->definition->schema; /* no file need be read */

@@ -19,7 +19,7 @@ lc_status lc_text_block(lc_ctx *cx, const char *text, char **out)
 static void destroy_session(void *block)
 {
     lc_session *session = block;
-    for (size_t i = 0; i < LC_SETTING_COUNT; i++)
+    for (size_t i = 0; i < LC_MOST_SETTINGS; i++)
         lc_drop(session->settings[i]);
     for (size_t i = 0; i < session->views.count; i++)
         lc_drop(session->views.items[i]);
@@ -76,14 +76,16 @@ lc_status lc_session_prepare(lc_ctx *cx, lc_session *session, lc_environment *en
         .ansi_off = strcmp(lc_session_setting(session, LC_SETTING_ANSI), "false") == 0,
         .now = lc_now_micros(cx)};
     command->planner.environment = environment;
-    command->defaults.zone = session->zone;
+    command->defaults.settings.zone = session->zone;
     if (session->settings[LC_SETTING_BATCH_ROWS])
         cx->runtime->batch_rows = strtoull(session->settings[LC_SETTING_BATCH_ROWS], NULL, 10);
     cx->runtime->forces_spill =
         strcmp(lc_session_setting(session, LC_SETTING_FORCE_SPILL), "true") == 0;
-    TRY(lc_arena_copy(cx, arena, session->settings[LC_SETTING_CODEC], &command->defaults.codec));
+    TRY(lc_arena_copy(cx, arena, session->settings[LC_SETTING_CODEC],
+                      &command->defaults.settings.files.codec));
     TRY(lc_arena_copy(cx, arena, session->settings[LC_SETTING_USER_METADATA],
-                      &command->defaults.user_metadata));
+                      &command->defaults.settings.user_metadata));
+    TRY(lc_session_settings(cx, session, arena, &command->settings));
     return session->zone ? lc_arena_hold(cx, arena, session->zone) : LC_OK;
 }
 

@@ -20,6 +20,7 @@ LC_MUST_USE lc_status lc_engine_open(lc_ctx *cx, size_t threads, uint64_t memory
                                      const char *temp_dir, lc_engine **out);
 bool lc_parse_size(const char *text, uint64_t *bytes);
 
+/* The settings that the session itself acts on. Commands find the others by name. */
 enum {
     LC_SETTING_BATCH_ROWS,
     LC_SETTING_FORCE_SPILL,
@@ -28,7 +29,7 @@ enum {
     LC_SETTING_ANSI,
     LC_SETTING_CODEC,
     LC_SETTING_ZONE,
-    LC_SETTING_COUNT,
+    LC_MOST_SETTINGS = 48,
 };
 
 /* A block. */
@@ -46,7 +47,7 @@ typedef struct {
     bool (*on_progress)(void *user, uint64_t done, uint64_t total);
     void *user; /* a block */
 
-    char *settings[LC_SETTING_COUNT]; /* blocks; NULL for the default */
+    char *settings[LC_MOST_SETTINGS]; /* blocks; NULL for the default */
     lc_zone *zone;
     LC_LIST(lc_stored_view *) views;
     char *warehouse;    /* NULL for the default */
@@ -61,6 +62,9 @@ LC_MUST_USE lc_status lc_session_set(lc_ctx *cx, lc_session *session, const char
                                      const char *value);
 /* The value in force; NULL if there is none. */
 const char *lc_session_setting(const lc_session *session, int setting);
+/* Every setting that has a value in force, copied to the arena. */
+LC_MUST_USE lc_status lc_session_settings(lc_ctx *cx, const lc_session *session, lc_arena *arena,
+                                          lc_pairs *out);
 
 /* Fills in what a statement takes from the session. The command's arena keeps it. */
 LC_MUST_USE lc_status lc_session_prepare(lc_ctx *cx, lc_session *session,

@@ -34,7 +34,7 @@ static lc_status check_codec(lc_ctx *cx, const char **value)
 static const struct {
     const char *key, *fallback;
     lc_status (*check)(lc_ctx *cx, const char **value);
-} settings[LC_SETTING_COUNT] = {
+} settings[] = {
     [LC_SETTING_BATCH_ROWS] = {"lochan.batchRows", "8192", check_batch_rows},
     [LC_SETTING_FORCE_SPILL] = {"lochan.forceSpill", "false", check_flag},
     [LC_SETTING_SKIPPING] = {"lochan.skipping", "true", check_flag},
@@ -44,15 +44,30 @@ static const struct {
     [LC_SETTING_ZONE] = {"spark.sql.session.timeZone", "UTC"},
 };
 
+enum { SETTING_COUNT = LC_COUNT(settings) };
+_Static_assert((int)SETTING_COUNT <= (int)LC_MOST_SETTINGS, "a session has room for each");
+
 const char *lc_session_setting(const lc_session *session, int setting)
 {
     return session->settings[setting] ? session->settings[setting] : settings[setting].fallback;
 }
 
+lc_status lc_session_settings(lc_ctx *cx, const lc_session *session, lc_arena *arena, lc_pairs *out)
+{
+    for (int i = 0; i < SETTING_COUNT; i++) {
+        lc_pair pair = {settings[i].key, settings[i].fallback};
+        if (session->settings[i])
+            TRY(lc_arena_copy(cx, arena, session->settings[i], &pair.value));
+        if (pair.value)
+            TRY(LC_ARENA_PUSH(cx, arena, out, pair));
+    }
+    return LC_OK;
+}
+
 static lc_status find_setting(lc_ctx *cx, const char *key, int *out)
 {
     lc_suggestion near = {key};
-    for (*out = 0; *out < LC_SETTING_COUNT; ++*out) {
+    for (*out = 0; *out < SETTING_COUNT; ++*out) {
         if (lc_name_equal(settings[*out].key, key))
             return LC_OK;
         lc_suggest(&near, settings[*out].key);
@@ -89,7 +104,7 @@ static lc_status show(lc_ctx *cx, const lc_session *session, lc_command *command
     if (key)
         TRY(find_setting(cx, key, &only));
     TRY(lc_report_start(cx, command, "key STRING, value STRING", &report));
-    for (int i = 0; i < LC_SETTING_COUNT; i++)
+    for (int i = 0; i < SETTING_COUNT; i++)
         if (!key || i == only)
             TRY(LC_REPORT(cx, &report, settings[i].key, lc_session_setting(session, i)));
     return lc_source_of_builder(cx, &report, &command->rows);
@@ -107,7 +122,7 @@ lc_status lc_session_run_set(lc_ctx *cx, lc_session *session, lc_command *comman
         return show(cx, session, command, statement->key);
     if (statement->key)
         return lc_session_set(cx, session, statement->key, statement->value);
-    for (int i = 0; i < LC_SETTING_COUNT; i++)
+    for (int i = 0; i < SETTING_COUNT; i++)
         TRY(lc_session_set(cx, session, settings[i].key, NULL));
     return LC_OK;
 }

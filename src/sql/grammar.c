@@ -131,7 +131,6 @@ void lc_parser_descend(lc_parser *p)
 
 void *lc_parser_alloc(lc_parser *p, size_t size)
 {
-    _Static_assert(sizeof(lc_statement) >= sizeof(lc_query), "the spare stands in for any node");
     void *node = p->status ? NULL : lc_arena_alloc(p->cx, p->arena, 1, size);
     if (node)
         return node;

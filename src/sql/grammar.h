@@ -17,7 +17,7 @@ typedef struct {
     LC_LIST(lc_token) tokens; /* the last is END */
     size_t next, nesting;
     lc_status status;
-    lc_statement spare; /* stands in for any node once memory has run out */
+    max_align_t spare[48]; /* stands in for any node once memory has run out */
 } lc_parser;
 
 /* ---- Tokens. A phrase is keywords and symbols with spaces between: "NOT NULL", "= (". ---- */
@@ -82,7 +82,11 @@ void lc_parser_descend(lc_parser *p);
 /* ---- Building ---- */
 
 void *lc_parser_alloc(lc_parser *p, size_t size);
-#define NEW(p, type) ((type *)lc_parser_alloc(p, sizeof(type)))
+#define NEW(p, type)                                                                \
+    ({                                                                              \
+        _Static_assert(sizeof(type) <= sizeof(p)->spare, "the spare is too small"); \
+        (type *)lc_parser_alloc(p, sizeof(type));                                   \
+    })
 #define APPEND(p, list, ...)                                                     \
     do {                                                                         \
         __typeof__(*(list)->items) item_ = (__VA_ARGS__);                        \

@@ -1,4 +1,5 @@
 /* The parser: the shape of its trees, its errors and its limits. */
+#include "sql/statement/statement.h"
 #include "support.h"
 
 #include <pthread.h>

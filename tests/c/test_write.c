@@ -109,7 +109,7 @@ static size_t count_files(fixture *f)
 static int64_t write_within_limits(fixture *f, counting rows, uint64_t target_file_size)
 {
     lc_write write = {path_of(f, "t"), .partition_columns = by_part,
-                      .target_file_size = target_file_size};
+                      .settings.files.target_file_size = target_file_size};
     struct rlimit before;
     assert_int_equal(getrlimit(RLIMIT_NOFILE, &before), 0);
     assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, before.rlim_max}), 0);
@@ -153,7 +153,7 @@ static void partitions_that_come_back_keep_their_order(void **state)
 static void a_cancelled_write_leaves_no_folder(void **state)
 {
     fixture *f = *state;
-    lc_write write = {path_of(f, "a/b/t"), .target_file_size = 20000};
+    lc_write write = {path_of(f, "a/b/t"), .settings.files.target_file_size = 20000};
     counting rows = {.rows = 900000, .run = 200000, .partitions = 9, .cancel_at = 500000};
     for (int is_partitioned = 0; is_partitioned < 2; is_partitioned++) {
         write.partition_columns = is_partitioned ? by_part : (lc_names){0};
@@ -166,7 +166,8 @@ static void a_cancelled_write_leaves_no_folder(void **state)
 static void running_out_of_memory_at_any_point_leaves_nothing(void **state)
 {
     fixture *f = *state;
-    lc_write write = {path_of(f, "t"), .partition_columns = by_part, .target_file_size = 2000};
+    lc_write write = {path_of(f, "t"), .partition_columns = by_part,
+                      .settings.files.target_file_size = 2000};
     lc_memory *ample = f->runtime.memory;
     lc_status status = LC_NO_MEMORY;
     for (size_t limit = 64; status; limit += limit / 16) {

@@ -3,15 +3,20 @@
 
 #include "log/transaction.h"
 
-/* What to write, as plain values. Zero asks for the table's property, or else the default. */
+/* Zero asks for the table's property, or else the default. */
 typedef struct {
-    const char *location; /* of the table, resolved */
-    const lc_definition *definition;
     const char *codec; /* delta.parquet.compression.codec; snappy */
     int codec_level;
     uint64_t target_file_size; /* delta.targetFileSize; 128 MB */
     lc_names bloom_columns;    /* lochan.bloomFilterColumns; none */
     size_t row_group_rows;
+} lc_file_options;
+
+/* What to write, as plain values. */
+typedef struct {
+    const char *location; /* of the table, resolved */
+    const lc_definition *definition;
+    lc_file_options options;
 } lc_files_spec;
 
 /* Gets each file once it is written, on the thread that calls the writer. */

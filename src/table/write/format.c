@@ -165,7 +165,7 @@ static lc_status choose_bloom_fields(lc_ctx *cx, lc_arena *arena, const lc_files
                                      bool is_strict, lc_file_format *format)
 {
     const lc_definition *definition = spec->definition;
-    lc_names names = spec->bloom_columns;
+    lc_names names = spec->options.bloom_columns;
     if (names.count == 0)
         TRY(split_names(cx, arena,
                         lc_pairs_get(&definition->metadata.properties, "lochan.bloomFilterColumns"),
@@ -178,7 +178,7 @@ static lc_status choose_bloom_fields(lc_ctx *cx, lc_arena *arena, const lc_files
             find_field(definition->schema, definition->physical, format->schema, (char *)name);
         if (field)
             TRY(LC_ARENA_PUSH(cx, arena, &fields, field));
-        else if (is_strict || spec->bloom_columns.count > 0)
+        else if (is_strict || spec->options.bloom_columns.count > 0)
             return refuse_bloom_column(cx, definition, name);
         else
             lc_warn(cx, "lochan.bloomFilterColumns names \"%s\", which is no stored column", name);
@@ -192,11 +192,11 @@ static lc_status choose_bloom_fields(lc_ctx *cx, lc_arena *arena, const lc_files
 
 static lc_status choose_codec(lc_ctx *cx, const lc_files_spec *spec, bool is_strict, lc_codec *out)
 {
-    const char *name = spec->codec ? spec->codec
-                                   : lc_pairs_get(&spec->definition->metadata.properties,
-                                                  "delta.parquet.compression.codec");
+    const char *name = spec->options.codec ? spec->options.codec
+                                           : lc_pairs_get(&spec->definition->metadata.properties,
+                                                          "delta.parquet.compression.codec");
     lc_status status = name ? lc_codec_parse(cx, name, out) : LC_OK;
-    if (!status || spec->codec || is_strict)
+    if (!status || spec->options.codec || is_strict)
         return status;
     lc_warn(cx, "the table asks for compression \"%s\"; writing snappy instead", name);
     return LC_OK;
@@ -223,7 +223,7 @@ static bool parse_size(lc_str text, uint64_t *out)
 static lc_status choose_size(lc_ctx *cx, const lc_files_spec *spec, bool is_strict, uint64_t *out)
 {
     const char *text = lc_pairs_get(&spec->definition->metadata.properties, "delta.targetFileSize");
-    *out = spec->target_file_size;
+    *out = spec->options.target_file_size;
     if (*out || (text && parse_size(lc_str_trim(lc_str_of(text)), out)))
         return LC_OK;
     *out = TARGET_FILE_SIZE;
@@ -239,8 +239,8 @@ static lc_status settle(lc_ctx *cx, lc_arena *arena, const lc_files_spec *spec, 
                         lc_file_format *out)
 {
     *out = (lc_file_format){.definition = spec->definition,
-                            .parquet = {.level = spec->codec_level,
-                                        .row_group_rows = spec->row_group_rows,
+                            .parquet = {.level = spec->options.codec_level,
+                                        .row_group_rows = spec->options.row_group_rows,
                                         .bare_variants = true}};
     TRY(choose_columns(cx, arena, out));
     TRY(choose_codec(cx, spec, is_strict, &out->parquet.codec));

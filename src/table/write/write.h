@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include "base/zone.h"
-#include "log/snapshot.h"
+#include "table/edit.h"
 #include "vector/source.h"
 
 /* What to do when the table exists. Every mode creates one that does not. */
@@ -35,7 +34,6 @@ typedef struct {
     lc_write_mode mode;
     lc_schema_mode schema_mode;
     bool replace; /* with LC_WRITE_OVERWRITE: define the table anew, as CREATE OR REPLACE does */
-    const lc_zone *zone; /* for values that change between dates, timestamps and text */
 
     /* If given, these must be an existing table's own, unless its schema is overwritten. */
     lc_names partition_columns;
@@ -44,35 +42,15 @@ typedef struct {
     lc_pairs properties;
     const char *name, *description;
 
-    /* These win over the table's properties delta.parquet.compression.codec, delta.targetFileSize
-     * and lochan.bloomFilterColumns. */
-    const char *codec;
-    int codec_level;
-    uint64_t target_file_size;
-    lc_names bloom_columns;
-    size_t row_group_rows;
+    lc_write_settings settings;
 
     /* For the history. The default is WRITE, with its mode and partitioning as parameters. */
     const char *operation;
     lc_pairs parameters;
-    const char *user_metadata;
 
     /* How the caller's users ask for a schema mode, for hints: "--merge-schema". */
     const char *merge_schema_flag, *overwrite_schema_flag;
 } lc_write;
-
-typedef struct {
-    lc_snapshot *snapshot; /* the table afterwards */
-    int64_t version;
-    bool committed; /* false if LC_WRITE_IGNORE found a table */
-    bool created;
-    int64_t rows, files, bytes;
-} lc_write_result;
-
-static inline void lc_write_result_release(lc_write_result *result)
-{
-    lc_drop_variable(&result->snapshot);
-}
 
 LC_MUST_USE lc_status lc_table_write(lc_ctx *cx, lc_store *store, const lc_write *write,
                                      lc_write_result *out);

@@ -1,0 +1,76 @@
+/* change.c: a statement that loses a conflict has done nothing, so running it again on the newer
+ * version is as if it had started later. */
+#include "command/change.h"
+
+enum { MOST_RUNS = 200, FIRST_PAUSE_MICROS = 500, LONGEST_PAUSE_MICROS = 500000 };
+
+static const lc_named_input *find_input(const lc_environment *environment, const lc_names *name)
+{
+    for (size_t i = 0; name->count == 1 && i < environment->input_count; i++)
+        if (lc_name_equal(environment->inputs[i].name, name->items[0]))
+            return &environment->inputs[i];
+    return NULL;
+}
+
+lc_status lc_command_target(lc_ctx *cx, lc_command *command, const lc_names *name, lc_target *out)
+{
+    lc_planner *planner = &command->planner;
+    const lc_environment *environment = planner->environment;
+    const lc_named_input *input = find_input(environment, name);
+    if (input && input->snapshot) {
+        *out = (lc_target){{input->snapshot->location}, input->snapshot, .is_pinned = true};
+        return LC_ARENA_PUSH(cx, planner->table.arena, &planner->snapshots, input->snapshot);
+    }
+    if (input || (name->count == 1 && environment->find_view(environment->session, name->items[0])))
+        return LC_FAIL(cx, UNSUPPORTED_FEATURE, "\"%s\" is a view, which cannot be changed",
+                       name->items[0]);
+    *out = (lc_target){0};
+    TRY(lc_planner_locate(cx, planner, name, &out->place));
+    return lc_planner_snapshot(cx, planner, &out->place, &out->snapshot);
+}
+
+static lc_status run_once(lc_ctx *cx, lc_command *command, const lc_table_change *change,
+                          const lc_target *target)
+{
+    const lc_snapshot *base = target->snapshot;
+    SCOPED(lc_edit) edit = {0};
+    command->location = base->location;
+    lc_command_release(command);
+    TRY(lc_edit_begin(cx, base->store, base->location, base, &command->defaults.settings, &edit));
+    edit.commit.operation = change->operation;
+    if (!edit.is_needless)
+        TRY(change->attempt(cx, command, target, &edit, change->state));
+    return lc_edit_commit(cx, &edit, &command->written);
+}
+
+static bool has_streams(const lc_environment *environment)
+{
+    for (size_t i = 0; i < environment->input_count; i++)
+        if (environment->inputs[i].rows)
+            return true;
+    return false;
+}
+
+static void pause_after(lc_ctx *cx, int runs)
+{
+    uint32_t random;
+    lc_random(cx, &random, sizeof random);
+    lc_sleep_micros(cx,
+                    random % LC_MIN(FIRST_PAUSE_MICROS << LC_MIN(runs, 16), LONGEST_PAUSE_MICROS));
+}
+
+lc_status lc_command_change(lc_ctx *cx, lc_command *command, const lc_table_change *change)
+{
+    bool can_repeat =
+        !change->runs_once && (change->keeps_input || !has_streams(command->planner.environment));
+    for (int runs = 1;; runs++) {
+        lc_target target;
+        command->planner.snapshots.count = 0;
+        TRY(lc_command_target(cx, command, change->name, &target));
+        lc_status status = run_once(cx, command, change, &target);
+        if (status != LC_CONFLICT || !can_repeat || target.is_pinned || runs == MOST_RUNS)
+            return status;
+        pause_after(cx, runs);
+        TRY(lc_check_cancel_now(cx));
+    }
+}

@@ -1,0 +1,103 @@
+/* create.c: the grammar of CREATE. */
+#include "sql/statement/rules.h"
+
+static const char other_creations[] =
+    "CREATE VIEW|CREATE OR REPLACE VIEW|CREATE GLOBAL|CREATE OR REPLACE GLOBAL|"
+    "CREATE CATALOG|CREATE FUNCTION|CREATE OR REPLACE FUNCTION|"
+    "CREATE TEMPORARY FUNCTION|CREATE OR REPLACE TEMPORARY FUNCTION|CREATE TEMPORARY TABLE|"
+    "CREATE TEMP TABLE|CREATE EXTERNAL TABLE|CREATE MATERIALIZED VIEW|CREATE STREAMING TABLE|"
+    "CREATE OR REFRESH|CREATE FLOW|CREATE INDEX|CREATE BLOOMFILTER INDEX";
+
+/* A partition column that comes with a type is a column of the table too. */
+static void partition_columns(lc_parser *p, lc_table_syntax *table, lc_fields *columns)
+{
+    lc_parser_expect(p, "(");
+    do {
+        if (lc_parser_match(p, 1, "(|."))
+            lc_parser_unsupported(p, "partitioning by anything but a column");
+        if (lc_parser_match(p, 1, ",|)")) {
+            APPEND(p, &table->partition_by, lc_rule_name(p));
+            continue;
+        }
+        lc_rule_column(p, columns);
+        if (!p->status)
+            APPEND(p, &table->partition_by, columns->items[columns->count - 1].name);
+    } while (take(p, ","));
+    lc_parser_expect(p, ")");
+}
+
+static void table_clauses(lc_parser *p, lc_table_syntax *table, lc_fields *columns)
+{
+    for (;;) {
+        lc_parser_refuse(p, "CLUSTER BY|CLUSTERED BY|OPTIONS|ROW FORMAT|STORED AS|STORED BY|"
+                            "SKEWED BY|DEFAULT COLLATION|LIKE|SHALLOW CLONE|DEEP CLONE|CLONE");
+        if (lc_parser_take_once(p, "USING", table->format))
+            table->format = lc_parser_keep_lower(p, lc_str_of(lc_rule_key(p)));
+        else if (lc_parser_take_once(p, "PARTITIONED BY", table->partition_by.count))
+            partition_columns(p, table, columns);
+        else if (lc_parser_take_once(p, "LOCATION", table->location))
+            table->location = lc_rule_text(p);
+        else if (lc_parser_take_once(p, "COMMENT", table->comment))
+            table->comment = lc_rule_text(p);
+        else if (lc_parser_take_once(p, "TBLPROPERTIES", table->properties.count))
+            lc_rule_properties(p, &table->properties);
+        else
+            return;
+    }
+}
+
+static void create_table(lc_parser *p, lc_statement *statement)
+{
+    statement->kind = LC_STATEMENT_CREATE_TABLE;
+    if (statement->or_replace && looking_at(p, "IF NOT EXISTS"))
+        lc_parser_expected(p, "a name: OR REPLACE and IF NOT EXISTS exclude each other");
+    statement->if_not_exists = take(p, "IF NOT EXISTS");
+    lc_rule_target(p, statement);
+    lc_fields columns = {0};
+    if (!looking_at(p, "( SELECT|( (") && take(p, "(")) {
+        do
+            lc_rule_column(p, &columns);
+        while (take(p, ","));
+        if (!take(p, ")"))
+            lc_parser_expected(p, "NOT NULL, COMMENT, \",\" or \")\"");
+    }
+    table_clauses(p, &statement->table, &columns);
+    if (columns.count)
+        statement->table.schema = lc_parser_struct_type(p, &columns);
+    if (take(p, "AS") || lc_parser_sees_query(p, 0))
+        statement->query = lc_rule_query(p);
+}
+
+static void create_view(lc_parser *p, lc_statement *statement)
+{
+    statement->kind = LC_STATEMENT_CREATE_VIEW;
+    lc_parser_refuse(p, "IF NOT EXISTS");
+    lc_rule_target(p, statement);
+    if (looking_at(p, "("))
+        statement->view.columns = lc_rule_name_list(p);
+    lc_parser_refuse(p, "USING|COMMENT|TBLPROPERTIES|WITH SCHEMA");
+    lc_parser_expect(p, "AS");
+    size_t start = p->next;
+    statement->query = lc_rule_query(p);
+    statement->view.text = lc_parser_keep(p, lc_parser_span(p, start));
+}
+
+void lc_rule_create(lc_parser *p, lc_statement *statement)
+{
+    lc_parser_refuse(p, other_creations);
+    advance(p);
+    if (take(p, "SCHEMA|DATABASE|NAMESPACE")) {
+        statement->kind = LC_STATEMENT_CREATE_SCHEMA;
+        statement->if_not_exists = take(p, "IF NOT EXISTS");
+        lc_rule_target(p, statement);
+        lc_parser_refuse(p, "COMMENT|LOCATION|WITH DBPROPERTIES|WITH PROPERTIES");
+        return;
+    }
+    statement->or_replace = take(p, "OR REPLACE");
+    if (take(p, "TABLE"))
+        create_table(p, statement);
+    else if (take(p, "TEMPORARY VIEW|TEMP VIEW"))
+        create_view(p, statement);
+    else
+        lc_parser_expected(p, "TABLE, SCHEMA or TEMPORARY VIEW");
+}

@@ -1,0 +1,28 @@
+/* rules.h: what the grammars of statements share. */
+#pragma once
+
+#include "sql/grammar.h"
+#include "sql/statement/statement.h"
+
+/* Reads one statement, and sets its kind. */
+typedef void lc_statement_rule(lc_parser *p, lc_statement *statement);
+lc_statement_rule lc_rule_create;
+lc_statement_rule lc_rule_insert;
+lc_statement_rule lc_rule_describe, lc_rule_show;
+lc_statement_rule lc_rule_set, lc_rule_reset;
+
+/* Sets the statement's `name`. */
+void lc_rule_target(lc_parser *p, lc_statement *statement);
+/* The same, where a 'path' in quotes may stand for delta.`path`. */
+void lc_rule_target_or_path(lc_parser *p, lc_statement *statement);
+/* a.b.c, as one text. */
+const char *lc_rule_key(lc_parser *p);
+/* (key = value, …) */
+void lc_rule_properties(lc_parser *p, lc_pairs *pairs);
+/* A lone string or quoted name without its quotes, or else the rest as it stands. */
+const char *lc_rule_free_text(lc_parser *p);
+
+/* Takes a clause's keywords, and fails if the clause has been given before. */
+bool lc_parser_take_once(lc_parser *p, const char *clause, bool is_given);
+/* Takes a keyword, unless it is all that is left: then it names a table. */
+bool lc_parser_take_before_name(lc_parser *p, const char *words);

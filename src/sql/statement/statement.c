@@ -1,0 +1,131 @@
+/* statement.c: which rule reads a statement, by its first words. */
+#include "sql/statement/rules.h"
+
+/* What Spark, Delta and Databricks have and we do not. A longer phrase comes before its prefix. */
+static const char other_statements[] = "UPDATE|"
+                                       "DELETE|"
+                                       "MERGE|"
+                                       "TRUNCATE|"
+                                       "COPY INTO|"
+                                       "OPTIMIZE|"
+                                       "VACUUM|"
+                                       "RESTORE|"
+                                       "REORG|"
+                                       "CONVERT TO DELTA|"
+                                       "GENERATE|"
+                                       "FSCK|"
+                                       "MSCK|"
+                                       "REPAIR TABLE|"
+                                       "ANALYZE TABLES|"
+                                       "CACHE|"
+                                       "UNCACHE|"
+                                       "CLEAR CACHE|"
+                                       "REFRESH|"
+                                       "USE|"
+                                       "LOAD DATA|"
+                                       "COMMENT ON|"
+                                       "GRANT|"
+                                       "REVOKE|"
+                                       "DECLARE|"
+                                       "EXECUTE IMMEDIATE|"
+                                       "CALL|"
+                                       "BEGIN|"
+                                       "START TRANSACTION|"
+                                       "COMMIT|"
+                                       "ROLLBACK|"
+                                       "ADD|"
+                                       "LIST|"
+                                       "APPLY CHANGES|"
+                                       "REPLACE TABLE|"
+                                       "ALTER TABLE|"
+                                       "ALTER VIEW|"
+                                       "ALTER SCHEMA|"
+                                       "ALTER DATABASE|"
+                                       "ALTER NAMESPACE|"
+                                       "DROP TABLE|"
+                                       "DROP SCHEMA|"
+                                       "DROP DATABASE|"
+                                       "DROP NAMESPACE|"
+                                       "DROP FUNCTION|"
+                                       "DROP TEMPORARY|"
+                                       "DROP INDEX|"
+                                       "DROP MATERIALIZED VIEW|"
+                                       "SHOW TABLE|"
+                                       "SHOW CATALOGS|"
+                                       "SHOW VIEWS|"
+                                       "SHOW COLUMNS|"
+                                       "SHOW PARTITIONS|"
+                                       "SHOW TBLPROPERTIES|"
+                                       "SHOW CREATE TABLE|"
+                                       "SHOW CURRENT|"
+                                       "SHOW USER FUNCTIONS|"
+                                       "SHOW PROCEDURES";
+
+static void explain(lc_parser *p, lc_statement *statement)
+{
+    statement->kind = LC_STATEMENT_EXPLAIN;
+    lc_parser_refuse(p, "EXTENDED|FORMATTED|CODEGEN|COST|LOGICAL|EXPLAIN");
+    statement->analyze = take(p, "ANALYZE");
+    lc_parser_refuse(p, "EXPLAIN");
+    statement->inner = lc_rule_statement(p);
+}
+
+static void analyze(lc_parser *p, lc_statement *statement)
+{
+    statement->kind = LC_STATEMENT_ANALYZE;
+    lc_rule_target(p, statement);
+    lc_parser_refuse(p, "PARTITION|COMPUTE DELTA STATISTICS");
+    lc_parser_expect(p, "COMPUTE STATISTICS");
+    lc_parser_refuse(p, "NOSCAN");
+    if (take(p, "FOR ALL COLUMNS") || !take(p, "FOR COLUMNS"))
+        return;
+    do
+        APPEND(p, &statement->analyzed, lc_rule_name(p));
+    while (take(p, ","));
+}
+
+static void query(lc_parser *p, lc_statement *statement)
+{
+    statement->query = lc_rule_query(p);
+}
+
+static void drop_view(lc_parser *p, lc_statement *statement)
+{
+    statement->kind = LC_STATEMENT_DROP_VIEW;
+    statement->if_exists = take(p, "IF EXISTS");
+    lc_rule_target(p, statement);
+}
+
+/* The first row that matches counts. */
+static const struct {
+    const char *phrases;
+    lc_statement_rule *rule;
+    bool rereads; /* the rule starts at the phrase, and not after it */
+} rules[] = {
+    {"SELECT|WITH|VALUES|TABLE|FROM|(", query, true},
+    {"CREATE", lc_rule_create, true},
+    {"INSERT", lc_rule_insert, true},
+    {"DROP VIEW", drop_view},
+    {"DESCRIBE|DESC", lc_rule_describe},
+    {"SHOW", lc_rule_show},
+    {"SET", lc_rule_set},
+    {"RESET", lc_rule_reset},
+    {"ANALYZE TABLE", analyze},
+    {"EXPLAIN", explain},
+};
+
+const lc_statement *lc_rule_statement(lc_parser *p)
+{
+    lc_statement *statement = NEW(p, lc_statement);
+    statement->at = statement->name_at = here(p);
+    statement->limit = -1;
+    lc_parser_refuse(p, other_statements);
+    for (size_t i = 0; i < LC_COUNT(rules); i++) {
+        if (rules[i].rereads ? looking_at(p, rules[i].phrases) : take(p, rules[i].phrases)) {
+            rules[i].rule(p, statement);
+            return statement;
+        }
+    }
+    lc_parser_expected(p, "a statement such as SELECT, INSERT, CREATE or DESCRIBE");
+    return statement;
+}

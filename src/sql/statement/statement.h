@@ -1,0 +1,67 @@
+/* statement.h: the syntax trees of statements. */
+#pragma once
+
+#include "sql/ast.h"
+
+typedef enum {
+    LC_STATEMENT_QUERY,             /* `query` */
+    LC_STATEMENT_CREATE_TABLE,      /* `name`, `table`, `or_replace`, `if_not_exists`, [`query`] */
+    LC_STATEMENT_INSERT,            /* `name`, `insert`, `query` */
+    LC_STATEMENT_CREATE_VIEW,       /* a temporary one: `name`, `or_replace`, `view`, `query` */
+    LC_STATEMENT_DROP_VIEW,         /* `name`, `if_exists` */
+    LC_STATEMENT_DESCRIBE_HISTORY,  /* `name`, `limit` */
+    LC_STATEMENT_DESCRIBE_DETAIL,   /* `name` */
+    LC_STATEMENT_DESCRIBE_TABLE,    /* `name`, `extended` */
+    LC_STATEMENT_DESCRIBE_QUERY,    /* `query` */
+    LC_STATEMENT_DESCRIBE_FUNCTION, /* `key`, `extended` */
+    LC_STATEMENT_SHOW_FUNCTIONS,    /* `value` is the pattern after LIKE, or NULL */
+    LC_STATEMENT_CREATE_SCHEMA,     /* `name`, `if_not_exists` */
+    LC_STATEMENT_SHOW_SCHEMAS,
+    LC_STATEMENT_SHOW_TABLES,   /* `name` is what follows IN, or empty */
+    LC_STATEMENT_SET,           /* SET [`key` [= `value`]] */
+    LC_STATEMENT_SET_TIME_ZONE, /* `value`, or NULL for LOCAL */
+    LC_STATEMENT_RESET,         /* RESET [`key`] */
+    LC_STATEMENT_EXPLAIN,       /* `inner`, `analyze` */
+    LC_STATEMENT_ANALYZE,       /* `name`, `analyzed` */
+} lc_statement_kind;
+
+/* A column's COMMENT is in its field's metadata, as {"comment": …}. */
+typedef struct {
+    const lc_type *schema; /* with the columns that PARTITIONED BY gives a type; or NULL */
+    const char *format;    /* USING, in lower case */
+    lc_names partition_by;
+    const char *location, *comment;
+    lc_pairs properties;
+} lc_table_syntax;
+
+typedef struct {
+    const char *column;
+    const lc_syntax *value; /* NULL for a dynamic partition */
+} lc_partition_value;
+
+typedef struct {
+    bool overwrite, by_name;
+    lc_names columns;
+    LC_LIST(lc_partition_value) partition;
+} lc_insert_syntax;
+
+typedef struct {
+    lc_names columns;
+    const char *text; /* of the query alone */
+} lc_view_syntax;
+
+struct lc_statement {
+    lc_statement_kind kind;
+    lc_position at, name_at;
+    lc_names name; /* DESCRIBE HISTORY and DETAIL of a 'path' give delta.`path` */
+    const lc_query *query;
+    bool or_replace, if_not_exists, if_exists, extended, analyze;
+    lc_table_syntax table;
+    lc_insert_syntax insert;
+    lc_view_syntax view;
+    lc_names analyzed; /* the columns; empty for all */
+    int64_t limit;     /* -1 for none */
+    const char *key, *value;
+    const lc_statement *inner;
+    const void *syntax; /* the rest of a statement that has a header of its own here */
+};
