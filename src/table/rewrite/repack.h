@@ -1,0 +1,32 @@
+/* repack.h: moves rows to new files without changing the table's content, for OPTIMIZE, REORG and
+ * ERASE. Deleted rows and dropped columns are left behind, and row ids are kept. Row groups that
+ * are large and need no change are copied as bytes; the others are decoded and joined.
+ */
+#pragma once
+
+#include "table/edit.h"
+#include "table/scan/addresses.h"
+
+/* Files of one partition, whose rows go to new files in this order. */
+typedef struct {
+    const lc_numbered_file *files; /* of edit->base */
+    size_t count;
+} lc_bin;
+
+typedef struct {
+    /* A new file is begun once one has this size; 0 makes one file of each bin. */
+    uint64_t file_size;
+    bool decodes_all; /* copy no bytes: for another codec, say */
+} lc_repack_options;
+
+typedef struct {
+    int64_t files_added, bytes_added, files_removed, bytes_removed;
+    int64_t rows, rows_purged, vectors_removed;
+    int64_t groups_copied;
+    int64_t smallest_added, largest_added; /* in bytes */
+} lc_repack_counts;
+
+/* Works on all threads. Adds the new files to the edit and removes the old ones, all with
+ * dataChange=false. */
+LC_MUST_USE lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_count,
+                                const lc_repack_options *options, lc_repack_counts *out);
