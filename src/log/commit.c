@@ -215,9 +215,6 @@ static void follow_up(lc_ctx *cx, const lc_commit_options *options, lc_snapshot 
     const lc_metadata *metadata = &(*snapshot)->definition->metadata;
     int64_t version = (*snapshot)->version;
     int64_t interval = lc_property_number(metadata, "delta.checkpointInterval", 0);
-    if (lc_property_flag(metadata, "delta.compatibility.symlinkFormatManifest.enabled", false))
-        lc_warn(cx, "the symlink manifests of \"%s\" are out of date: lochan does not write them",
-                (*snapshot)->location);
     if (options->no_checkpoint || version == 0 ||
         version % (interval > 0 ? interval : DEFAULT_CHECKPOINT_INTERVAL) != 0)
         return;

@@ -20,6 +20,27 @@ const lc_definition *lc_txn_definition(const lc_txn *txn);
 /* Creates the table or changes it, by lc_definition_evolve, before any file is added. That the
  * files which stay still fit the schema is the caller's business. No change is no action. */
 LC_MUST_USE lc_status lc_txn_define(lc_ctx *cx, lc_txn *txn, const lc_table_spec *spec);
+/* As lc_txn_define, for a definition that the caller made with lc_definition_make (RESTORE, CLONE,
+ * DROP FEATURE): the protocol may go down. Retains it. Both give a table that starts to track rows
+ * its hidden column names, and its files their row ids. */
+LC_MUST_USE lc_status lc_txn_set_definition(lc_ctx *cx, lc_txn *txn,
+                                            const lc_definition *definition);
+/* Sets a domain's configuration, or removes the domain if that is NULL. The protocol must have
+ * domainMetadata. "delta.rowTracking" is the transaction's own. */
+LC_MUST_USE lc_status lc_txn_set_domain(lc_ctx *cx, lc_txn *txn, const char *domain,
+                                        const char *configuration);
+/* Records an application's progress. A rival commit for the same application is a conflict. */
+LC_MUST_USE lc_status lc_txn_set_app_version(lc_ctx *cx, lc_txn *txn, const char *app_id,
+                                             int64_t version);
+
+/* ---- Files. Batches of files come from a request that keeps them whole. ---- */
+
+/* Call before any file is added or removed: the commit only moves rows between files, so all of its
+ * actions say dataChange = false. Rivals' new files are then no conflict. */
+void lc_txn_rearrange(lc_txn *txn);
+/* The tags, and the clusteringProvider or NULL, of the new files that are added from now on. */
+LC_MUST_USE lc_status lc_txn_label_files(lc_ctx *cx, lc_txn *txn, const lc_pairs *tags,
+                                         const char *clustering_provider);
 
 typedef struct {
     const char *name; /* relative to the table: lc_partition_folder, then the file's own name */
@@ -27,27 +48,59 @@ typedef struct {
     const lc_batch *partition; /* the values are at `partition_row`; NULL without partitions */
     size_t partition_row;
     const lc_type *schema; /* the file's own: physical names, and any of the table's columns */
-    const lc_parquet_summary *summary; /* the statistics that the table wants are taken from it */
+    /* The statistics that the table wants are taken from it; NULL for none. */
+    const lc_parquet_summary *summary;
+    int64_t modified_millis; /* 0 for now */
 } lc_new_file;
 
-/* The file must be durable, its name too, before the commit. Keeps nothing of `file`. */
+/* The file must be durable, its name too, before the commit. Keeps nothing of `file`. Where rows
+ * are tracked, the commit gives it fresh row ids. */
 LC_MUST_USE lc_status lc_txn_add_file(lc_ctx *cx, lc_txn *txn, const lc_new_file *file);
-/* Removes a batch of files of the base, from a request that keeps them whole. */
+/* A cdc action, for a name that starts with "_change_data/". If a commit has any, they must hold
+ * all of its changes. */
+LC_MUST_USE lc_status lc_txn_add_change_file(lc_ctx *cx, lc_txn *txn, const lc_new_file *file);
+
+/* How an add differs from the one that it is copied from. Zero keeps everything. */
+typedef struct {
+    const char *path;                   /* a URI, as the log has it */
+    const lc_deletion_vector *deletion; /* the same rows, named otherwise */
+    bool drops_row_ids;                 /* it is from another table */
+} lc_file_changes;
+
+/* Adds a file of any snapshot, of this table or another with the same physical names. */
+LC_MUST_USE lc_status lc_txn_copy_file(lc_ctx *cx, lc_txn *txn, const lc_batch *files, size_t row,
+                                       const lc_file_changes *changes);
+
+/* These three take files of the base, and fail on an append-only table. */
+LC_MUST_USE lc_status lc_txn_remove_file(lc_ctx *cx, lc_txn *txn, const lc_batch *files,
+                                         size_t row);
 LC_MUST_USE lc_status lc_txn_remove_files(lc_ctx *cx, lc_txn *txn, const lc_batch *files);
+/* Removes a file and adds it again with a deletion vector that holds the old one's rows too. It
+ * keeps its row ids and tags, and its bounds become wide. `records` counts all rows in the file. */
+LC_MUST_USE lc_status lc_txn_set_deletion(lc_ctx *cx, lc_txn *txn, const lc_batch *files,
+                                          size_t row, const lc_deletion_vector *deletion,
+                                          int64_t records);
 /* For an overwrite: reads and removes every file of the base. Fails on an append-only table, so
  * call it before writing data. */
 LC_MUST_USE lc_status lc_txn_remove_all(lc_ctx *cx, lc_txn *txn);
+/* Says that every row which was copied or updated has its row id materialized in its new file. A
+ * commit that both adds and removes files is tagged delta.rowTracking.preserved only after this. */
+void lc_txn_preserve_row_ids(lc_txn *txn);
 
-/* Records that the changes depend on the rows of this table that a predicate (as in
- * lc_files_request, and outliving the commit) may match; NULL means all. Without any such call,
- * and without removes, the commit is a blind append. */
+/* ---- What was read. Without any of this, and without removes, a commit is a blind append. ---- */
+
+/* The changes depend on the rows of this table that a predicate, as in lc_files_request, may match;
+ * NULL means all. It is copied. A rival conflicts if it adds or removes a file whose partition
+ * values and statistics allow such a row, so the narrower the better, and the files that were
+ * scanned need not be named. Several calls add up. */
 LC_MUST_USE lc_status lc_txn_read(lc_ctx *cx, lc_txn *txn, const struct lc_expr *predicate);
-/* Records an application's progress. A rival commit for the same application is a conflict. */
-LC_MUST_USE lc_status lc_txn_set_app_version(lc_ctx *cx, lc_txn *txn, const char *app_id,
-                                             int64_t version);
+/* They depend on these files staying as they are. That goes without saying for those removed. */
+LC_MUST_USE lc_status lc_txn_read_files(lc_ctx *cx, lc_txn *txn, const lc_batch *files);
 
 typedef struct {
+    /* A file with a new deletion vector is in none of these. */
     int64_t files_added, bytes_added, records_added, files_removed, bytes_removed;
+    int64_t deletions_set, change_files;
 } lc_txn_counts;
 lc_txn_counts lc_txn_count(const lc_txn *txn);
 
@@ -62,6 +115,8 @@ typedef struct {
     bool may_join;
     int64_t max_attempts; /* 0 for no limit: every lost race is another writer's progress */
     bool no_checkpoint;
+    /* Any rival commit is a conflict, DELTA_CONCURRENT_WRITE: for RESTORE, CLONE and the like. */
+    bool no_rebase;
 } lc_commit_options;
 
 /* Commits, going on to the next version for as long as the commits that won do not conflict; then
