@@ -31,6 +31,9 @@ LC_MUST_USE lc_command_fn lc_command_query, lc_command_explain, lc_command_analy
     lc_command_describe_query, lc_command_describe_function, lc_command_show_functions,
     lc_command_show_schemas;
 
+/* DELETE, UPDATE and MERGE. */
+LC_MUST_USE lc_command_fn lc_command_dml;
+
 /* SHOW TABLES, with the names of the temporary views. */
 LC_MUST_USE lc_status lc_command_show_tables(lc_ctx *cx, lc_command *command,
                                              const lc_statement *statement, const lc_names *views);

@@ -108,6 +108,9 @@ lc_status lc_session_run(lc_ctx *cx, lc_session *session, lc_command *command,
     case LC_STATEMENT_EXPLAIN: return lc_command_explain(cx, command, statement);
     case LC_STATEMENT_ANALYZE: return lc_command_analyze(cx, command, statement);
     case LC_STATEMENT_INSERT: return lc_command_insert(cx, command, statement);
+    case LC_STATEMENT_DELETE:
+    case LC_STATEMENT_UPDATE:
+    case LC_STATEMENT_MERGE: return lc_command_dml(cx, command, statement);
     case LC_STATEMENT_CREATE_TABLE: return lc_command_create_table(cx, command, statement);
     case LC_STATEMENT_CREATE_SCHEMA: return lc_command_create_schema(cx, command, statement);
     case LC_STATEMENT_CREATE_VIEW: return lc_session_create_view(cx, session, command, statement);

@@ -147,6 +147,10 @@ lc_query *lc_rule_query(lc_parser *p);
 const lc_query *lc_rule_subquery(lc_parser *p);
 /* VALUES and its rows, without an alias. */
 lc_query *lc_rule_values(lc_parser *p);
+/* WITH and its definitions, as a NESTED query that has no input yet. */
+lc_query *lc_rule_with(lc_parser *p);
+/* One table, function call or subquery, with its alias. */
+const lc_relation *lc_rule_relation(lc_parser *p);
 /* What follows FROM. */
 const lc_relation *lc_rule_from(lc_parser *p);
 void lc_rule_table_alias(lc_parser *p, lc_relation *relation);

@@ -292,8 +292,10 @@ static void partition_order(lc_parser *p, lc_query *query)
         APPEND(p, &query->order_by, keys.items[i]);
 }
 
-static void with_clause(lc_parser *p, lc_query *query)
+lc_query *lc_rule_with(lc_parser *p)
 {
+    lc_query *query = make_query(p, LC_QUERY_NESTED, here(p));
+    lc_parser_expect(p, "WITH");
     query->recursive = !lc_parser_match(p, 1, "AS|(") && take(p, "RECURSIVE");
     do {
         lc_cte cte = {.at = here(p)};
@@ -306,8 +308,7 @@ static void with_clause(lc_parser *p, lc_query *query)
         cte.query = lc_rule_subquery(p);
         APPEND(p, &query->with, cte);
     } while (take(p, ","));
-    if (looking_at(p, "INSERT|MERGE|UPDATE|DELETE"))
-        lc_parser_unsupported(p, "WITH before a statement that is not a query");
+    return query;
 }
 
 static void closing_clauses(lc_parser *p, lc_query *query)
@@ -329,10 +330,8 @@ static void closing_clauses(lc_parser *p, lc_query *query)
 lc_query *lc_rule_query(lc_parser *p)
 {
     lc_parser_descend(p);
-    lc_query *outer = NULL;
     lc_position at = here(p);
-    if (take(p, "WITH"))
-        with_clause(p, outer = make_query(p, LC_QUERY_NESTED, at));
+    lc_query *outer = looking_at(p, "WITH") ? lc_rule_with(p) : NULL;
     bool is_enclosed;
     lc_query *query = set_operation(p, false, &is_enclosed);
     if (is_enclosed && (outer || looking_at(p, "ORDER BY|LIMIT|OFFSET"))) {

@@ -55,7 +55,7 @@ static const lc_relation *parenthesized_join(lc_parser *p)
     return relation;
 }
 
-static const lc_relation *primary(lc_parser *p)
+const lc_relation *lc_rule_relation(lc_parser *p)
 {
     bool lateral = take(p, "LATERAL");
     if (looking_at(p, "(") && !lc_parser_sees_query(p, 1))
@@ -108,7 +108,7 @@ static const lc_relation *join(lc_parser *p, const lc_relation *left)
     relation->natural = take(p, "NATURAL");
     if (!take_join(p, &relation->join))
         lc_parser_expected(p, "a kind of JOIN");
-    relation->right = primary(p);
+    relation->right = lc_rule_relation(p);
     if (relation->natural)
         return relation;
     if (take(p, "ON"))
@@ -179,7 +179,7 @@ static const lc_relation *extended(lc_parser *p, const lc_relation *relation)
 
 static const lc_relation *joined(lc_parser *p)
 {
-    return extended(p, primary(p));
+    return extended(p, lc_rule_relation(p));
 }
 
 static const lc_relation *lateral_view(lc_parser *p, const lc_relation *left)
@@ -206,7 +206,7 @@ const lc_relation *lc_rule_from(lc_parser *p)
         lc_relation *product = make_relation(p, LC_RELATION_JOIN, relation);
         advance(p);
         product->join = LC_JOIN_CROSS;
-        product->right = primary(p);
+        product->right = lc_rule_relation(p);
         relation = extended(p, product);
     }
     while (looking_at(p, "LATERAL VIEW"))

@@ -2,10 +2,7 @@
 #include "sql/statement/rules.h"
 
 /* What Spark, Delta and Databricks have and we do not. A longer phrase comes before its prefix. */
-static const char other_statements[] = "UPDATE|"
-                                       "DELETE|"
-                                       "MERGE|"
-                                       "TRUNCATE|"
+static const char other_statements[] = "TRUNCATE|"
                                        "COPY INTO|"
                                        "OPTIMIZE|"
                                        "VACUUM|"
@@ -89,6 +86,28 @@ static void query(lc_parser *p, lc_statement *statement)
     statement->query = lc_rule_query(p);
 }
 
+/* What a WITH belongs to shows only after it. A query reads it again, as a part of itself. */
+static void with(lc_parser *p, lc_statement *statement)
+{
+    size_t start = p->next;
+    lc_query *definitions = lc_rule_with(p);
+    statement->query = definitions;
+    if (take(p, "DELETE")) {
+        lc_rule_delete(p, statement);
+    } else if (take(p, "UPDATE")) {
+        lc_rule_update(p, statement);
+    } else if (take(p, "MERGE")) {
+        lc_rule_merge(p, statement);
+    } else if (looking_at(p, "INSERT")) {
+        lc_rule_insert(p, statement);
+        APPEND(p, &definitions->inputs, statement->query);
+        statement->query = definitions;
+    } else if (!p->status) {
+        p->next = start;
+        query(p, statement);
+    }
+}
+
 static void drop_view(lc_parser *p, lc_statement *statement)
 {
     statement->kind = LC_STATEMENT_DROP_VIEW;
@@ -102,7 +121,11 @@ static const struct {
     lc_statement_rule *rule;
     bool rereads; /* the rule starts at the phrase, and not after it */
 } rules[] = {
-    {"SELECT|WITH|VALUES|TABLE|FROM|(", query, true},
+    {"SELECT|VALUES|TABLE|FROM|(", query, true},
+    {"WITH", with, true},
+    {"DELETE", lc_rule_delete},
+    {"UPDATE", lc_rule_update},
+    {"MERGE", lc_rule_merge},
     {"CREATE", lc_rule_create, true},
     {"INSERT", lc_rule_insert, true},
     {"DROP VIEW", drop_view},

@@ -4,9 +4,12 @@
 #include "sql/ast.h"
 
 typedef enum {
-    LC_STATEMENT_QUERY,             /* `query` */
-    LC_STATEMENT_CREATE_TABLE,      /* `name`, `table`, `or_replace`, `if_not_exists`, [`query`] */
-    LC_STATEMENT_INSERT,            /* `name`, `insert`, `query` */
+    LC_STATEMENT_QUERY,        /* `query` */
+    LC_STATEMENT_CREATE_TABLE, /* `name`, `table`, `or_replace`, `if_not_exists`, [`query`] */
+    LC_STATEMENT_INSERT,       /* `name`, `insert`, `query` */
+    LC_STATEMENT_DELETE,       /* these three: `name`, and `syntax` as in dml.h */
+    LC_STATEMENT_UPDATE,
+    LC_STATEMENT_MERGE,
     LC_STATEMENT_CREATE_VIEW,       /* a temporary one: `name`, `or_replace`, `view`, `query` */
     LC_STATEMENT_DROP_VIEW,         /* `name`, `if_exists` */
     LC_STATEMENT_DESCRIBE_HISTORY,  /* `name`, `limit` */
