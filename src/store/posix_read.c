@@ -98,7 +98,7 @@ lc_status lc_posix_open(lc_ctx *cx, lc_store *store, const char *location, lc_in
 static lc_entry entry_of(const char *name, const struct stat *facts)
 {
     return (lc_entry){name, (uint64_t)facts->st_size, lc_posix_modified(facts),
-                      S_ISDIR(facts->st_mode)};
+                      S_ISDIR(facts->st_mode), S_ISLNK(facts->st_mode)};
 }
 
 static lc_status stat_path(lc_ctx *cx, lc_store *store, const char *location, lc_entry *out)
@@ -138,7 +138,8 @@ static lc_status list_entry(lc_ctx *cx, const listing *self, DIR *folder,
     lc_entry entry = {.is_folder = found->d_type == DT_DIR};
     if (!options.names_only || (found->d_type != DT_DIR && found->d_type != DT_REG)) {
         struct stat facts;
-        if (fstatat(dirfd(folder), found->d_name, &facts, 0) != 0) {
+        int flags = options.physical ? AT_SYMLINK_NOFOLLOW : 0;
+        if (fstatat(dirfd(folder), found->d_name, &facts, flags) != 0) {
             if (errno == ENOENT) /* deleted meanwhile, or a dangling link */
                 return LC_OK;
             return lc_fail_errno(cx, errno, "could not list \"%s/%s%s\"", self->root, prefix,
@@ -152,8 +153,13 @@ static lc_status list_entry(lc_ctx *cx, const listing *self, DIR *folder,
                             descend ? "/" : ""));
     else
         TRY(lc_arena_copy(cx, self->arena, found->d_name, &entry.name));
-    if (descend)
-        return list_folder(cx, self, entry.name, depth + 1);
+    if (descend) {
+        TRY(list_folder(cx, self, entry.name, depth + 1));
+        if (!options.physical)
+            return LC_OK;
+        TRY(lc_arena_text(cx, self->arena, (lc_str){entry.name, strlen(entry.name) - 1},
+                          &entry.name));
+    }
     if (options.after && strcmp(entry.name, options.after) <= 0)
         return LC_OK;
     return LC_ARENA_PUSH(cx, self->arena, self->out, entry);

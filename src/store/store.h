@@ -13,6 +13,7 @@ typedef struct {
     uint64_t size;
     int64_t modified; /* microseconds since 1970 */
     bool is_folder;
+    bool is_link; /* a symbolic link; only a physical listing tells */
 } lc_entry;
 typedef LC_LIST(lc_entry) lc_entries;
 
@@ -23,6 +24,9 @@ typedef struct {
     const char *after; /* only names that sort after this one; or NULL */
     bool recursive;    /* files at every depth, and no folders */
     bool names_only;   /* size and time are not needed, and may be left 0 */
+    /* For deleting on a file system: links are listed as themselves and never followed, and a
+     * recursive listing has the folders too. Stores without either ignore this. */
+    bool physical;
 } lc_list_options;
 
 typedef struct {
