@@ -181,13 +181,19 @@ static lc_status compare(lc_ctx *cx, lc_binder *binder, lc_comparison comparison
     return lc_expr_compare(cx, binder->arena, &binder->settings, comparison, left, right, out);
 }
 
-static lc_status bind_operator(lc_ctx *cx, lc_binder *binder, const char *name,
+static bool is_deltalake(const lc_syntax *node)
+{
+    return node->at.dialect == LC_DIALECT_DELTALAKE;
+}
+
+static lc_status bind_operator(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
                                const lc_exprs *args, const lc_expr **out)
 {
+    const char *name = node->kind == LC_SYNTAX_INDEX ? "[]" : node->text;
     for (lc_comparison comparison = LC_EQ; comparison <= LC_SAME; comparison++)
         if (strcmp(name, lc_comparison_symbol(comparison)) == 0)
             return compare(cx, binder, comparison, args->items[0], args->items[1], out);
-    if (binder->dialect == LC_DIALECT_DELTALAKE)
+    if (is_deltalake(node))
         return lc_deltalake_call(cx, binder, name, args, out);
     return call(cx, binder, name, args->items, args->count, out);
 }
@@ -232,16 +238,31 @@ static lc_status refuse(lc_ctx *cx, const lc_syntax *node)
     }
 }
 
+static lc_status adapt_to_spark(lc_ctx *cx, lc_binder *binder, const lc_syntax *node, lc_exprs *args)
+{
+    if (node->kind == LC_SYNTAX_CAST)
+        return lc_deltalake_before_cast(cx, binder, node->type, &args->items[0]);
+    if (node->kind == LC_SYNTAX_IN || node->kind == LC_SYNTAX_BETWEEN)
+        return lc_deltalake_before_compare(cx, binder, node->kind == LC_SYNTAX_BETWEEN, args);
+    for (lc_comparison kind = LC_EQ; node->kind == LC_SYNTAX_OPERATOR && kind <= LC_SAME; kind++)
+        if (strcmp(node->text, lc_comparison_symbol(kind)) == 0)
+            return lc_deltalake_before_compare(cx, binder, kind >= LC_LT && kind <= LC_GE, args);
+    return LC_OK;
+}
+
 OUT_OF_LINE static lc_status combine(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
                                      lc_exprs *args, const lc_expr **out)
 {
     lc_arena *arena = binder->arena;
+    if (is_deltalake(node))
+        TRY(adapt_to_spark(cx, binder, node, args));
     const lc_expr *first = args->count ? args->items[0] : NULL;
     switch (node->kind) {
     case LC_SYNTAX_LITERAL: return bind_literal(cx, binder, node, out);
     case LC_SYNTAX_NAME: return bind_name(cx, binder, node, out);
     case LC_SYNTAX_PARAMETER: return bind_parameter(cx, binder, node->text, out);
-    case LC_SYNTAX_OPERATOR: return bind_operator(cx, binder, node->text, args, out);
+    case LC_SYNTAX_INDEX:
+    case LC_SYNTAX_OPERATOR: return bind_operator(cx, binder, node, args, out);
     case LC_SYNTAX_AND:
         return lc_expr_junction(cx, arena, LC_EXPR_AND, args->items, args->count, out);
     case LC_SYNTAX_OR:
@@ -255,7 +276,6 @@ OUT_OF_LINE static lc_status combine(lc_ctx *cx, lc_binder *binder, const lc_syn
     case LC_SYNTAX_CAST:
         return bind_cast(cx, binder, first, node->type,
                          node->is_try ? LC_CAST_TRY : lc_cast_mode_of(&binder->settings), out);
-    case LC_SYNTAX_INDEX: return bind_operator(cx, binder, "[]", args, out);
     case LC_SYNTAX_PATH: return bind_path(cx, binder, first, node->text, out);
     case LC_SYNTAX_FIELD: *out = first; return bind_member(cx, binder, node->text, out);
     case LC_SYNTAX_ALIAS: *out = first; return LC_OK;
@@ -282,7 +302,9 @@ lc_status lc_bind(lc_ctx *cx, lc_binder *binder, const lc_syntax *node, const lc
 {
     const lc_expr *bound = NULL;
     lc_status status = LC_OK;
-    if (binder->intercept && !find_variable(binder, node))
+    if (node->kind == LC_SYNTAX_CALL && is_deltalake(node))
+        status = lc_deltalake_check_call(cx, node);
+    if (!status && binder->intercept && !find_variable(binder, node))
         status = binder->intercept(cx, binder, node, &bound);
     if (!status && !bound)
         status = node->kind == LC_SYNTAX_CALL  ? lc_bind_call(cx, binder, node, &bound)

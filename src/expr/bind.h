@@ -14,7 +14,6 @@ typedef struct {
 typedef struct lc_binder {
     lc_arena *arena;
     lc_expr_settings settings;
-    lc_dialect dialect;
     const lc_parameter *parameters;
     size_t parameter_count;
 
@@ -35,6 +34,7 @@ typedef struct lc_binder {
                            const lc_expr **out);
 
     lc_exprs variables; /* the binder's own: those of the enclosing lambdas */
+    bool has_translated; /* something of the deltalake dialect meant what its words do not in Spark */
 } lc_binder;
 
 LC_MUST_USE lc_status lc_bind(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
@@ -46,6 +46,12 @@ LC_MUST_USE lc_status lc_bind_predicate(lc_ctx *cx, lc_binder *binder, const lc_
  * generated columns and tests. */
 LC_MUST_USE lc_status lc_bind_text(lc_ctx *cx, lc_arena *arena, const lc_expr_settings *settings,
                                    const lc_type *schema, const char *text, const lc_expr **out);
+
+/* Spark SQL to store for a predicate over the fields of `schema`, given its syntax and its text in
+ * any dialect. It keeps the user's words where they mean the same. */
+LC_MUST_USE lc_status lc_bind_portable_text(lc_ctx *cx, lc_arena *arena, const lc_type *schema,
+                                            const lc_syntax *node, const char *text,
+                                            const char **out);
 
 /* Spark's name for a select item that has bound: its alias, a column's own name, or text such as
  * (a + 1) and count(DISTINCT x). It works from the syntax, so aggregates and windows need nothing

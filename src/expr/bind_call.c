@@ -128,13 +128,14 @@ lc_status lc_bind_call(lc_ctx *cx, lc_binder *binder, const lc_syntax *node, con
         return bind_file_name(cx, binder, node, out);
     if (node->call)
         return refuse_clauses(cx, node);
-    if (!lc_function_find(node->text))
+    bool is_deltalake = node->at.dialect == LC_DIALECT_DELTALAKE;
+    if (!is_deltalake && !lc_function_find(node->text))
         return lc_unknown_function(cx, node->text);
     bool is_struct = strcmp(node->text, "struct") == 0;
     lc_exprs args = {0};
     for (size_t i = 0; i < node->args.count; i++)
         TRY(add_argument(cx, binder, node->args.items[i], is_struct, &args));
-    if (binder->dialect == LC_DIALECT_DELTALAKE)
+    if (is_deltalake)
         return lc_deltalake_call(cx, binder, node->text, &args, out);
     lc_binding call;
     TRY(lc_binding_begin(cx, binder->arena, &binder->settings,

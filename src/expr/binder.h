@@ -19,7 +19,17 @@ LC_MUST_USE lc_status lc_bind_call(lc_ctx *cx, lc_binder *binder, const lc_synta
 bool lc_shifts_by_calendar(const lc_syntax *node);
 LC_MUST_USE lc_status lc_bind_calendar_shift(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
                                              const lc_expr **out);
-/* A function or an operator as the deltalake package means it. Refuses what is not known to mean
- * the same there. */
+
+/* ---- The deltalake dialect. Each refuses what is not known to mean the same there. ---- */
+
+/* For every call, aggregates and windows included, before it is bound. */
+LC_MUST_USE lc_status lc_deltalake_check_call(lc_ctx *cx, const lc_syntax *node);
+/* A function or an operator. */
 LC_MUST_USE lc_status lc_deltalake_call(lc_ctx *cx, lc_binder *binder, const char *name,
                                         const lc_exprs *args, const lc_expr **out);
+/* Brings a value to where Spark's cast to `type` gives that package's answer. */
+LC_MUST_USE lc_status lc_deltalake_before_cast(lc_ctx *cx, lc_binder *binder, const lc_type *type,
+                                               const lc_expr **value);
+/* The same for values that the first of them is compared with. */
+LC_MUST_USE lc_status lc_deltalake_before_compare(lc_ctx *cx, lc_binder *binder, bool is_ordering,
+                                                  lc_exprs *args);

@@ -8,10 +8,18 @@
 
 #include "vector/type.h"
 
+typedef enum {
+    LC_DIALECT_SPARK,
+    /* Expressions as the deltalake package reads them: "double quotes" name a column, and a
+     * backslash in a string is itself. The binder has the differences in meaning. */
+    LC_DIALECT_DELTALAKE,
+} lc_dialect;
+
 /* A place in a NUL-terminated text, whose first line is line `first_line` + 1 of its script. */
 typedef struct {
     const char *text;
     uint32_t offset, first_line;
+    lc_dialect dialect; /* of the text */
 } lc_position;
 
 typedef struct lc_syntax lc_syntax;

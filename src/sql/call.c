@@ -31,6 +31,11 @@ static void trim_arguments(lc_parser *p, lc_syntax *call)
         lc_syntax_add(p, call, lc_rule_value(p));
     lc_parser_expect(p, "FROM");
     lc_syntax_add(p, call, lc_rule_value(p));
+    if (is_deltalake(p) && !p->status && call->args.count == 2) { /* it has the text first */
+        const lc_syntax *characters = call->args.items[0];
+        call->args.items[0] = call->args.items[1];
+        call->args.items[1] = characters;
+    }
 }
 
 /* Values with these words between them; the last word and value are optional. */
@@ -177,7 +182,8 @@ lc_sort_items lc_rule_sort_items(lc_parser *p)
     do {
         lc_sort_item item = {.value = lc_rule_expression(p)};
         item.descending = !take(p, "ASC") && take(p, "DESC");
-        item.nulls_last = take(p, "NULLS LAST") || (!take(p, "NULLS FIRST") && item.descending);
+        item.nulls_last = take(p, "NULLS LAST") || 
+                          (!take(p, "NULLS FIRST") && item.descending != is_deltalake(p));
         APPEND(p, &items, item);
     } while (take(p, ","));
     return items;

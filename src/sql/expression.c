@@ -135,6 +135,18 @@ static const lc_syntax *named(lc_parser *p, lc_position at)
     return node;
 }
 
+/* [a, b], after its bracket. */
+static const lc_syntax *array_literal(lc_parser *p, lc_position at)
+{
+    lc_syntax *node = lc_syntax_call(p, "make_array", at);
+    if (!looking_at(p, "]"))
+        do
+            lc_syntax_add(p, node, lc_rule_expression(p));
+        while (take(p, ","));
+    lc_parser_expect(p, "]");
+    return node;
+}
+
 static const lc_syntax *primary(lc_parser *p)
 {
     lc_position at = here(p);
@@ -147,10 +159,17 @@ static const lc_syntax *primary(lc_parser *p)
         return parenthesized(p, at);
     if (take(p, "*"))
         return star(p, at, (lc_names){0});
+    if (is_deltalake(p) && take(p, "["))
+        return array_literal(p, at);
     if (looking_at(p, "?"))
         lc_parser_unsupported(p, "a positional parameter (write :name)");
     if (!take(p, ":"))
         lc_parser_expected(p, "an expression");
+    const lc_fragment *fragment = lc_parser_find_fragment(p, peek(p, 0));
+    if (fragment) {
+        advance(p);
+        return lc_rule_fragment(p, fragment);
+    }
     lc_syntax *node = lc_syntax_make(p, LC_SYNTAX_PARAMETER, at);
     node->text = lc_rule_name(p);
     return node;
@@ -341,6 +360,10 @@ static const lc_syntax *predicate(lc_parser *p)
     if (take(p, "IS"))
         return is_predicate(p, at, value);
     bool negated = looking_at(p, "NOT|!");
+    if (is_deltalake(p) && take(p, "~|! ~")) {
+        const char *name = take(p, "*") ? "~*" : "rlike";
+        return negate_if(p, negated, operator_over(p, name, at, value, lc_rule_value(p)));
+    }
     if (!lc_parser_match(p, negated, "IN|BETWEEN|LIKE|ILIKE|RLIKE|REGEXP"))
         return value;
     p->next += negated;

@@ -162,11 +162,22 @@ const char *lc_parser_keep_bytes(lc_parser *p, lc_bytes *bytes)
     return p->status ? "" : kept;
 }
 
+const lc_fragment *lc_parser_find_fragment(const lc_parser *p, const lc_token *name)
+{
+    for (size_t i = 0; name->kind == LC_TOKEN_WORD && i < p->fragment_count; i++)
+        if (lc_str_equal(name->text, lc_str_of(p->fragments[i].name)))
+            return &p->fragments[i];
+    return NULL;
+}
+
 lc_str lc_parser_span(const lc_parser *p, size_t first)
 {
     if (p->next <= first)
         return LC_STR("");
     lc_str start = p->tokens.items[first].text, last = p->tokens.items[p->next - 1].text;
+    const lc_fragment *fragment = lc_parser_find_fragment(p, &p->tokens.items[p->next - 1]);
+    if (fragment && p->next == first + 2 && start.data[0] == ':')
+        return lc_str_of(fragment->text);
     return (lc_str){start.data, last.data + last.size - start.data};
 }
 
@@ -219,7 +230,7 @@ static lc_str unquote(lc_parser *p, size_t count)
     if (p->status)
         return LC_STR("");
     for (size_t i = 0; i < count; i++)
-        size += lc_token_unquote(advance(p), p->dialect, text + size);
+        size += lc_token_unquote(advance(p), p->origin.dialect, text + size);
     return (lc_str){text, size};
 }
 

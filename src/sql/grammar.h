@@ -12,8 +12,9 @@
 typedef struct {
     lc_ctx *cx;
     lc_arena *arena;
-    lc_dialect dialect;
     lc_position origin;
+    const lc_fragment *fragments;
+    size_t fragment_count;
     LC_LIST(lc_token) tokens; /* the last is END */
     size_t next, nesting;
     lc_status status;
@@ -39,6 +40,11 @@ static inline lc_position here(const lc_parser *p)
     lc_position at = p->origin;
     at.offset = (uint32_t)(peek(p, 0)->text.data - at.text);
     return at;
+}
+
+static inline bool is_deltalake(const lc_parser *p)
+{
+    return p->origin.dialect == LC_DIALECT_DELTALAKE;
 }
 
 static inline bool is_name(const lc_token *token)
@@ -97,7 +103,8 @@ void *lc_parser_alloc(lc_parser *p, size_t size);
 const char *lc_parser_keep(lc_parser *p, lc_str text);
 const char *lc_parser_keep_lower(lc_parser *p, lc_str text);
 const char *lc_parser_keep_bytes(lc_parser *p, lc_bytes *bytes);
-/* The text from token `first` to the last one taken. */
+/* The text from token `first` to the last one taken. That of a lone fragment is the fragment's own,
+ * which may be in another dialect. */
 lc_str lc_parser_span(const lc_parser *p, size_t first);
 
 lc_syntax *lc_syntax_make(lc_parser *p, lc_syntax_kind kind, lc_position at);
@@ -128,6 +135,10 @@ const lc_type *lc_rule_interval_units(lc_parser *p);
 /* Parses one column's definition onto the list. */
 void lc_rule_column(lc_parser *p, lc_fields *columns);
 const lc_type *lc_parser_struct_type(lc_parser *p, const lc_fields *fields);
+
+/* The fragment that a parameter's name stands for, or NULL. */
+const lc_fragment *lc_parser_find_fragment(const lc_parser *p, const lc_token *name);
+const lc_syntax *lc_rule_fragment(lc_parser *p, const lc_fragment *fragment);
 
 const lc_syntax *lc_rule_expression(lc_parser *p);
 /* Stops short of IN, LIKE, BETWEEN, IS, AND and OR. */

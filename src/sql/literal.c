@@ -55,7 +55,7 @@ static lc_kind take_suffix(lc_str *text)
 static lc_kind plain_number_kind(const lc_parser *p, lc_str text)
 {
     int64_t value;
-    bool is_spark = p->dialect == LC_DIALECT_SPARK;
+    bool is_spark = !is_deltalake(p);
     if (lc_parse_int64(text, &value))
         return is_spark && value == (int32_t)value ? LC_INT : LC_LONG;
     bool has_exponent = memchr(text.data, 'e', text.size) || memchr(text.data, 'E', text.size);
@@ -188,6 +188,13 @@ static lc_syntax *typed_string(lc_parser *p)
     if (looking_at(p, "X"))
         return binary(p);
     lc_parser_refuse(p, "TIME");
+    if (is_deltalake(p) && looking_at(p, "TIMESTAMP|TIMESTAMPTZ")) {
+        const lc_type *type = lc_rule_type(p);
+        lc_syntax *node = lc_syntax_over(
+            p, LC_SYNTAX_CAST, at, lc_syntax_literal(p, LC_TYPE(LC_STRING), lc_rule_string(p), at));
+        node->type = type;
+        return node;
+    }
     lc_kind kind = take(p, "DATE")                      ? LC_DATE
                    : take(p, "TIMESTAMP|TIMESTAMP_LTZ") ? LC_TIMESTAMP
                    : take(p, "TIMESTAMP_NTZ")           ? LC_TIMESTAMP_NTZ

@@ -58,7 +58,7 @@ static lc_status open_parser(lc_ctx *cx, lc_arena *arena, lc_str text, size_t sk
     lc_str rest = {p->origin.text + skipped, text.size - skipped};
     lc_token token;
     do {
-        token = lc_lex(&rest, p->dialect);
+        token = lc_lex(&rest, p->origin.dialect);
         TRY(LC_PUSH(cx, &p->tokens, token));
     } while (token.kind != LC_TOKEN_END);
     pair_parentheses(p->tokens.items, p->tokens.count);
@@ -73,11 +73,11 @@ static lc_status finish(lc_parser *p, const char *expected)
 }
 
 /* The first token of the next statement. */
-static lc_token skip_semicolons(lc_str *rest)
+static lc_token skip_semicolons(lc_str *rest, lc_dialect dialect)
 {
     lc_token token;
     do
-        token = lc_lex(rest, LC_DIALECT_SPARK);
+        token = lc_lex(rest, dialect);
     while (is_symbol(&token, ';'));
     return token;
 }
@@ -111,13 +111,16 @@ lc_status lc_script_next(lc_ctx *cx, lc_arena *arena, lc_script *script, const l
     if (lc_script_at_end(script))
         return LC_OK;
     lc_str rest = script_rest(script);
-    lc_token token = skip_semicolons(&rest), last = token;
+    lc_token token = skip_semicolons(&rest, script->dialect), last = token;
     move_script(script, token.text.data);
     size_t lead = lead_size(script);
     const char *start = token.text.data - lead;
-    SCOPED(lc_parser) p = {.origin.first_line = (uint32_t)script->line};
+    SCOPED(lc_parser) p = {
+        .origin = {.first_line = (uint32_t)script->line, .dialect = script->dialect},
+        .fragments = script->fragments,
+        .fragment_count = script->fragment_count};
     for (; token.kind != LC_TOKEN_END && !is_symbol(&token, ';');
-         token = lc_lex(&rest, LC_DIALECT_SPARK))
+         token = lc_lex(&rest, script->dialect))
         last = token;
     move_script(script, rest.data);
 
@@ -133,7 +136,7 @@ bool lc_script_at_end(const lc_script *script)
     if (script->offset == script->text.size)
         return true;
     lc_str rest = script_rest(script);
-    return skip_semicolons(&rest).kind == LC_TOKEN_END;
+    return skip_semicolons(&rest, script->dialect).kind == LC_TOKEN_END;
 }
 
 bool lc_sql_is_complete(lc_str text)
@@ -157,12 +160,26 @@ lc_status lc_parse_query(lc_ctx *cx, lc_arena *arena, lc_str text, const lc_quer
 lc_status lc_parse_expression(lc_ctx *cx, lc_arena *arena, lc_str text, lc_dialect dialect,
                               const lc_syntax **out)
 {
-    SCOPED(lc_parser) p = {.dialect = dialect};
+    SCOPED(lc_parser) p = {.origin.dialect = dialect};
     TRY(open_parser(cx, arena, text, 0, &p));
     const lc_syntax *expression = lc_rule_expression(&p);
     TRY(finish(&p, "the end of the expression"));
     *out = expression;
     return LC_OK;
+}
+
+const lc_syntax *lc_rule_fragment(lc_parser *p, const lc_fragment *fragment)
+{
+    SCOPED(lc_parser) inner = {.origin.dialect = fragment->dialect, .nesting = p->nesting};
+    lc_status status =
+        p->status ?: open_parser(p->cx, p->arena, lc_str_of(fragment->text), 0, &inner);
+    if (!status) {
+        const lc_syntax *expression = lc_rule_expression(&inner);
+        if (!(status = finish(&inner, "the end of the expression")))
+            return expression;
+    }
+    lc_parser_check(p, status);
+    return lc_syntax_make(p, LC_SYNTAX_LITERAL, here(p));
 }
 
 lc_status lc_parse_type(lc_ctx *cx, lc_arena *arena, lc_str text, const lc_type **out)

@@ -15,18 +15,21 @@ enum {
     LC_SQL_MAX_HEIGHT = 500,    /* levels of an expression: each + of a + b + c is one */
 };
 
-typedef enum {
-    LC_DIALECT_SPARK,
-    /* Expressions as the deltalake package reads them: "double quotes" name a column, and a
-     * backslash in a string is itself. The binder has the differences in meaning. */
-    LC_DIALECT_DELTALAKE,
-} lc_dialect;
+/* An expression that :name stands for. It is parsed alone, so it cannot reach into the statement. */
+typedef struct {
+    const char *name, *text;
+    lc_dialect dialect;
+} lc_fragment;
 
-/* Statements with semicolons between them. Set `text`, which is borrowed, and zero the rest. */
+/* Statements with semicolons between them. It borrows what it points to. Start `offset` and `line`
+ * at zero. */
 typedef struct {
     lc_str text;
     size_t offset;
     size_t line; /* the newlines before `offset` */
+    lc_dialect dialect;
+    const lc_fragment *fragments;
+    size_t fragment_count;
 } lc_script;
 
 /* Parses the next statement, or yields NULL at the end. It reads no further than that statement,

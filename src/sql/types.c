@@ -3,10 +3,12 @@
 #include "sql/grammar.h"
 #include "sql/interval.h"
 
-static const struct {
+typedef struct {
     const char *names;
     lc_kind kind;
-} simple_types[] = {
+} type_name;
+
+static const type_name simple_types[] = {
     {"BOOLEAN", LC_BOOLEAN},
     {"TINYINT|BYTE", LC_BYTE},
     {"SMALLINT|SHORT", LC_SHORT},
@@ -23,13 +25,25 @@ static const struct {
     {"VOID", LC_VOID},
 };
 
+/* Those that the deltalake dialect reads differently, or alone. */
+static const type_name deltalake_types[] = {
+    {"TIMESTAMPTZ|TIMESTAMP WITH TIME ZONE", LC_TIMESTAMP},
+    {"TIMESTAMP WITHOUT TIME ZONE|TIMESTAMP", LC_TIMESTAMP_NTZ},
+    {"DOUBLE PRECISION|FLOAT8", LC_DOUBLE},
+    {"BOOL", LC_BOOLEAN},
+    {"INT8", LC_LONG},
+    {"INT4", LC_INT},
+    {"TEXT", LC_STRING},
+    {"BYTEA", LC_BINARY},
+};
+
 static const char sized_strings[] = "VARCHAR|CHAR|CHARACTER";
 
 static const lc_type *nested_type(lc_parser *p, size_t depth);
 
 static const lc_type *decimal_type(lc_parser *p)
 {
-    int64_t precision = 10, scale = 0;
+    int64_t precision = is_deltalake(p) ? 38 : 10, scale = is_deltalake(p) ? 10 : 0;
     size_t start = p->next;
     if (take(p, "(")) {
         precision = lc_rule_integer(p);
@@ -153,6 +167,11 @@ static const lc_type *nested_type(lc_parser *p, size_t depth)
     if (depth >= LC_MAX_TYPE_DEPTH - 1)
         lc_parser_fail(p, &lc_class_LIMIT_EXCEEDED, "the type nests more than %d levels deep",
                        LC_MAX_TYPE_DEPTH - 1);
+    for (size_t i = 0; is_deltalake(p) && i < LC_COUNT(deltalake_types); i++)
+        if (take(p, deltalake_types[i].names))
+            return LC_TYPE(deltalake_types[i].kind);
+    if (is_deltalake(p) && !lc_parser_match(p, 1, "(") && take(p, sized_strings))
+        return LC_TYPE(LC_STRING);
     for (size_t i = 0; i < LC_COUNT(simple_types); i++)
         if (take(p, simple_types[i].names)) {
             lc_parser_refuse(p, "COLLATE");

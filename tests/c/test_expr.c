@@ -348,15 +348,14 @@ static void operands_that_decide_most_go_first(void **state)
 static void deltalake_dialect(void **state)
 {
     fixture *f = *state;
-    lc_binder binder = {&f->arena, .dialect = LC_DIALECT_DELTALAKE,
-                        .schema = schema_of(f, "name STRING")};
+    lc_binder binder = {&f->arena, .schema = schema_of(f, "name STRING")};
     const lc_syntax *node;
     const lc_expr *expr;
     OK(lc_parse_expression(f->cx, &f->arena, LC_STR("\"name\" != concat('a\\', NULL, 7 / 2)"),
-                           binder.dialect, &node));
+                           LC_DIALECT_DELTALAKE, &node));
     OK(lc_bind(f->cx, &binder, node, &expr));
     assert_string_equal(printed(f, expr), "(name != 'a\\\\3')");
-    OK(lc_parse_expression(f->cx, &f->arena, LC_STR("substr(name, 0, 2)"), binder.dialect, &node));
+    OK(lc_parse_expression(f->cx, &f->arena, LC_STR("soundex(name)"), LC_DIALECT_DELTALAKE, &node));
     FAILS(lc_bind(f->cx, &binder, node, &expr), UNSUPPORTED_FEATURE, "deltalake");
 }
 
