@@ -161,16 +161,21 @@ lc_file_key lc_path_key(lc_str path, lc_bytes *scratch)
     return hash_key(plain_path(path, scratch), 0);
 }
 
-lc_file_key lc_action_key(const lc_vector *actions, size_t row, lc_bytes *scratch)
+lc_file_key lc_file_key_of(lc_str path, const lc_deletion_vector *deletion, lc_bytes *scratch)
 {
-    lc_file_key key =
-        lc_path_key(lc_text_or_empty(actions->children[LC_ACTION_PATH], row), scratch);
-    lc_deletion_vector deletion = lc_action_deletion(actions, row);
-    if (deletion.storage) {
+    lc_file_key key = lc_path_key(path, scratch);
+    if (deletion->storage) {
         lc_file_key more =
-            hash_key(deletion.text, (uint64_t)deletion.offset << 8 | (uint8_t)deletion.storage);
+            hash_key(deletion->text, (uint64_t)deletion->offset << 8 | (uint8_t)deletion->storage);
         for (size_t i = 0; i < LC_COUNT(key.words); i++)
             key.words[i] += more.words[i];
     }
     return key;
+}
+
+lc_file_key lc_action_key(const lc_vector *actions, size_t row, lc_bytes *scratch)
+{
+    lc_deletion_vector deletion = lc_action_deletion(actions, row);
+    return lc_file_key_of(lc_text_or_empty(actions->children[LC_ACTION_PATH], row), &deletion,
+                          scratch);
 }

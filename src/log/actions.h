@@ -70,5 +70,7 @@ static inline lc_str lc_file_key_bytes(const lc_file_key *key)
 
 /* Of the path alone, however it is spelt. `scratch` is used for that, and must be checked. */
 lc_file_key lc_path_key(lc_str path, lc_bytes *scratch);
-/* Of the path and the deletion vector of a file action. */
+/* Of a path and a deletion vector. */
+lc_file_key lc_file_key_of(lc_str path, const lc_deletion_vector *deletion, lc_bytes *scratch);
+/* The same, of a file action. */
 lc_file_key lc_action_key(const lc_vector *actions, size_t row, lc_bytes *scratch);

@@ -7,10 +7,11 @@
 #include <inttypes.h>
 
 #include "base/json.h"
-#include "log/action_writer.h"
 #include "log/checkpoint.h"
+#include "log/checksum.h"
 #include "log/features.h"
 #include "log/properties.h"
+#include "log/row_ids.h"
 #include "log/snapshot_maker.h"
 #include "log/timeline.h"
 #include "log/txn_state.h"
@@ -24,6 +25,7 @@ enum {
 /* One bid for one version. */
 typedef struct {
     lc_log_file file;
+    char id[LC_UUID_SIZE];
     int64_t millis;
     bool is_stamped;
     lc_bytes text;
@@ -40,41 +42,40 @@ static void attempt_release(attempt *next)
 
 /* ---- In-commit timestamps ---- */
 
-/* Records where the timestamps start, or forgets it if `first` is NULL. */
-LC_MUST_USE static lc_status note_first_stamp(lc_ctx *cx, lc_txn *txn, const attempt *first)
+/* The properties that say where the timestamps start are about this table's own log, whatever
+ * metadata the commit brings. A table that has had them from its first version has none. */
+LC_MUST_USE static lc_status note_first_stamp(lc_ctx *cx, lc_txn *txn, const attempt *next,
+                                              bool was_stamped)
 {
-    lc_metadata metadata = txn->definition->metadata;
     lc_pair version = {LC_TIMESTAMPS_SINCE_VERSION}, time = {LC_TIMESTAMPS_SINCE_TIME};
-    SCOPED_BLOCK lc_definition *changed = NULL;
-    if (first) {
-        TRY(lc_arena_printf(cx, &txn->arena, &version.value, "%" PRId64, first->file.version));
-        TRY(lc_arena_printf(cx, &txn->arena, &time.value, "%" PRId64, first->millis));
+    if (next->is_stamped && was_stamped) {
+        version.value = lc_pairs_get(&txn->base->definition->metadata.properties, version.key);
+        time.value = lc_pairs_get(&txn->base->definition->metadata.properties, time.key);
+    } else if (next->is_stamped && txn->base) {
+        TRY(lc_arena_printf(cx, &txn->arena, &version.value, "%" PRId64, next->file.version));
+        TRY(lc_arena_printf(cx, &txn->arena, &time.value, "%" PRId64, next->millis));
     }
-    TRY(lc_property_put(cx, &txn->arena, &metadata.properties, version));
-    TRY(lc_property_put(cx, &txn->arena, &metadata.properties, time));
-    TRY(lc_definition_make(cx, &txn->definition->protocol, &metadata, &changed));
-    txn->sets_metadata = true;
-    return lc_txn_adopt(cx, txn, changed);
+    TRY(lc_txn_put_property(cx, txn, version));
+    return lc_txn_put_property(cx, txn, time);
 }
 
 LC_MUST_USE static lc_status choose_time(lc_ctx *cx, lc_txn *txn, attempt *next)
 {
     const lc_snapshot *base = txn->base;
     bool was_stamped = base && lc_feature_is_on(base->definition, "inCommitTimestamp");
-    int64_t previous;
-    next->millis = lc_now_micros(cx) / 1000;
+    int64_t previous = -1;
     next->is_stamped = lc_feature_is_on(txn->definition, "inCommitTimestamp");
-    if (!base || !next->is_stamped)
-        return was_stamped ? note_first_stamp(cx, txn, NULL) : LC_OK;
-    if (was_stamped) {
+    if (next->is_stamped && was_stamped) {
         lc_log_file last = lc_commit_file(base->version);
         TRY(lc_commit_stamp(cx, txn->log, &last, NULL, &previous));
-    } else {
+    } else if (next->is_stamped && base) {
         TRY(lc_snapshot_timestamp(cx, base, &previous));
         previous /= 1000;
     }
+    next->millis = lc_now_micros(cx) / 1000;
     next->millis = LC_MAX(next->millis, previous + 1);
-    return was_stamped ? LC_OK : note_first_stamp(cx, txn, next);
+    return txn->sets_metadata || txn->sets_protocol ? note_first_stamp(cx, txn, next, was_stamped)
+                                                    : LC_OK;
 }
 
 /* ---- The text ---- */
@@ -82,20 +83,21 @@ LC_MUST_USE static lc_status choose_time(lc_ctx *cx, lc_txn *txn, attempt *next)
 static void write_info(lc_ctx *cx, const lc_txn *txn, const lc_commit_options *options,
                        attempt *next)
 {
+    static const char *const levels[] = {"Serializable", "WriteSerializable", "SnapshotIsolation"};
     lc_bytes *out = &next->text;
-    char id[LC_UUID_SIZE];
-    lc_random_uuid(cx, id);
+    lc_random_uuid(cx, next->id);
     lc_bytes_add_text(out, "{\"commitInfo\":{");
     if (next->is_stamped)
         lc_bytes_printf(out, "\"inCommitTimestamp\":%" PRId64 ",", next->millis);
-    lc_bytes_printf(out, "\"timestamp\":%" PRId64 ",\"txnId\":\"%s\"", next->millis, id);
+    lc_bytes_printf(out, "\"timestamp\":%" PRId64 ",\"txnId\":\"%s\"", next->millis, next->id);
     lc_json_add_key(out, "operation");
     lc_json_add_text(out, options->operation);
     lc_json_add_key(out, "operationParameters");
     lc_json_add_pairs(out, &options->parameters);
-    if (txn->read_version >= 0)
-        lc_bytes_printf(out, ",\"readVersion\":%" PRId64, txn->read_version);
-    lc_bytes_add_text(out, ",\"isolationLevel\":\"Serializable\",\"isBlindAppend\":");
+    if (txn->origin)
+        lc_bytes_printf(out, ",\"readVersion\":%" PRId64, txn->origin->version);
+    lc_bytes_printf(out, ",\"isolationLevel\":\"%s\",\"isBlindAppend\":",
+                    levels[lc_txn_isolation(txn)]);
     lc_json_add_boolean(out, lc_txn_is_blind(txn));
     lc_json_add_key(out, "operationMetrics");
     lc_json_add_pairs(out, &options->metrics);
@@ -103,6 +105,9 @@ static void write_info(lc_ctx *cx, const lc_txn *txn, const lc_commit_options *o
         lc_json_add_key(out, "userMetadata");
         lc_json_add_text(out, options->user_metadata);
     }
+    if (lc_feature_is_on(txn->definition, "rowTracking"))
+        lc_bytes_printf(out, ",\"tags\":{\"delta.rowTracking.preserved\":\"%s\"}",
+                        lc_row_ids_are_preserved(txn) ? "true" : "false");
     lc_bytes_add_text(out, ",\"engineInfo\":\"lochan/" LOCHAN_BUILD_VERSION "\"");
     for (size_t i = 0; i < options->extra.count; i++) {
         lc_json_add_key(out, options->extra.items[i].key);
@@ -112,7 +117,8 @@ static void write_info(lc_ctx *cx, const lc_txn *txn, const lc_commit_options *o
 }
 
 /* A second entry of one name, or a broken line, would make the log unreadable to others. */
-LC_MUST_USE static lc_status check_extras(lc_ctx *cx, const lc_commit_options *options)
+LC_MUST_USE static lc_status check_extras(lc_ctx *cx, const lc_txn *txn,
+ const lc_commit_options *options)
 {
     static const char *const own[] = {
         "inCommitTimestamp",   "timestamp",   "txnId",          "operation",
@@ -122,6 +128,7 @@ LC_MUST_USE static lc_status check_extras(lc_ctx *cx, const lc_commit_options *o
         lc_pair entry = options->extra.items[i];
         lc_str value = lc_str_of(entry.value);
         bool is_taken = options->user_metadata && strcmp(entry.key, "userMetadata") == 0;
+        is_taken |= strcmp(entry.key, "tags") == 0 && lc_feature_is_on(txn->definition, "rowTracking");
         for (size_t j = 0; j < LC_COUNT(own); j++)
             is_taken |= strcmp(entry.key, own[j]) == 0;
         if (is_taken)
@@ -143,14 +150,7 @@ LC_MUST_USE static lc_status prepare(lc_ctx *cx, lc_txn *txn, const lc_commit_op
     next->file = lc_commit_file(base ? base->version + 1 : 0);
     TRY(choose_time(cx, txn, next));
     write_info(cx, txn, options, next);
-    if (txn->sets_protocol)
-        lc_write_protocol(&next->text, &txn->definition->protocol);
-    if (txn->sets_metadata)
-        lc_write_metadata(&next->text, &txn->definition->metadata);
-    for (size_t i = 0; i < txn->apps.count; i++)
-        lc_write_app_version(&next->text, &txn->apps.items[i]);
-    lc_bytes_add(&next->text, txn->file_actions.data, txn->file_actions.size);
-    TRY(lc_bytes_check(cx, &next->text));
+    TRY(lc_txn_write_actions(cx, txn, &next->text));
     next->file.size = next->text.size;
     next->file.modified = next->millis * 1000;
     TRY(lc_segment_extend(cx, txn->log, base ? base->segment : NULL, &next->file, 1,
@@ -210,22 +210,55 @@ LC_MUST_USE static lc_status put(lc_ctx *cx, const lc_log *log, const attempt *n
     return lc_hint(cx, status, "Look at the table's history before you run the statement again.");
 }
 
-static void follow_up(lc_ctx *cx, const lc_commit_options *options, lc_snapshot **snapshot)
+/* ---- Afterwards ---- */
+
+static bool is_checkpoint_due(const lc_snapshot *snapshot)
 {
-    const lc_metadata *metadata = &(*snapshot)->definition->metadata;
-    int64_t version = (*snapshot)->version;
-    int64_t interval = lc_property_number(metadata, "delta.checkpointInterval", 0);
-    if (options->no_checkpoint || version == 0 ||
-        version % (interval > 0 ? interval : DEFAULT_CHECKPOINT_INTERVAL) != 0)
-        return;
+    int64_t interval =
+        lc_property_number(&snapshot->definition->metadata, "delta.checkpointInterval", 0);
+    return snapshot->version > 0 &&
+           snapshot->version % (interval > 0 ? interval : DEFAULT_CHECKPOINT_INTERVAL) == 0;
+}
+
+/* The totals follow from the version before. Where they don't, a commit that has read files counts
+ * them, and a blind append leaves it to the next checkpoint. */
+LC_MUST_USE static lc_status find_totals(lc_ctx *cx, const lc_txn *txn, lc_snapshot *snapshot)
+{
+    lc_totals totals = {.are_known = !txn->base};
+    if (txn->base && !txn->copies_files)
+        TRY(lc_checksum_recall(cx, txn->base, &totals));
+    if (!totals.are_known)
+        return lc_txn_is_blind(txn) ? LC_OK : lc_checksum_count(cx, snapshot, &snapshot->totals);
+    totals.files += (uint64_t)txn->counts.files_added - (uint64_t)txn->counts.files_removed;
+    totals.bytes += (uint64_t)txn->counts.bytes_added - (uint64_t)txn->counts.bytes_removed;
+    snapshot->totals = totals;
+    return LC_OK;
+}
+
+LC_MUST_USE static lc_status write_checksum(lc_ctx *cx, const lc_txn *txn, const attempt *done)
+{
+    if (!done->snapshot->totals.are_known)
+        TRY(find_totals(cx, txn, done->snapshot));
+    if (!done->snapshot->totals.are_known)
+        return LC_OK;
+    return lc_checksum_write(cx, done->snapshot, done->id, done->is_stamped ? done->millis : -1);
+}
+
+static void follow_up(lc_ctx *cx, const lc_txn *txn, const lc_commit_options *options, attempt *done)
+{
     lc_snapshot *shorter = NULL;
-    if (lc_checkpoint_write(cx, *snapshot, &shorter)) {
+    lc_snapshot_seal(cx, done->snapshot);
+    if (!options->no_checkpoint && is_checkpoint_due(done->snapshot) &&
+        lc_checkpoint_write(cx, done->snapshot, &shorter))
         lc_warn(cx, "version %" PRId64 " was committed, but its checkpoint was not written: %s",
-                version, cx->error.message);
-        return;
+                done->file.version, cx->error.message);
+    if (shorter) {
+        lc_drop(done->snapshot);
+        done->snapshot = shorter;
     }
-    lc_drop(*snapshot);
-    *snapshot = shorter;
+    if (write_checksum(cx, txn, done))
+        lc_warn(cx, "version %" PRId64 " was committed, but its checksum was not written: %s",
+                done->file.version, cx->error.message);
 }
 
 lc_status lc_txn_commit(lc_ctx *cx, lc_txn *txn, const lc_commit_options *options,
@@ -234,7 +267,12 @@ lc_status lc_txn_commit(lc_ctx *cx, lc_txn *txn, const lc_commit_options *option
     if (!txn->definition)
         return LC_FAIL(cx, INVALID_ARGUMENT, "a new table at \"%s\" needs a schema",
                        txn->log->table);
-    TRY(check_extras(cx, options));
+    if (txn->origin && txn->origin->is_frozen)
+        return LC_FAIL(cx, INTERNAL_ERROR, "a commit past the open transaction on \"%s\"",
+                       txn->log->table);
+    TRY(check_extras(cx, txn, options));
+    TRY(lc_row_ids_backfill(cx, txn));
+    txn->no_rebase |= options->no_rebase;
     for (int64_t lost = 0; !options->max_attempts || lost < options->max_attempts; lost++) {
         SCOPED(attempt) next = {.text = lc_bytes_make(cx)};
         bool won;
@@ -245,9 +283,8 @@ lc_status lc_txn_commit(lc_ctx *cx, lc_txn *txn, const lc_commit_options *option
         TRY(lc_check_cancel_now(cx));
         TRY(put(cx, txn->log, &next, &won));
         if (won) {
-            lc_snapshot_seal(cx, next.snapshot);
+            follow_up(cx, txn, options, &next);
             *out = LC_MOVE(&next.snapshot);
-            follow_up(cx, options, out);
             return LC_OK;
         }
     }

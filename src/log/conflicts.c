@@ -1,7 +1,13 @@
 /* conflicts.c: whether a transaction still holds after the commits that got in before it.
- * The level is Serializable, and the checks come in Delta-Spark's order. */
+ *
+ * The checks and their order are Delta-Spark's, with two differences that spare conflicts and keep
+ * the history serializable. A file counts as read only if its statistics, too, allow a row that a
+ * predicate matches. And a new file with dataChange = false does not count: if it holds a row that
+ * was read, its commit also removes a file that was.
+ */
 #include <inttypes.h>
 
+#include "base/json.h"
 #include "log/actions.h"
 #include "log/commit_reader.h"
 #include "log/features.h"
@@ -9,13 +15,16 @@
 #include "log/pruner.h"
 #include "log/state.h"
 #include "log/txn_state.h"
+#include "vector/reshape.h"
 
-enum { PROTOCOLS, METADATAS, APPS, ADDS, REMOVES };
+enum { PROTOCOLS, METADATAS, APPS, DOMAINS, ADDS, REMOVES, INFOS };
 static const lc_field rival_fields[] = {{"protocol", &lc_protocol_type},
                                         {"metaData", &lc_metadata_type},
                                         {"txn", &lc_txn_type},
-                                        {"add", &lc_brief_add_type},
-                                        {"remove", &lc_brief_add_type}};
+                                        {"domainMetadata", &lc_domain_type},
+                                        {"add", &lc_stats_add_type},
+                                        {"remove", &lc_brief_add_type},
+                                        {"commitInfo", LC_TYPE(LC_STRING)}};
 static const lc_type rival_kinds = LC_STRUCT_OF(rival_fields);
 /* All that matters to a transaction that depends on no file. */
 static const lc_type blind_kinds = {.kind = LC_STRUCT, .field_count = ADDS, .fields = rival_fields};
@@ -37,6 +46,8 @@ static void rival_release(rival *winner)
 #define CONFLICT(cx, txn, winner, name, format, ...)                             \
     LC_FAIL(cx, name, "could not commit to \"%s\": version %" PRId64 " " format, \
             (txn)->log->table, (winner)->version, ##__VA_ARGS__)
+
+/* ---- The definition, applications and domains ---- */
 
 LC_MUST_USE static lc_status check_creation(lc_ctx *cx, lc_txn *txn, const rival *winner,
                                             bool may_join)
@@ -80,11 +91,48 @@ static bool is_harmless(lc_pair property)
            lc_property_suffix(property.key, "delta.inCommitTimestampEnablement");
 }
 
-static bool only_enables_features(const lc_definition *before, const lc_definition *after)
+/* Passes over an identity column's high-water mark, if the schema's JSON has one here. */
+static const char *skip_mark(const char *at)
+{
+    static const char key[] = ",\"delta.identity.highWaterMark\":";
+    if (strncmp(at, key, strlen(key)) != 0)
+        return at;
+    return at + strlen(key) + strspn(at + strlen(key), "-0123456789");
+}
+
+static bool same_but_for_marks(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a = skip_mark(a);
+        b = skip_mark(b);
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+static bool only_moves_marks(const lc_definition *before, const lc_definition *after)
+{
+    lc_definition unmoved = *after;
+    unmoved.metadata.schema_json = before->metadata.schema_json;
+    return !lc_same_columns(before, after) && lc_same_metadata(before, &unmoved) &&
+           same_but_for_marks(before->metadata.schema_json, after->metadata.schema_json);
+}
+
+/* New files get their row ids at the commit, but copied rows would have had to keep theirs. */
+static bool starts_row_tracking(lc_pair property)
+{
+    return lc_property_suffix(property.key, "delta.rowTracking.materialized") ||
+           (strcmp(property.key, "delta.enableRowTracking") == 0 &&
+            lc_str_is_word(lc_str_of(property.value), "true"));
+}
+
+static bool only_enables_features(const lc_txn *txn, const lc_definition *before,
+                                  const lc_definition *after)
 {
     const lc_pairs *old = &before->metadata.properties, *now = &after->metadata.properties;
     for (size_t i = 0; i < now->count; i++)
-        if (!lc_properties_hold(old, now->items[i]) && !is_harmless(now->items[i]))
+        if (!lc_properties_hold(old, now->items[i]) && !is_harmless(now->items[i]) &&
+            (lc_txn_removes(txn) || !starts_row_tracking(now->items[i])))
             return false;
     for (size_t i = 0; i < old->count; i++)
         if (!lc_pairs_get(now, old->items[i].key))
@@ -100,7 +148,7 @@ LC_MUST_USE static lc_status check_definition(lc_ctx *cx, lc_txn *txn, const riv
         return check_creation(cx, txn, winner, may_join);
     TRY(check_protocol(cx, txn, winner));
     if (winner->actions.of[METADATAS]->length &&
-        (txn->sets_metadata || !only_enables_features(winner->before, winner->after)))
+        (txn->sets_metadata || !(only_enables_features(txn, winner->before, winner->after) || only_moves_marks(winner->before, winner->after))))
         return CONFLICT(cx, txn, winner, DELTA_METADATA_CHANGED,
                         "changed the table's schema or properties");
     return LC_OK;
@@ -118,62 +166,164 @@ LC_MUST_USE static lc_status check_apps(lc_ctx *cx, const lc_txn *txn, const riv
     return LC_OK;
 }
 
-/* The row of some file action in a partition that the transaction read, or -1. */
-LC_MUST_USE static lc_status find_read(lc_ctx *cx, const lc_txn *txn, const rival *winner,
-                                       const lc_vector *actions, ptrdiff_t *out)
+LC_MUST_USE static lc_status check_domains(lc_ctx *cx, const lc_txn *txn, const rival *winner)
 {
-    const lc_vector *maps = actions->children[LC_ACTION_PARTITION_VALUES];
-    SCOPED_BLOCK uint32_t *rows = NULL;
-    *out = txn->reads_all && actions->length ? 0 : -1;
-    for (size_t row = 0; row < actions->length && txn->predicates.count && *out < 0; row++)
-        if (maps->offsets[row] == maps->offsets[row + 1])
-            *out = (ptrdiff_t)row;
-    TRY(LC_ALLOC(cx, actions->length, &rows));
-    for (size_t i = 0; i < txn->predicates.count && actions->length && *out < 0; i++) {
-        SCOPED_BLOCK lc_pruner *pruner = NULL;
-        size_t count;
-        TRY(lc_pruner_open(cx, winner->after, txn->predicates.items[i], &pruner));
-        TRY(lc_pruner_by_partition(cx, pruner, maps, rows, &count));
-        *out = count ? (ptrdiff_t)rows[0] : -1;
-    }
+    const lc_vector *names = winner->actions.of[DOMAINS]->children[0];
+    for (size_t row = 0; row < names->length; row++)
+        for (size_t i = 0; i < txn->domains.count; i++)
+            if (lc_str_is(lc_vector_text(names, row), txn->domains.items[i].key))
+                return CONFLICT(cx, txn, winner, DELTA_CONCURRENT_TRANSACTION,
+                                "set the domain \"%s\", as this commit would",
+                                txn->domains.items[i].key);
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status name_file(lc_ctx *cx, lc_status status, const lc_vector *actions,
-                                       size_t row)
+/* ---- Files ---- */
+
+static bool is_blind_append(lc_ctx *cx, const rival *winner)
 {
-    lc_str path = lc_vector_text(actions->children[LC_ACTION_PATH], row);
+    const lc_vector *infos = winner->actions.of[INFOS];
+    SCOPED(lc_json) json = lc_json_make(cx, infos->length ? lc_text_or_empty(infos, 0) : LC_STR(""));
+    bool is_blind;
+    lc_str key;
+    for (lc_json_enter_object(&json); lc_json_next_key(&json, &key); lc_json_skip(&json))
+        if (lc_str_is(key, "isBlindAppend"))
+            return lc_json_boolean(&json, &is_blind) && is_blind;
+    return false;
+}
+
+static bool minds_new_rows(lc_ctx *cx, const lc_txn *txn, const rival *winner)
+{
+    lc_isolation level = lc_txn_isolation(txn);
+    if (level == LC_WRITE_SERIALIZABLE)
+        return txn->sets_metadata || !is_blind_append(cx, winner);
+    return level == LC_SERIALIZABLE;
+}
+
+/* Sets keep[row] for each add that may hold a row which the predicate matches. */
+LC_MUST_USE static lc_status mark_matches(lc_ctx *cx, const lc_txn *txn, const lc_expr *predicate,
+                                          const lc_vector *adds, bool *keep)
+{
+    const lc_definition *table = txn->origin->definition;
+    const lc_vector *maps = adds->children[LC_ACTION_PARTITION_VALUES];
+    SCOPED_BLOCK lc_pruner *pruner = NULL;
+    SCOPED_BLOCK uint32_t *rows = NULL;
+    SCOPED_BLOCK uint32_t *passed = NULL;
+    SCOPED_BLOCK lc_vector *left = NULL;
+    SCOPED(lc_arena) arena = {0};
+    SCOPED(lc_stats) stats = {0};
+    const lc_stats_plan *plan;
+    size_t count;
+    TRY(LC_ALLOC(cx, adds->length, &rows));
+    TRY(LC_ALLOC(cx, adds->length, &passed));
+    TRY(lc_pruner_open(cx, table, predicate, &pruner));
+    TRY(lc_pruner_by_partition(cx, pruner, maps, rows, &count));
+    if (!count)
+        return LC_OK;
+    TRY(lc_vector_gather(cx, adds, rows, count, &left));
+    TRY(lc_stats_plan_make(cx, &arena, table, lc_pruner_leaves(pruner), &plan));
+    TRY(lc_stats_parse(cx, plan, left->children[LC_ADD_STATS], &stats));
+    TRY(lc_pruner_by_stats(cx, pruner, left->children[LC_ACTION_PARTITION_VALUES], &stats, passed,
+                           &count));
+    for (size_t i = 0; i < count; i++)
+        keep[rows[passed[i]]] = true;
+    return LC_OK;
+}
+
+/* These three give the row of some action that conflicts, or -1. */
+LC_MUST_USE static lc_status find_new_rows(lc_ctx *cx, const lc_txn *txn, const lc_vector *adds,
+                                           ptrdiff_t *out)
+{
+    const lc_vector *changes = adds->children[LC_ACTION_DATA_CHANGE];
+    SCOPED_BLOCK bool *matches = NULL;
+    *out = -1;
+    TRY(LC_ALLOC_ZEROED(cx, adds->length, &matches));
+    for (size_t i = 0; i < txn->predicates.count && adds->length && !txn->reads_all; i++)
+        TRY(mark_matches(cx, txn, txn->predicates.items[i], adds, matches));
+    for (size_t row = 0; row < adds->length && *out < 0; row++)
+        if ((txn->reads_all || matches[row]) &&
+            (lc_vector_is_null(changes, row) || changes->bools[row]))
+            *out = (ptrdiff_t)row;
+    return LC_OK;
+}
+
+LC_MUST_USE static lc_status find_path(lc_ctx *cx, const lc_map *paths, const lc_vector *actions,
+                                       ptrdiff_t *out)
+{
+    SCOPED(lc_bytes) scratch = lc_bytes_make(cx);
+    *out = -1;
+    for (size_t row = 0; row < actions->length && *out < 0; row++) {
+        lc_file_key key =
+            lc_path_key(lc_vector_text(actions->children[LC_ACTION_PATH], row), &scratch);
+        if (lc_map_find(paths, lc_file_key_bytes(&key), NULL))
+            *out = (ptrdiff_t)row;
+    }
+    return lc_bytes_check(cx, &scratch);
+}
+
+/* A remove need not have statistics, or even partition values. So the files that the predicates
+ * reach are listed, once, when a rival has first removed any. */
+LC_MUST_USE static lc_status find_read(lc_ctx *cx, lc_txn *txn, const lc_vector *removes,
+                                       ptrdiff_t *out)
+{
+    *out = removes->length ? 0 : -1;
+    if (txn->reads_all || !removes->length)
+        return LC_OK;
+    while (txn->predicates_resolved < txn->predicates.count) {
+        lc_files_request request = {txn->predicates.items[txn->predicates_resolved++]};
+        SCOPED_BLOCK lc_files *files = NULL;
+        TRY(lc_files_open(cx, txn->origin, &request, &files));
+        for (bool has_more = true; has_more;) {
+            SCOPED(lc_batch) batch = {0};
+            TRY(lc_files_next(cx, files, &batch));
+            TRY(lc_txn_read_files(cx, txn, &batch));
+            has_more = batch.rows > 0;
+        }
+    }
+    return find_path(cx, &txn->read, removes, out);
+}
+
+LC_MUST_USE static lc_status name_file(lc_ctx *cx, lc_status status, const lc_vector *actions,
+                                       ptrdiff_t row)
+{
+    lc_str path = lc_vector_text(actions->children[LC_ACTION_PATH], (size_t)row);
     return lc_detail(cx, status, "The file is \"%.*s\".", LC_SHOW(path));
 }
 
-LC_MUST_USE static lc_status check_files(lc_ctx *cx, const lc_txn *txn, const rival *winner)
+LC_MUST_USE static lc_status check_files(lc_ctx *cx, lc_txn *txn, const rival *winner)
 {
     const lc_vector *adds = winner->actions.of[ADDS], *removes = winner->actions.of[REMOVES];
-    SCOPED(lc_bytes) scratch = lc_bytes_make(cx);
-    ptrdiff_t found;
-    TRY(find_read(cx, txn, winner, adds, &found));
+    ptrdiff_t found = -1;
+    if (minds_new_rows(cx, txn, winner))
+        TRY(find_new_rows(cx, txn, adds, &found));
     if (found >= 0)
         return name_file(cx,
                          CONFLICT(cx, txn, winner, DELTA_CONCURRENT_APPEND,
                                   "added a file to the part of the table that this commit read"),
-                         adds, (size_t)found);
-    TRY(find_read(cx, txn, winner, removes, &found));
+                         adds, found);
+    TRY(find_read(cx, txn, removes, &found));
     if (found >= 0)
         return name_file(cx,
                          CONFLICT(cx, txn, winner, DELTA_CONCURRENT_DELETE_READ,
                                   "removed a file that this commit read"),
-                         removes, (size_t)found);
-    for (size_t row = 0; row < removes->length; row++) {
-        lc_file_key key =
-            lc_path_key(lc_vector_text(removes->children[LC_ACTION_PATH], row), &scratch);
-        if (lc_map_find(&txn->removed, lc_file_key_bytes(&key), NULL))
-            return name_file(cx,
-                             CONFLICT(cx, txn, winner, DELTA_CONCURRENT_DELETE_DELETE,
-                                      "removed a file that this commit removes"),
-                             removes, row);
-    }
-    return lc_bytes_check(cx, &scratch);
+                         removes, found);
+    TRY(find_path(cx, &txn->removed, removes, &found));
+    if (found >= 0)
+        return name_file(cx,
+                         CONFLICT(cx, txn, winner, DELTA_CONCURRENT_DELETE_DELETE,
+                                  "removed a file that this commit removes"),
+                         removes, found);
+    /* It may have given the file row ids, which our actions would not repeat. */
+    TRY(find_path(cx, &txn->removed, adds, &found));
+    if (found >= 0)
+        return name_file(cx,
+                         CONFLICT(cx, txn, winner, DELTA_CONCURRENT_APPEND,
+                                  "added again a file that this commit removes"),
+                         adds, found);
+    return LC_OK;
 }
+
+/* ---- Catching up ---- */
 
 /* Moves `*definition` on to what the commit leaves. */
 LC_MUST_USE static lc_status check_commit(lc_ctx *cx, lc_txn *txn, int64_t version, bool may_join,
@@ -191,6 +341,7 @@ LC_MUST_USE static lc_status check_commit(lc_ctx *cx, lc_txn *txn, int64_t versi
     TRY(lc_state_apply(cx, winner.before, winner.actions.of[PROTOCOLS],
                        winner.actions.of[METADATAS], &winner.after));
     TRY(check_definition(cx, txn, &winner, may_join));
+    TRY(check_domains(cx, txn, &winner));
     TRY(check_apps(cx, txn, &winner));
     if (!is_blind)
         TRY(check_files(cx, txn, &winner));
@@ -206,6 +357,10 @@ LC_MUST_USE static lc_status check_since_base(lc_ctx *cx, lc_txn *txn, const lc_
     if (base && !lc_snapshot_continues(latest, base))
         return LC_FAIL(cx, DELTA_METADATA_CHANGED, "could not commit to \"%s\": the table was %s",
                        txn->log->table, latest ? "replaced by another" : "deleted");
+    if (txn->no_rebase)
+        return LC_FAIL(cx, DELTA_CONCURRENT_WRITE,
+                       "could not commit to \"%s\": another writer has made version %" PRId64,
+                       txn->log->table, latest->version);
     SCOPED_BLOCK const lc_definition *definition = base ? lc_retain(base->definition) : NULL;
     for (int64_t version = base ? base->version + 1 : 0; version <= latest->version; version++)
         TRY(check_commit(cx, txn, version, may_join, &definition));
@@ -235,9 +390,9 @@ lc_status lc_txn_catch_up(lc_ctx *cx, lc_txn *txn, bool may_join)
         return LC_OK;
     lc_status status = check_since_base(cx, txn, latest, may_join);
     if (status == LC_CONFLICT) {
-        if (txn->read_version >= 0)
+        if (txn->origin)
             status = lc_detail(cx, status, "This commit began at version %" PRId64 ".",
-                               txn->read_version);
+                               txn->origin->version);
         return lc_hint(cx, status, "Nothing was committed. Run the statement again.");
     }
     TRY(status);

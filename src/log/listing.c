@@ -11,6 +11,7 @@ static void destroy_log(void *block)
 {
     lc_log *log = block;
     lc_drop(log->store);
+    lc_drop(log->pending);
     lc_arena_release(&log->arena);
 }
 
@@ -38,11 +39,15 @@ lc_status lc_log_locate(lc_ctx *cx, const lc_log *log, const char *name, char **
 lc_status lc_log_open(lc_ctx *cx, const lc_log *log, const char *name, lc_input **out)
 {
     SCOPED_BLOCK char *location = NULL;
+    if (log->pending && strcmp(name, log->pending_name) == 0) {
+        *out = lc_retain(log->pending);
+        return LC_OK;
+    }
     TRY(lc_log_locate(cx, log, name, &location));
     return log->store->open(cx, log->store, location, out);
 }
 
-static lc_log_file file_named(lc_log_kind kind, int64_t version, const char *suffix)
+lc_log_file lc_log_file_named(lc_log_kind kind, int64_t version, const char *suffix)
 {
     lc_log_file file = {.kind = kind, .first = version, .version = version, .part = 1, .parts = 1};
     for (int at = VERSION_DIGITS - 1; at >= 0; at--, version /= 10)
@@ -53,12 +58,17 @@ static lc_log_file file_named(lc_log_kind kind, int64_t version, const char *suf
 
 lc_log_file lc_commit_file(int64_t version)
 {
-    return file_named(LC_LOG_COMMIT, version, ".json");
+    return lc_log_file_named(LC_LOG_COMMIT, version, ".json");
 }
 
 lc_log_file lc_checkpoint_file(int64_t version)
 {
-    return file_named(LC_LOG_CHECKPOINT, version, ".checkpoint.parquet");
+    return lc_log_file_named(LC_LOG_CHECKPOINT, version, ".checkpoint.parquet");
+}
+
+lc_log_file lc_checksum_file(int64_t version)
+{
+    return lc_log_file_named(LC_LOG_CHECKSUM, version, ".crc");
 }
 
 lc_status lc_log_probe(lc_ctx *cx, const lc_log *log, lc_log_file *file, bool *found)
@@ -152,7 +162,7 @@ lc_status lc_listing_read(lc_ctx *cx, const lc_log *log, int64_t from, lc_listin
 {
     SCOPED(lc_arena) arena = {0};
     lc_entries entries = {0};
-    lc_log_file file = file_named(LC_LOG_COMMIT, from, "");
+    lc_log_file file = lc_log_file_named(LC_LOG_COMMIT, from, "");
     lc_listing_release(out);
     TRY(log->store->list(cx, log->store, log->folder, (lc_list_options){.after = file.name}, &arena,
                          &entries));

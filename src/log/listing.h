@@ -8,6 +8,10 @@
 typedef struct {
     lc_store *store;
     const char *table, *folder;
+    /* A commit that an open transaction has yet to make, which lc_log_open gives in place of the
+     * file of that name; or NULL. */
+    const char *pending_name;
+    lc_input *pending;
     lc_arena arena;
 } lc_log;
 
@@ -36,9 +40,12 @@ typedef struct {
 } lc_log_file;
 typedef LC_LIST(lc_log_file) lc_log_files;
 
-/* The commit, or the single-file checkpoint, of a version; without its size and time. */
+/* The commit, single-file checkpoint or checksum of a version; without its size and time. */
 lc_log_file lc_commit_file(int64_t version);
 lc_log_file lc_checkpoint_file(int64_t version);
+lc_log_file lc_checksum_file(int64_t version);
+/* The same for any other name that starts with the version. */
+lc_log_file lc_log_file_named(lc_log_kind kind, int64_t version, const char *suffix);
 /* Fills in the size and the time, if the file is there. */
 LC_MUST_USE lc_status lc_log_probe(lc_ctx *cx, const lc_log *log, lc_log_file *file, bool *found);
 

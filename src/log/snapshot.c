@@ -135,6 +135,10 @@ lc_status lc_snapshot_advance(lc_ctx *cx, const lc_snapshot *known, lc_snapshot 
     const lc_segment *segment = known->segment;
     lc_log_file next = lc_commit_file(known->version + 1);
     bool has_next;
+    if (known->is_frozen) {
+        *out = lc_retain(known);
+        return LC_OK;
+    }
     TRY(lc_log_probe(cx, segment->log, &next, &has_next));
     if (!known->fingerprint || fingerprint_of(cx, segment) != known->fingerprint)
         return lc_snapshot_find(cx, known->store, known->location, out);

@@ -16,6 +16,12 @@ typedef struct {
     bool clamps;
 } lc_as_of;
 
+/* Of a version's live files. */
+typedef struct {
+    bool are_known;
+    uint64_t files, bytes;
+} lc_totals;
+
 typedef struct lc_snapshot {
     lc_store *store;
     const char *location;
@@ -23,6 +29,9 @@ typedef struct lc_snapshot {
     const lc_definition *definition;
     const struct lc_segment *segment; /* the log files that make up this version */
     uint64_t fingerprint;             /* of the last of them */
+    lc_totals totals;                 /* known mostly in a version that was just committed */
+    /* It is a table as an open transaction sees it, so it never advances. */
+    bool is_frozen;
 } lc_snapshot;
 
 /* `location` is resolved already. Where there is no table the class is DELTA_MISSING_DELTA_TABLE;

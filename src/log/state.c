@@ -132,24 +132,31 @@ LC_MUST_USE static lc_status search_checksum(lc_ctx *cx, lc_finder *finder,
     return actions.of[0] ? lc_find_in_actions(cx, finder, &actions) : LC_OK;
 }
 
-lc_status lc_state_check_totals(lc_ctx *cx, const lc_segment *segment, uint64_t files,
-                                uint64_t bytes)
+lc_status lc_state_totals(lc_ctx *cx, const lc_segment *segment, lc_totals *out)
 {
     static const lc_field fields[] = {{"numFiles", LC_TYPE(LC_LONG)},
                                       {"tableSizeBytes", LC_TYPE(LC_LONG)}};
     static const lc_type kinds = LC_STRUCT_OF(fields);
     SCOPED(lc_actions) totals = {0};
+    *out = (lc_totals){0};
     if (segment->checksum.version == segment->version)
         TRY(read_checksum(cx, segment, &kinds, &totals));
-    if (!totals.of[0] || !totals.of[0]->length || !totals.of[1]->length)
-        return LC_OK;
-    int64_t stated_files = totals.of[0]->i64[0], stated_bytes = totals.of[1]->i64[0];
-    if ((uint64_t)stated_files != files || (uint64_t)stated_bytes != bytes)
+    if (totals.of[0] && totals.of[0]->length && totals.of[1]->length)
+        *out = (lc_totals){true, (uint64_t)totals.of[0]->i64[0], (uint64_t)totals.of[1]->i64[0]};
+    return LC_OK;
+}
+
+lc_status lc_state_check_totals(lc_ctx *cx, const lc_segment *segment, uint64_t files,
+                                uint64_t bytes)
+{
+    lc_totals stated;
+    TRY(lc_state_totals(cx, segment, &stated));
+    if (stated.are_known && (stated.files != files || stated.bytes != bytes))
         lc_warn(cx,
                 "the log has %" PRIu64 " files of %" PRIu64 " bytes, but \"%s/%s\" counts %" PRId64
                 " of %" PRId64 ": one of the two has been changed",
-                files, bytes, segment->log->folder, segment->checksum.name, stated_files,
-                stated_bytes);
+                files, bytes, segment->log->folder, segment->checksum.name, (int64_t)stated.files,
+                (int64_t)stated.bytes);
     return LC_OK;
 }
 

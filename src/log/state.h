@@ -19,6 +19,8 @@ LC_MUST_USE lc_status lc_state_records(lc_ctx *cx, const lc_segment *segment,
                                        const lc_definition *definition, lc_arena *arena,
                                        lc_app_versions *apps, lc_pairs *domains);
 
+/* What the version's own checksum file says, if it has a sound one. */
+LC_MUST_USE lc_status lc_state_totals(lc_ctx *cx, const lc_segment *segment, lc_totals *out);
 /* Warns if the version has a checksum file that disagrees with these totals of its live files. */
 LC_MUST_USE lc_status lc_state_check_totals(lc_ctx *cx, const lc_segment *segment, uint64_t files,
                                             uint64_t bytes);

@@ -19,7 +19,7 @@ lc_status lc_timeline_open(lc_ctx *cx, const lc_snapshot *snapshot, lc_timeline 
             : INT64_MAX;
     TRY(lc_listing_read(cx, out->log, 0, &out->listing));
     lc_log_files *commits = &out->listing.of[LC_LOG_COMMIT];
-    out->count = lc_log_files_seek(commits, snapshot->version + 1);
+    out->count = lc_log_files_seek(commits, snapshot->version + !out->log->pending);
     for (size_t i = 0; i < out->count; i++) {
         int64_t time = lc_floor_div(commits->items[i].modified, 1000) * 1000;
         commits->items[i].modified = i ? LC_MAX(time, commits->items[i - 1].modified + 1000) : time;

@@ -1,31 +1,24 @@
-/* transaction.c: gathers what a commit will say, and what it depends on. */
+/* transaction.c: gathers what a commit will say about the table, and what it depends on. */
 #include "log/transaction.h"
 
-#include "base/json.h"
+#include "expr/copy.h"
 #include "log/action_writer.h"
-#include "log/actions.h"
 #include "log/features.h"
-#include "log/partition.h"
-#include "log/segment.h"
-#include "log/stats_writer.h"
+#include "log/properties.h"
+#include "log/row_ids.h"
 #include "log/txn_state.h"
-#include "store/location.h"
 
 static void destroy_txn(void *block)
 {
     lc_txn *txn = block;
     lc_drop(txn->log);
+    lc_drop(txn->origin);
     lc_drop(txn->base);
-    lc_bytes_release(&txn->file_actions);
+    lc_drop(txn->actions.items);
+    lc_bytes_release(&txn->text);
+    lc_map_release(&txn->read);
     lc_map_release(&txn->removed);
     lc_arena_release(&txn->arena);
-}
-
-lc_status lc_txn_adopt(lc_ctx *cx, lc_txn *txn, const lc_definition *definition)
-{
-    TRY(lc_arena_hold(cx, &txn->arena, definition));
-    txn->definition = definition;
-    return LC_OK;
 }
 
 lc_status lc_txn_begin(lc_ctx *cx, lc_store *store, const char *location, const lc_snapshot *base,
@@ -36,9 +29,9 @@ lc_status lc_txn_begin(lc_ctx *cx, lc_store *store, const char *location, const 
     TRY(LC_ALLOC_OBJECT(cx, destroy_txn, &txn));
     TRY(lc_log_make(cx, store, location, &log));
     txn->log = log;
-    txn->file_actions = lc_bytes_make(cx);
+    txn->text = lc_bytes_make(cx);
+    txn->origin = lc_retain(base);
     txn->base = lc_retain(base);
-    txn->read_version = base ? base->version : -1;
     if (base) {
         TRY_CTX(cx, lc_definition_check_write(cx, base->definition), "cannot write to \"%s\"",
                 location);
@@ -48,87 +41,75 @@ lc_status lc_txn_begin(lc_ctx *cx, lc_store *store, const char *location, const 
     return LC_OK;
 }
 
+/* ---- The definition ---- */
+
 const lc_definition *lc_txn_definition(const lc_txn *txn)
 {
     return txn->definition;
 }
 
-lc_status lc_txn_define(lc_ctx *cx, lc_txn *txn, const lc_table_spec *spec)
+lc_status lc_txn_adopt(lc_ctx *cx, lc_txn *txn, const lc_definition *definition)
+{
+    TRY(lc_arena_hold(cx, &txn->arena, definition));
+    txn->definition = definition;
+    return LC_OK;
+}
+
+lc_status lc_txn_redefine(lc_ctx *cx, lc_txn *txn, const lc_definition *definition)
 {
     const lc_definition *old = txn->base ? txn->base->definition : NULL;
+    txn->sets_protocol = !old || !lc_same_protocol(&old->protocol, &definition->protocol);
+    txn->sets_metadata = !old || !lc_same_metadata(old, definition);
+    return lc_txn_adopt(cx, txn, txn->sets_protocol || txn->sets_metadata ? definition : old);
+}
+
+lc_status lc_txn_put_property(lc_ctx *cx, lc_txn *txn, lc_pair property)
+{
+    lc_metadata metadata = txn->definition->metadata;
+    SCOPED_BLOCK lc_definition *changed = NULL;
+    if (property.value ? lc_properties_hold(&metadata.properties, property)
+                       : !lc_pairs_get(&metadata.properties, property.key))
+        return LC_OK;
+    TRY(lc_property_put(cx, &txn->arena, &metadata.properties, property));
+    TRY(lc_definition_make(cx, &txn->definition->protocol, &metadata, &changed));
+    return lc_txn_redefine(cx, txn, changed);
+}
+
+LC_MUST_USE static lc_status take_definition(lc_ctx *cx, lc_txn *txn, const lc_definition *changed)
+{
+    const lc_definition *before = txn->definition;
+    TRY(lc_txn_redefine(cx, txn, changed));
+    return lc_row_ids_name_columns(cx, txn, before);
+}
+
+lc_status lc_txn_define(lc_ctx *cx, lc_txn *txn, const lc_table_spec *spec)
+{
     SCOPED_BLOCK lc_definition *changed = NULL;
     TRY(lc_definition_evolve(cx, txn->definition, spec, &changed));
-    txn->sets_protocol = !old || !lc_same_protocol(&old->protocol, &changed->protocol);
-    txn->sets_metadata = !old || !lc_same_metadata(old, changed);
-    return lc_txn_adopt(cx, txn, txn->sets_protocol || txn->sets_metadata ? changed : old);
+    return take_definition(cx, txn, changed);
 }
 
-lc_status lc_txn_add_file(lc_ctx *cx, lc_txn *txn, const lc_new_file *file)
+lc_status lc_txn_set_definition(lc_ctx *cx, lc_txn *txn, const lc_definition *definition)
 {
-    SCOPED(lc_bytes) stats = lc_bytes_make(cx);
-    lc_bytes *out = &txn->file_actions;
-    TRY(lc_stats_write(cx, txn->definition, file->schema, file->summary, &stats));
-    lc_bytes_add_text(out, "{\"add\":{\"path\":\"");
-    lc_percent_encode(out, lc_str_of(file->name), "/=-_.~");
-    lc_bytes_add_text(out, "\",\"partitionValues\":");
-    TRY(lc_partition_to_json(cx, txn->definition, file->partition, file->partition_row, out));
-    lc_json_add_key(out, "size");
-    lc_json_add_int64(out, file->size);
-    lc_json_add_key(out, "modificationTime");
-    lc_json_add_int64(out, lc_now_micros(cx) / 1000);
-    lc_bytes_add_text(out, ",\"dataChange\":true,\"stats\":");
-    lc_json_add_string(out, (lc_str){stats.data, stats.size});
-    lc_bytes_add_text(out, "}}\n");
-    txn->counts.files_added++;
-    txn->counts.bytes_added += file->size;
-    txn->counts.records_added += file->summary->rows;
-    return lc_bytes_check(cx, out);
+    TRY_CTX(cx, lc_definition_check_write(cx, definition), "cannot write to \"%s\"",
+            txn->log->table);
+    return take_definition(cx, txn, definition);
 }
 
-lc_status lc_txn_remove_files(lc_ctx *cx, lc_txn *txn, const lc_batch *files)
+/* ---- Domains and applications ---- */
+
+lc_status lc_txn_set_domain(lc_ctx *cx, lc_txn *txn, const char *domain, const char *configuration)
 {
-    if (files->rows && lc_feature_is_on(txn->base->definition, "appendOnly"))
-        return LC_FAIL(cx, DELTA_CANNOT_MODIFY_APPEND_ONLY,
-                       "the table at \"%s\" only takes appends, since it has the property "
-                       "delta.appendOnly = true",
-                       txn->log->table);
-    SCOPED(lc_bytes) scratch = lc_bytes_make(cx);
-    int64_t now = lc_now_micros(cx) / 1000;
-    for (size_t row = 0; row < files->rows; row++) {
-        lc_data_file file = lc_file_at(files, row);
-        lc_write_remove(&txn->file_actions, files->columns[LC_FILE_ACTION], row, now);
-        txn->counts.files_removed++;
-        txn->counts.bytes_removed =
-            (int64_t)((uint64_t)txn->counts.bytes_removed + (uint64_t)LC_MAX(file.size, 0));
-        if (!txn->removes_all) {
-            lc_file_key key = lc_path_key(file.path, &scratch);
-            TRY(lc_map_add(cx, &txn->removed, lc_file_key_bytes(&key), NULL, NULL));
+    lc_pair pair;
+    TRY(lc_arena_copy(cx, &txn->arena, domain, &pair.key));
+    TRY(lc_arena_copy(cx, &txn->arena, configuration, &pair.value));
+    for (size_t i = 0; i < txn->domains.count; i++) {
+        if (strcmp(txn->domains.items[i].key, domain) == 0) {
+            txn->domains.items[i] = pair;
+            return LC_OK;
         }
     }
-    TRY(lc_bytes_check(cx, &scratch));
-    return lc_bytes_check(cx, &txn->file_actions);
-}
-
-lc_status lc_txn_remove_all(lc_ctx *cx, lc_txn *txn)
-{
-    SCOPED_BLOCK lc_files *files = NULL;
-    txn->reads_all = txn->removes_all = true;
-    if (!txn->base)
-        return LC_OK;
-    TRY(lc_files_open(cx, txn->base, &(lc_files_request){.whole = true}, &files));
-    for (;;) {
-        SCOPED(lc_batch) batch = {0};
-        TRY(lc_files_next(cx, files, &batch));
-        if (!batch.rows)
-            return LC_OK;
-        TRY(lc_txn_remove_files(cx, txn, &batch));
-    }
-}
-
-lc_status lc_txn_read(lc_ctx *cx, lc_txn *txn, const lc_expr *predicate)
-{
-    txn->reads_all |= !predicate;
-    return predicate ? LC_ARENA_PUSH(cx, &txn->arena, &txn->predicates, predicate) : LC_OK;
+    return LC_ARENA_PUSH(cx, &txn->arena, &txn->domains, pair);
 }
 
 lc_status lc_txn_set_app_version(lc_ctx *cx, lc_txn *txn, const char *app_id, int64_t version)
@@ -144,7 +125,87 @@ lc_status lc_txn_set_app_version(lc_ctx *cx, lc_txn *txn, const char *app_id, in
     return LC_ARENA_PUSH(cx, &txn->arena, &txn->apps, app);
 }
 
-lc_txn_counts lc_txn_count(const lc_txn *txn)
+/* ---- What was read ---- */
+
+typedef struct {
+    const lc_type *schema;
+    bool fits;
+} column_check;
+
+static bool check_column(void *state, const lc_expr *node)
 {
-    return txn->counts;
+    column_check *check = state;
+    if (node->kind == LC_EXPR_COLUMN)
+        check->fits &= node->index < check->schema->field_count &&
+                       lc_type_equal(node->type, check->schema->fields[node->index].type);
+    return check->fits;
+}
+
+static bool fits_columns(const lc_expr *predicate, const lc_type *schema)
+{
+    column_check check = {schema, true};
+    if (predicate)
+        lc_expr_walk(predicate, check_column, &check);
+    return check.fits;
+}
+
+lc_status lc_txn_read(lc_ctx *cx, lc_txn *txn, const lc_expr *predicate)
+{
+    /* Rivals' files are tested by the columns that the table began with. */
+    if (!txn->origin || !fits_columns(predicate, txn->origin->definition->schema))
+        predicate = NULL;
+    TRY(lc_predicate_keep(cx, &txn->arena, predicate, &predicate));
+    txn->reads_all |= !predicate;
+    return predicate ? LC_ARENA_PUSH(cx, &txn->arena, &txn->predicates, predicate) : LC_OK;
+}
+
+lc_status lc_txn_read_files(lc_ctx *cx, lc_txn *txn, const lc_batch *files)
+{
+    SCOPED(lc_bytes) scratch = lc_bytes_make(cx);
+    for (size_t row = 0; row < files->rows; row++) {
+        lc_file_key key = lc_path_key(lc_file_at(files, row).path, &scratch);
+        TRY(lc_map_add(cx, &txn->read, lc_file_key_bytes(&key), NULL, NULL));
+    }
+    return lc_bytes_check(cx, &scratch);
+}
+
+lc_isolation lc_txn_isolation(const lc_txn *txn)
+{
+    if (txn->rearranges && !txn->sets_protocol && !txn->sets_metadata)
+        return LC_SNAPSHOT_ISOLATION;
+    return lc_property_is(&txn->definition->metadata, "delta.isolationLevel", "WriteSerializable")
+               ? LC_WRITE_SERIALIZABLE
+               : LC_SERIALIZABLE;
+}
+
+/* ---- The text ---- */
+
+LC_MUST_USE static lc_status write_domains(lc_ctx *cx, const lc_txn *txn, lc_bytes *out)
+{
+    for (size_t i = 0; i < txn->domains.count; i++) {
+        lc_pair domain = txn->domains.items[i];
+        if (domain.value && !lc_protocol_has(&txn->definition->protocol, "domainMetadata"))
+            return LC_FAIL(cx, DELTA_DOMAIN_METADATA_NOT_SUPPORTED,
+                           "the domain \"%s\" needs the table feature domainMetadata, which \"%s\" "
+                           "does not have",
+                           domain.key, txn->log->table);
+        if (strcmp(domain.key, LC_ROW_TRACKING_DOMAIN) == 0 &&
+            lc_assigns_row_ids(txn->definition))
+            return LC_FAIL(cx, INVALID_ARGUMENT, "the domain \"%s\" cannot be set", domain.key);
+        lc_write_domain(out, domain);
+    }
+    return LC_OK;
+}
+
+lc_status lc_txn_write_actions(lc_ctx *cx, const lc_txn *txn, lc_bytes *out)
+{
+    if (txn->sets_protocol)
+        lc_write_protocol(out, &txn->definition->protocol);
+    if (txn->sets_metadata)
+        lc_write_metadata(out, &txn->definition->metadata);
+    for (size_t i = 0; i < txn->apps.count; i++)
+        lc_write_app_version(out, &txn->apps.items[i]);
+    TRY(write_domains(cx, txn, out));
+    TRY(lc_row_ids_write_files(cx, txn, out));
+    return lc_bytes_check(cx, out);
 }
