@@ -238,7 +238,8 @@ static lc_status refuse(lc_ctx *cx, const lc_syntax *node)
     }
 }
 
-static lc_status adapt_to_spark(lc_ctx *cx, lc_binder *binder, const lc_syntax *node, lc_exprs *args)
+static lc_status adapt_to_spark(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
+                                lc_exprs *args)
 {
     if (node->kind == LC_SYNTAX_CAST)
         return lc_deltalake_before_cast(cx, binder, node->type, &args->items[0]);

@@ -33,8 +33,9 @@ typedef struct lc_binder {
     lc_status (*intercept)(lc_ctx *cx, struct lc_binder *binder, const lc_syntax *node,
                            const lc_expr **out);
 
-    lc_exprs variables; /* the binder's own: those of the enclosing lambdas */
-    bool has_translated; /* something of the deltalake dialect meant what its words do not in Spark */
+    lc_exprs variables;  /* the binder's own: those of the enclosing lambdas */
+    bool has_translated; /* something of the deltalake dialect meant what its words do not in Spark
+                          */
 } lc_binder;
 
 LC_MUST_USE lc_status lc_bind(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,

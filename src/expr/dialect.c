@@ -52,8 +52,9 @@ static const rule rules[] = {
     {"ln", "n", LOGARITHM("ln(a)")},
     {"log log10", "n", LOGARITHM("log10(a)")},
     {"log2", "n", LOGARITHM("log2(a)")},
-    {"log", "nn", "CASE WHEN a > 0 AND b > 0 THEN log(a, b) WHEN a + b IS NOT NULL THEN "
-                   "raise_error('log needs positive arguments') END"},
+    {"log", "nn",
+     "CASE WHEN a > 0 AND b > 0 THEN log(a, b) WHEN a + b IS NOT NULL THEN "
+     "raise_error('log needs positive arguments') END"},
     {"ceil floor", "d"},
     {"ceil", "n", "CASE WHEN abs(a) < 1e18 THEN double(ceil(a)) ELSE double(a) END"},
     {"floor", "n", "CASE WHEN abs(a) < 1e18 THEN double(floor(a)) ELSE double(a) END"},
@@ -104,8 +105,9 @@ static const rule rules[] = {
     {"make_date", "iii", "make_date(" AS_INT("a") ", " AS_INT("b") ", " AS_INT("c") ")"},
 
     {"array_length", "a", "bigint(size(a))"},
-    {"array_has array_contains", "a*", "IF(a IS NULL OR b IS NULL, NULL, "
-                                        "array_contains(a, b) <=> true)"},
+    {"array_has array_contains", "a*",
+     "IF(a IS NULL OR b IS NULL, NULL, "
+     "array_contains(a, b) <=> true)"},
 };
 
 /* What extract and date_part take from b. */
@@ -206,8 +208,8 @@ static lc_status expand(lc_ctx *cx, lc_binder *binder, const char *name, const c
 
 /* ---- Casts and comparisons ---- */
 
-#define ISO_TIME                                                                        \
-    "date_format(a, 'yyyy-MM-dd') || 'T' || date_format(a, 'HH:mm:ss') || "             \
+#define ISO_TIME                                                            \
+    "date_format(a, 'yyyy-MM-dd') || 'T' || date_format(a, 'HH:mm:ss') || " \
     "regexp_replace(date_format(a, '.SSSSSS'), '^[.]000000$|(?<=[.][0-9]{3})000$', '')"
 
 /* Spark SQL over a; NULL if Spark's cast needs no help; "" if none would do. */

@@ -124,8 +124,9 @@ static void end_file_action(lc_bytes *out, bool changes_data)
 void lc_write_remove(lc_bytes *out, const lc_vector *adds, size_t row, int64_t now_millis,
                      bool changes_data)
 {
-    static const size_t repeated[] = {LC_ACTION_PATH, LC_ACTION_PARTITION_VALUES, LC_ACTION_SIZE,
-                                      LC_ADD_TAGS, LC_ADD_BASE_ROW_ID, LC_ADD_ROW_COMMIT_VERSION};
+    static const size_t repeated[] = {LC_ACTION_PATH,     LC_ACTION_PARTITION_VALUES,
+                                      LC_ACTION_SIZE,     LC_ADD_TAGS,
+                                      LC_ADD_BASE_ROW_ID, LC_ADD_ROW_COMMIT_VERSION};
     lc_deletion_vector deletion = lc_action_deletion(adds, row);
     lc_bytes_add_text(out, "{\"remove\":{");
     repeat_fields(out, adds, row, repeated, LC_COUNT(repeated));

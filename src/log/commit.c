@@ -96,8 +96,8 @@ static void write_info(lc_ctx *cx, const lc_txn *txn, const lc_commit_options *o
     lc_json_add_pairs(out, &options->parameters);
     if (txn->origin)
         lc_bytes_printf(out, ",\"readVersion\":%" PRId64, txn->origin->version);
-    lc_bytes_printf(out, ",\"isolationLevel\":\"%s\",\"isBlindAppend\":",
-                    levels[lc_txn_isolation(txn)]);
+    lc_bytes_printf(out,
+                    ",\"isolationLevel\":\"%s\",\"isBlindAppend\":", levels[lc_txn_isolation(txn)]);
     lc_json_add_boolean(out, lc_txn_is_blind(txn));
     lc_json_add_key(out, "operationMetrics");
     lc_json_add_pairs(out, &options->metrics);
@@ -118,7 +118,7 @@ static void write_info(lc_ctx *cx, const lc_txn *txn, const lc_commit_options *o
 
 /* A second entry of one name, or a broken line, would make the log unreadable to others. */
 LC_MUST_USE static lc_status check_extras(lc_ctx *cx, const lc_txn *txn,
- const lc_commit_options *options)
+                                          const lc_commit_options *options)
 {
     static const char *const own[] = {
         "inCommitTimestamp",   "timestamp",   "txnId",          "operation",
@@ -128,7 +128,8 @@ LC_MUST_USE static lc_status check_extras(lc_ctx *cx, const lc_txn *txn,
         lc_pair entry = options->extra.items[i];
         lc_str value = lc_str_of(entry.value);
         bool is_taken = options->user_metadata && strcmp(entry.key, "userMetadata") == 0;
-        is_taken |= strcmp(entry.key, "tags") == 0 && lc_feature_is_on(txn->definition, "rowTracking");
+        is_taken |=
+            strcmp(entry.key, "tags") == 0 && lc_feature_is_on(txn->definition, "rowTracking");
         for (size_t j = 0; j < LC_COUNT(own); j++)
             is_taken |= strcmp(entry.key, own[j]) == 0;
         if (is_taken)
@@ -244,7 +245,8 @@ LC_MUST_USE static lc_status write_checksum(lc_ctx *cx, const lc_txn *txn, const
     return lc_checksum_write(cx, done->snapshot, done->id, done->is_stamped ? done->millis : -1);
 }
 
-static void follow_up(lc_ctx *cx, const lc_txn *txn, const lc_commit_options *options, attempt *done)
+static void follow_up(lc_ctx *cx, const lc_txn *txn, const lc_commit_options *options,
+                      attempt *done)
 {
     lc_snapshot *shorter = NULL;
     lc_snapshot_seal(cx, done->snapshot);

@@ -148,7 +148,8 @@ LC_MUST_USE static lc_status check_definition(lc_ctx *cx, lc_txn *txn, const riv
         return check_creation(cx, txn, winner, may_join);
     TRY(check_protocol(cx, txn, winner));
     if (winner->actions.of[METADATAS]->length &&
-        (txn->sets_metadata || !(only_enables_features(txn, winner->before, winner->after) || only_moves_marks(winner->before, winner->after))))
+        (txn->sets_metadata || !(only_enables_features(txn, winner->before, winner->after) ||
+                                 only_moves_marks(winner->before, winner->after))))
         return CONFLICT(cx, txn, winner, DELTA_METADATA_CHANGED,
                         "changed the table's schema or properties");
     return LC_OK;
@@ -183,7 +184,8 @@ LC_MUST_USE static lc_status check_domains(lc_ctx *cx, const lc_txn *txn, const 
 static bool is_blind_append(lc_ctx *cx, const rival *winner)
 {
     const lc_vector *infos = winner->actions.of[INFOS];
-    SCOPED(lc_json) json = lc_json_make(cx, infos->length ? lc_text_or_empty(infos, 0) : LC_STR(""));
+    SCOPED(lc_json) json =
+        lc_json_make(cx, infos->length ? lc_text_or_empty(infos, 0) : LC_STR(""));
     bool is_blind;
     lc_str key;
     for (lc_json_enter_object(&json); lc_json_next_key(&json, &key); lc_json_skip(&json))

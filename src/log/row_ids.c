@@ -32,8 +32,9 @@ lc_status lc_row_ids_name_columns(lc_ctx *cx, lc_txn *txn, const lc_definition *
                                       {LC_ROW_VERSION_COLUMN_KEY, "_row-commit-version-col-"}};
     bool is_on = lc_feature_is_on(txn->definition, "rowTracking");
     if (is_on && !lc_assigns_row_ids(txn->definition) && txn->sets_metadata)
-        return LC_FAIL(cx, DELTA_VIOLATE_TABLE_PROPERTY_VALIDATION_FAILED,
-                       "delta.enableRowTracking and delta.rowTrackingSuspended cannot both be true");
+        return LC_FAIL(
+            cx, DELTA_VIOLATE_TABLE_PROPERTY_VALIDATION_FAILED,
+            "delta.enableRowTracking and delta.rowTrackingSuspended cannot both be true");
     for (size_t i = 0; i < LC_COUNT(columns); i++) {
         lc_pair name = {columns[i].key};
         char id[LC_UUID_SIZE];
@@ -94,7 +95,8 @@ LC_MUST_USE static lc_status read_mark(lc_ctx *cx, const lc_snapshot *base, int6
         if (lc_str_is(key, "rowIdHighWaterMark") && lc_json_int64(&json, out) && *out >= -1)
             return LC_OK;
     return LC_JSON_FAIL(cx, &json, DELTA_MALFORMED_LOG_FILE,
-                        "the domain " LC_ROW_TRACKING_DOMAIN " of \"%s\" has no high-water mark: %s",
+                        "the domain " LC_ROW_TRACKING_DOMAIN
+                        " of \"%s\" has no high-water mark: %s",
                         base->location, text);
 }
 
@@ -143,7 +145,8 @@ lc_status lc_row_ids_write_files(lc_ctx *cx, const lc_txn *txn, lc_bytes *out)
             continue;
         }
         lc_bytes_add(out, line.data, line.size - strlen("}}\n"));
-        lc_bytes_printf(out, ",\"baseRowId\":%" PRId64 ",\"defaultRowCommitVersion\":%" PRId64 "}}\n",
+        lc_bytes_printf(out,
+                        ",\"baseRowId\":%" PRId64 ",\"defaultRowCommitVersion\":%" PRId64 "}}\n",
                         first, txn->base ? txn->base->version + 1 : 0);
     }
     if (assigns) {

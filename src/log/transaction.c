@@ -189,8 +189,7 @@ LC_MUST_USE static lc_status write_domains(lc_ctx *cx, const lc_txn *txn, lc_byt
                            "the domain \"%s\" needs the table feature domainMetadata, which \"%s\" "
                            "does not have",
                            domain.key, txn->log->table);
-        if (strcmp(domain.key, LC_ROW_TRACKING_DOMAIN) == 0 &&
-            lc_assigns_row_ids(txn->definition))
+        if (strcmp(domain.key, LC_ROW_TRACKING_DOMAIN) == 0 && lc_assigns_row_ids(txn->definition))
             return LC_FAIL(cx, INVALID_ARGUMENT, "the domain \"%s\" cannot be set", domain.key);
         lc_write_domain(out, domain);
     }

@@ -130,20 +130,21 @@ static int64_t records_in(lc_ctx *cx, lc_str stats)
 /* The add as it stands, for lc_write_add. */
 static lc_add_changes unchanged(const lc_txn *txn, const lc_vector *adds, size_t row)
 {
-    return (lc_add_changes){
-        .path = lc_vector_text(adds->children[LC_ACTION_PATH], row),
-        .deletion = lc_action_deletion(adds, row),
-        .stats = lc_text_or_empty(adds->children[LC_ADD_STATS], row),
-        .changes_data = !txn->rearranges,
-        .keeps_row_ids = !lc_vector_is_null(adds->children[LC_ADD_BASE_ROW_ID], row) &&
-                         !lc_vector_is_null(adds->children[LC_ADD_ROW_COMMIT_VERSION], row)};
+    return (lc_add_changes){.path = lc_vector_text(adds->children[LC_ACTION_PATH], row),
+                            .deletion = lc_action_deletion(adds, row),
+                            .stats = lc_text_or_empty(adds->children[LC_ADD_STATS], row),
+                            .changes_data = !txn->rearranges,
+                            .keeps_row_ids =
+                                !lc_vector_is_null(adds->children[LC_ADD_BASE_ROW_ID], row) &&
+                                !lc_vector_is_null(adds->children[LC_ADD_ROW_COMMIT_VERSION], row)};
 }
 
 LC_MUST_USE static lc_status add_again(lc_ctx *cx, lc_txn *txn, const lc_vector *adds, size_t row,
                                        const lc_add_changes *changes)
 {
     size_t start = txn->text.size;
-    if (changes->deletion.storage && !lc_protocol_has(&txn->definition->protocol, "deletionVectors"))
+    if (changes->deletion.storage &&
+        !lc_protocol_has(&txn->definition->protocol, "deletionVectors"))
         return LC_FAIL(cx, DELTA_ADDING_DELETION_VECTORS_DISALLOWED,
                        "\"%.*s\" has a deletion vector, but the table at \"%s\" does not have the "
                        "feature deletionVectors",

@@ -182,7 +182,7 @@ lc_sort_items lc_rule_sort_items(lc_parser *p)
     do {
         lc_sort_item item = {.value = lc_rule_expression(p)};
         item.descending = !take(p, "ASC") && take(p, "DESC");
-        item.nulls_last = take(p, "NULLS LAST") || 
+        item.nulls_last = take(p, "NULLS LAST") ||
                           (!take(p, "NULLS FIRST") && item.descending != is_deltalake(p));
         APPEND(p, &items, item);
     } while (take(p, ","));

@@ -15,7 +15,8 @@ enum {
     LC_SQL_MAX_HEIGHT = 500,    /* levels of an expression: each + of a + b + c is one */
 };
 
-/* An expression that :name stands for. It is parsed alone, so it cannot reach into the statement. */
+/* An expression that :name stands for. It is parsed alone, so it cannot reach into the statement.
+ */
 typedef struct {
     const char *name, *text;
     lc_dialect dialect;

@@ -12,6 +12,8 @@ LC_MUST_USE lc_status lc_posix_create(lc_ctx *cx, lc_store *store, const char *l
                                       lc_create_mode mode, lc_output **out);
 LC_MUST_USE lc_status lc_posix_sync(lc_ctx *cx, lc_store *store, const char *root,
                                     const char *const *locations, size_t count);
+LC_MUST_USE lc_status lc_posix_put_hint(lc_ctx *cx, lc_store *store, const char *location,
+                                        lc_str contents);
 LC_MUST_USE lc_status lc_posix_put_if_absent(lc_ctx *cx, lc_store *store, const char *location,
                                              lc_str contents);
 LC_MUST_USE lc_status lc_posix_remove(lc_ctx *cx, lc_store *store, const char *root,

@@ -209,6 +209,7 @@ lc_status lc_posix_store_open(lc_ctx *cx, lc_store **out)
         .create = lc_posix_create,
         .sync = lc_posix_sync,
         .put_if_absent = lc_posix_put_if_absent,
+        .put_hint = lc_posix_put_hint,
         .remove = lc_posix_remove,
     };
     return LC_OK;

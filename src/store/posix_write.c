@@ -341,6 +341,19 @@ lc_status lc_posix_put_if_absent(lc_ctx *cx, lc_store *store, const char *locati
     return number ? fail_unknown(cx, number, location) : LC_OK;
 }
 
+lc_status lc_posix_put_hint(lc_ctx *cx, lc_store *store, const char *location, lc_str contents)
+{
+    (void)store;
+    SCOPED_BLOCK posix_output *self = NULL;
+    TRY(make_output(cx, location, true, &self));
+    TRY(create_file(cx, self));
+    TRY(lc_output_write(cx, &self->output, contents));
+    int number = link_in_place(self);
+    if (number == EEXIST)
+        return fail_exists(cx, location);
+    return number ? lc_fail_errno(cx, number, "could not link \"%s\" into place", location) : LC_OK;
+}
+
 lc_status lc_posix_remove(lc_ctx *cx, lc_store *store, const char *root,
                           const char *const *locations, size_t count)
 {

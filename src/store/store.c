@@ -45,3 +45,9 @@ lc_status lc_store_put(lc_ctx *cx, lc_store *store, const char *location, lc_str
     TRY(lc_output_write(cx, output, contents));
     return output->finish(cx, output);
 }
+
+lc_status lc_store_put_hint(lc_ctx *cx, lc_store *store, const char *location, lc_str contents)
+{
+    return (store->put_hint ? store->put_hint : store->put_if_absent)(cx, store, location,
+                                                                      contents);
+}

@@ -79,6 +79,10 @@ typedef struct lc_store {
      * empty, up to and including that one. Works in a cancelled job and without memory. */
     lc_status (*remove)(lc_ctx *cx, struct lc_store *store, const char *root,
                         const char *const *locations, size_t count);
+    /* Optional: put_if_absent for an object that can be done without. It need not be durable, and
+     * may be empty after a power cut. */
+    lc_status (*put_hint)(lc_ctx *cx, struct lc_store *store, const char *location,
+                          lc_str contents);
 } lc_store;
 
 /* The local file system. */
@@ -93,6 +97,9 @@ LC_MUST_USE lc_status lc_store_get(lc_ctx *cx, lc_store *store, const char *loca
 /* Replaces an object atomically. */
 LC_MUST_USE lc_status lc_store_put(lc_ctx *cx, lc_store *store, const char *location,
                                    lc_str contents);
+/* By put_hint, or else by put_if_absent. */
+LC_MUST_USE lc_status lc_store_put_hint(lc_ctx *cx, lc_store *store, const char *location,
+                                        lc_str contents);
 
 /* A temporary file for spills and spooled input. It has no name, so it cannot outlive the process.
  * Append through `output` (finish does nothing); `input` reads what has been appended. */

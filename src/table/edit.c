@@ -172,8 +172,8 @@ lc_status lc_edit_commit(lc_ctx *cx, lc_edit *edit, lc_write_result *out)
     lc_status status = lc_txn_commit(cx, edit->txn, &edit->commit, &after);
     edit->keeps_files = status == LC_OK || status == LC_UNKNOWN_OUTCOME;
     TRY(status);
-    lc_follow_up(cx,
-                 &(lc_committed){edit, after, after->segment->checkpoint.version == after->version});
+    lc_follow_up(
+        cx, &(lc_committed){edit, after, after->segment->checkpoint.version == after->version});
     *out = (lc_write_result){.snapshot = after,
                              .version = after->version,
                              .committed = true,

@@ -112,7 +112,8 @@ static const lc_expr *find_selected(const lc_select_binder *self,
     for (size_t i = 0; i < self->selected_subqueries.count; i++) {
         const lc_selected_subquery *selected = &self->selected_subqueries.items[i];
         if (selected->node->kind == wanted->node->kind &&
-            lc_same_tokens(selected->node->source, wanted->node->source, wanted->node->at.dialect) &&
+            lc_same_tokens(selected->node->source, wanted->node->source,
+                           wanted->node->at.dialect) &&
             (!wanted->sought || lc_expr_equal(selected->sought, wanted->sought)))
             return selected->result;
     }

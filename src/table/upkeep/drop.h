@@ -13,8 +13,8 @@ LC_MUST_USE lc_status lc_table_check_drop(lc_ctx *cx, lc_store *store, const cha
 
 /* Deletes the table at a resolved location, with its folder. Nothing outside the folder is touched,
  * whatever the log names. A symbolic link is removed and never followed, also if the folder itself
- * is one. A table or warehouse inside it stays whole. Nothing at all is deleted if the log cannot be
- * read in full, or if there is no log: a missing or empty folder is no error, but files that are no
- * table stay, with a warning. The log goes last, so after a crash this can be called again. */
+ * is one. A table or warehouse inside it stays whole. Nothing at all is deleted if the log cannot
+ * be read in full, or if there is no log: a missing or empty folder is no error, but files that are
+ * no table stay, with a warning. The log goes last, so after a crash this can be called again. */
 LC_MUST_USE lc_status lc_table_drop(lc_ctx *cx, lc_store *store, const char *location,
                                     lc_dropped *out);

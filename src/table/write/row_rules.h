@@ -20,7 +20,8 @@ typedef struct lc_row_rules lc_row_rules;
  * stored expression cannot be evaluated here. */
 LC_MUST_USE lc_status lc_row_rules_open(lc_ctx *cx, lc_edit *edit, lc_row_rules **out);
 
-/* Completes and checks new rows, in place. Refuses values for a GENERATED ALWAYS identity column. */
+/* Completes and checks new rows, in place. Refuses values for a GENERATED ALWAYS identity column.
+ */
 LC_MUST_USE lc_status lc_row_rules_insert(lc_ctx *cx, lc_row_rules *rules, lc_batch *rows);
 
 /* Plans an update. The arrays have an entry for each column, and entries are only ever set.
