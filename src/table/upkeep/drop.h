@@ -11,10 +11,10 @@ typedef struct {
 /* Fails, as lc_table_drop would, unless the log can be read in full. Deletes nothing. */
 LC_MUST_USE lc_status lc_table_check_drop(lc_ctx *cx, lc_store *store, const char *location);
 
-/* Deletes the table at a resolved location, with its folder. Nothing outside the folder is touched,
- * whatever the log names. A symbolic link is removed and never followed, also if the folder itself
- * is one. A table or warehouse inside it stays whole. Nothing at all is deleted if the log cannot
- * be read in full, or if there is no log: a missing or empty folder is no error, but files that are
- * no table stay, with a warning. The log goes last, so after a crash this can be called again. */
+/* Deletes the table at a resolved location, and its folder if that leaves it empty. Nothing outside
+ * the folder is touched, whatever the log names. A symbolic link is removed and never followed, also
+ * if the folder itself is one. A table or warehouse inside it stays, with a warning, and so do files
+ * that the table cannot have written. Nothing at all is deleted if the log cannot be read in full.
+ * No log is no error. The log goes last, so after a crash this can be called again. */
 LC_MUST_USE lc_status lc_table_drop(lc_ctx *cx, lc_store *store, const char *location,
                                     lc_dropped *out);

@@ -5,20 +5,16 @@
 
 #include "base/pool.h"
 #include "log/replay.h"
+#include "log/state.h"
 #include "table/upkeep/errors.h"
 
 enum { COMMITS_AT_ONCE = 16 };
 
 /* ---- A version ---- */
 
-typedef struct {
-    int64_t files;
-    uint64_t bytes;
-} totals;
-
 LC_MUST_USE static lc_status walk_side(lc_ctx *cx, const lc_tail *tail,
                                        const lc_replay_request *request, const lc_walker *walker,
-                                       totals *sum)
+                                       lc_totals *sum)
 {
     SCOPED_BLOCK lc_source *source = NULL;
     SCOPED_BLOCK lc_stream *stream = NULL;
@@ -30,7 +26,7 @@ LC_MUST_USE static lc_status walk_side(lc_ctx *cx, const lc_tail *tail,
         if (!batch.rows)
             return LC_OK;
         const lc_vector *actions = batch.columns[0];
-        sum->files += (int64_t)batch.rows;
+        sum->files += batch.rows;
         for (size_t row = 0; row < batch.rows; row++)
             sum->bytes += (uint64_t)lc_long_or(actions->children[LC_ACTION_SIZE], row, 0);
         if (request->side == LC_ADDS && walker->live)
@@ -40,27 +36,18 @@ LC_MUST_USE static lc_status walk_side(lc_ctx *cx, const lc_tail *tail,
     }
 }
 
-/* A checksum file is optional, so one that cannot be read says nothing. */
-LC_MUST_USE static lc_status check_totals(lc_ctx *cx, const lc_segment *segment, totals found)
+LC_MUST_USE static lc_status check_totals(lc_ctx *cx, const lc_segment *segment, lc_totals found)
 {
-    static const lc_field fields[] = {{"numFiles", LC_TYPE(LC_LONG)},
-                                      {"tableSizeBytes", LC_TYPE(LC_LONG)}};
-    static const lc_type kinds = LC_STRUCT_OF(fields);
-    SCOPED(lc_actions) stated = {0};
-    if (segment->checksum.version != segment->version)
-        return LC_OK;
-    lc_status status = lc_commit_read(cx, segment->log, &segment->checksum, &kinds, &stated);
-    if (status)
-        return status == LC_CORRUPT || status == LC_NOT_FOUND ? LC_OK : status;
-    if (!stated.of[0]->length || !stated.of[1]->length ||
-        (stated.of[0]->i64[0] == found.files && (uint64_t)stated.of[1]->i64[0] == found.bytes))
+    lc_totals stated;
+    TRY(lc_state_totals(cx, segment, &stated));
+    if (!stated.are_known || (stated.files == found.files && stated.bytes == found.bytes))
         return LC_OK;
     return lc_hint(cx,
                    LC_FAIL(cx, DELTA_CHECKSUM_MISMATCH,
-                           "version %" PRId64 " has %" PRId64 " files of %" PRIu64
-                           " bytes, but \"%s/%s\" counts %" PRId64 " of %" PRId64,
+                           "version %" PRId64 " has %" PRIu64 " files of %" PRIu64
+                           " bytes, but \"%s/%s\" counts %" PRIu64 " of %" PRIu64,
                            segment->version, found.files, found.bytes, segment->log->folder,
-                           segment->checksum.name, stated.of[0]->i64[0], stated.of[1]->i64[0]),
+                           segment->checksum.name, stated.files, stated.bytes),
                    "A commit may have lost some lines. If the log is right, delete that file.");
 }
 
@@ -68,7 +55,7 @@ lc_status lc_walk_segment(lc_ctx *cx, const lc_segment *segment, const lc_defini
                           const lc_walker *walker)
 {
     SCOPED_BLOCK lc_tail *tail = NULL;
-    totals live = {0}, removed = {0};
+    lc_totals live = {0}, removed = {0};
     TRY(lc_tail_open(cx, segment, &lc_brief_add_type, &lc_remove_type, &tail));
     TRY(walk_side(cx, tail, &(lc_replay_request){LC_ADDS, definition}, walker, &live));
     TRY(walk_side(cx, tail, &(lc_replay_request){LC_REMOVES, definition}, walker, &removed));
