@@ -13,6 +13,7 @@ include(cmake/Dependencies.cmake)
 # Every layer but the front ends, compiled once for both libraries.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "/src/store/net/")
 add_library(lochan_objects OBJECT ${core_sources})
 target_include_directories(lochan_objects PUBLIC src include)
 target_link_libraries(lochan_objects PUBLIC lochan_dependencies)

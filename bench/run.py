@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import runpy
 import shlex
 import shutil
 import statistics
@@ -25,6 +26,7 @@ from report import Sample
 from workloads import WORKLOADS
 
 HERE = Path(__file__).resolve().parent
+runpy.run_path(str(HERE.parent / "tests" / "python" / "offline.py"))["shut_out_the_cloud"]()
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -135,9 +135,59 @@ LOCHAN_API void lochan_engine_close(lochan_engine *engine);
 /* Reads "2GB", "512 MiB", "1.5g" or a number of bytes. Units are powers of 1024, as in Spark. */
 LOCHAN_API bool lochan_parse_size(const char *text, uint64_t *bytes);
 
+/* ---- Stores of the embedder's own ---- */
+
+/* One call of a store's function, valid until that returns. */
+typedef struct lochan_store_call lochan_store_call;
+
+/* The functions get whole URLs, not percent-encoded, and are called on many threads at once. Their
+ * status for a missing object is LOCHAN_NOT_FOUND. A store without `put` is read-only. */
+typedef struct {
+    size_t size;
+    void *user;
+    void (*release_user)(void *user); /* when the engine and all its handles are closed */
+    /* Reports one object with lochan_store_report. */
+    lochan_status (*stat)(void *user, lochan_store_call *call, const char *url);
+    /* Reports, in any order, every object whose URL starts with `prefix`, which ends in a slash. It
+     * may leave out those whose URLs do not sort after `after`. */
+    lochan_status (*list)(void *user, lochan_store_call *call, const char *prefix,
+                          const char *after);
+    /* Reads exactly `size` bytes. */
+    lochan_status (*read)(void *user, lochan_store_call *call, const char *url, uint64_t offset,
+                          size_t size, void *into);
+    /* The object appears whole and durably, or not at all. With `if_absent` it must never replace
+     * another: that is LOCHAN_EXISTS. If it may have appeared, return LOCHAN_UNKNOWN_OUTCOME. */
+    lochan_status (*put)(void *user, lochan_store_call *call, const char *url, const void *data,
+                         size_t size, bool if_absent);
+    lochan_status (*remove)(void *user, lochan_store_call *call, const char *url);
+    /* Optional, all three or none; without them each file is held in memory until it is put. An
+     * upload that has begun is ended once: its object then appears as by `put`, if `keep`. */
+    lochan_status (*upload_begin)(void *user, lochan_store_call *call, const char *url,
+                                  void **upload);
+    lochan_status (*upload_write)(void *upload, lochan_store_call *call, const void *data,
+                                  size_t size);
+    lochan_status (*upload_end)(void *upload, lochan_store_call *call, bool keep);
+} lochan_store;
+
+/* Copies `store`, which then serves the URLs of a scheme such as "mem", built in or not.
+ * `release_user` is not called if this fails. */
+LOCHAN_API lochan_status lochan_engine_register_store(lochan_engine *engine, const char *scheme,
+                                                      const lochan_store *store,
+                                                      lochan_error **error);
+/* `modified` counts microseconds since 1970. `etag` changes whenever the contents do, or is NULL. */
+LOCHAN_API void lochan_store_report(lochan_store_call *call, const char *url, uint64_t size,
+                                    int64_t modified, const char *etag);
+/* Gives a failure its words, and returns `status`. */
+LOCHAN_API lochan_status lochan_store_fail(lochan_store_call *call, lochan_status status,
+                                           const char *message);
+
 /* ---- Connections: settings, temporary views and callbacks. They are cheap to open. ---- */
 
 typedef struct lochan_connection lochan_connection;
+
+typedef struct {
+    const char *key, *value;
+} lochan_pair;
 
 typedef enum {
     LOCHAN_NOTICE = 0, /* a table or a warehouse was created */
@@ -158,6 +208,10 @@ typedef struct {
      * their streams are all closed, on whichever thread closed the last. */
     void *user;
     void (*release_user)(void *user);
+    /* Endpoints and credentials of object stores, as in docs/storage.md; an unknown key is refused.
+     * A table keeps those of the connection that opened it. */
+    const lochan_pair *storage_options;
+    size_t storage_option_count;
 } lochan_connection_options;
 
 /* `release_user` is not called if this fails. */
@@ -355,10 +409,6 @@ LOCHAN_API lochan_status lochan_table_changes(lochan_connection *connection, loc
                                               lochan_result **result, lochan_error **error);
 
 /* ---- Writing ---- */
-
-typedef struct {
-    const char *key, *value;
-} lochan_pair;
 
 typedef enum {
     LOCHAN_SCHEMA_ENFORCE = 0,

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "store/location.h"
+
 _Static_assert((int)LOCHAN_INTERNAL == (int)LC_INTERNAL && (int)LOCHAN_CONFLICT == (int)LC_CONFLICT,
                "the statuses agree");
 
@@ -21,6 +23,9 @@ lochan_error *lc_error_copy(const lochan_error *error)
     char *message = (char *)(copy + 1), *detail = stpcpy(message, error->message) + 1,
          *hint = stpcpy(detail, error->detail) + 1;
     stpcpy(hint, error->hint);
+    lc_location_redact(message);
+    lc_location_redact(detail);
+    lc_location_redact(hint);
     *copy =
         (lochan_error){error->status, error->error_class, error->sqlstate, message, detail, hint};
     return copy;
@@ -89,6 +94,7 @@ void lc_api_pass_messages(lochan_result *result)
     result->messages.count = result->messages.capacity = 0;
     pthread_mutex_unlock(&result->lock);
     for (size_t i = 0; i < count; i++) {
+        lc_location_redact(messages[i].text);
         result->session->on_message(result->session->user, messages[i].is_warning,
                                     messages[i].text);
         lc_drop(messages[i].text);

@@ -92,6 +92,7 @@ struct lochan_snapshot {
 
 struct lochan_table {
     lc_engine *engine;
+    lc_store *store; /* that of the connection that opened it */
     lc_arena arena;
     lc_table_place place;  /* its catalog is NULL: each call has its own */
     const char *warehouse; /* if it goes by a name */

@@ -56,6 +56,20 @@ static void release_user(void *block)
         options->release_user(options->user);
 }
 
+static lc_status open_storage(lc_ctx *cx, lc_session *session,
+                              const lochan_connection_options *options)
+{
+    SCOPED(lc_arena) arena = {0};
+    lc_pairs pairs = {0};
+    for (size_t i = 0; i < options->storage_option_count; i++) {
+        TRY(LC_REQUIRE(cx, options->storage_options));
+        const lochan_pair *option = &options->storage_options[i];
+        TRY(LC_REQUIRE(cx, option->key));
+        TRY(LC_ARENA_PUSH(cx, &arena, &pairs, (lc_pair){option->key, option->value}));
+    }
+    return pairs.count ? lc_session_open_storage(cx, session, &pairs) : LC_OK;
+}
+
 static lc_status open_connection(lc_ctx *cx, lc_engine *engine,
                                  const lochan_connection_options *given,
                                  lochan_connection **connection)
@@ -66,6 +80,7 @@ static lc_status open_connection(lc_ctx *cx, lc_engine *engine,
     TRY(LC_REQUIRE(cx, connection));
     TRY(LC_READ_OPTIONS(cx, given, &options));
     TRY(lc_session_open(cx, engine, options.warehouse, &session));
+    TRY(open_storage(cx, session, &options));
     TRY(LC_ALLOC_OBJECT(cx, release_user, &kept));
     *kept = options;
     session->user = kept;

@@ -10,6 +10,7 @@ static void destroy_table(void *block)
     pthread_mutex_destroy(&table->lock);
     lc_drop(table->latest);
     lc_arena_release(&table->arena);
+    lc_drop(table->store);
     lc_drop(table->engine);
 }
 
@@ -21,6 +22,7 @@ static lc_status open_table(lc_ctx *cx, lochan_result *call, const char *name, l
     TRY(LC_ALLOC_OBJECT(cx, destroy_table, &self));
     pthread_mutex_init(&self->lock, NULL);
     self->engine = lc_retain(call->session->engine);
+    self->store = lc_retain(call->environment.store);
 
     lc_planner planner = {&call->environment, {&self->arena}};
     lc_names parts = {0};
@@ -73,7 +75,7 @@ lc_status lc_table_refresh(lc_ctx *cx, lochan_table *table, lc_snapshot **out)
 {
     SCOPED_BLOCK lc_snapshot *known = lc_table_latest(table);
     TRY(known ? lc_snapshot_advance(cx, known, out)
-              : lc_snapshot_find(cx, table->engine->store, table->place.location, out));
+              : lc_snapshot_find(cx, table->store, table->place.location, out));
     lc_table_remember(table, *out);
     return LC_OK;
 }
@@ -121,7 +123,7 @@ static lc_status open_snapshot(lc_ctx *cx, lochan_table *table, const lochan_as_
     if (as_of.kind == LC_AT_LATEST)
         TRY(lc_table_refresh(cx, table, &self->snapshot));
     if (!self->snapshot)
-        TRY(lc_snapshot_open(cx, table->engine->store, table->place.location, as_of,
+        TRY(lc_snapshot_open(cx, table->store, table->place.location, as_of,
                              &self->snapshot));
     TRY(describe(cx, self->snapshot->definition, &self->json));
     *snapshot = LC_MOVE(&self);

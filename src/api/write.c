@@ -70,7 +70,7 @@ static lc_status aim(lc_ctx *cx, lochan_result *self, lochan_table *table,
     TRY(LC_REQUIRE(cx, table));
     TRY(lc_arena_hold(cx, &self->arena, table));
     TRY(read_options(cx, self, options, &out->write));
-    out->catalog = (lc_catalog){table->engine->store, table->warehouse};
+    out->catalog = (lc_catalog){table->store, table->warehouse};
     out->place = table->place;
     out->place.catalog = table->warehouse ? &out->catalog : NULL;
     return LC_OK;
@@ -82,6 +82,7 @@ static lc_status write_stream(lc_ctx *cx, lochan_result *self, lochan_table *tab
     SCOPED(target) to = {0};
     SCOPED_BLOCK lc_source *source = NULL;
     TRY(aim(cx, self, table, options, &to));
+    self->environment.store = table->store;
     to.write.snapshot = lc_table_latest(table);
     if (!to.write.snapshot)
         TRY(lc_table_refresh(cx, table, &to.write.snapshot));

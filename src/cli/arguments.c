@@ -36,6 +36,7 @@ static const flag flags[] = {
     {"--threads", NULL, EVERYWHERE, COUNT, MEMBER(threads)},
     {"--memory-limit", NULL, EVERYWHERE, SIZE, MEMBER(memory_limit)},
     {"--set", NULL, EVERYWHERE, PAIR, MEMBER(settings)},
+    {"--storage-option", NULL, EVERYWHERE, PAIR, MEMBER(storage_options)},
     {"--format", NULL, QUERIES, WORD, MEMBER(format), "table|csv|jsonl"},
     {"--output", "-o", CLI_SQL | CLI_HISTORY, WORD, MEMBER(output)},
     {"--file", "-f", CLI_SQL, WORD, MEMBER(file)},
@@ -234,6 +235,7 @@ bool cli_arguments_parse(int argc, char **argv, cli_arguments *arguments)
         .command = CLI_SHELL,
         .operands.items = cli_allocate(most, sizeof(char *)),
         .settings.items = cli_allocate(most, sizeof(lochan_pair)),
+        .storage_options.items = cli_allocate(most, sizeof(lochan_pair)),
         .parameters.items = cli_allocate(most, sizeof(lochan_pair)),
         .options.items = cli_allocate(most, sizeof(lochan_pair)),
     };
@@ -255,6 +257,7 @@ void cli_arguments_release(cli_arguments *arguments)
 {
     free(arguments->operands.items);
     free(arguments->settings.items);
+    free(arguments->storage_options.items);
     free(arguments->parameters.items);
     free(arguments->options.items);
     free(arguments->partition_by.items);

@@ -31,7 +31,7 @@ typedef struct {
     const char *warehouse;
     size_t threads;
     uint64_t memory_limit;
-    cli_pairs settings;
+    cli_pairs settings, storage_options;
 
     const char *format, *output, *file;
     cli_pairs parameters;

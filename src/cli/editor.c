@@ -206,6 +206,8 @@ void cli_editor_remember(cli_editor *editor, const cli_text *statement)
     cli_text_append(&entry, statement->bytes, statement->size);
     while (entry.size > 0 && entry.bytes[entry.size - 1] == '\n')
         entry.bytes[--entry.size] = '\0';
+    if (entry.size && strcasestr(entry.bytes, "lochan.storage.")) /* it may hold a secret */
+        return;
     HistEvent event;
     history(editor->history, &event, H_ENTER, entry.bytes);
     if (editor->history_path.size)

@@ -15,6 +15,8 @@
     "      --memory-limit SIZE such as 2GB; default: $LOCHAN_MEMORY_LIMIT, else half\n" \
     "                          of the machine's memory\n"                               \
     "      --set KEY=VALUE     a setting, as by SET; may be repeated\n"                 \
+    "      --storage-option KEY=VALUE\n"                                                \
+    "                          for S3, Azure, GCS and HDFS; may be repeated\n"          \
     "  -q, --quiet             no progress and no notices; warnings still show\n"       \
     "  -h, --help              this text\n"                                             \
     "      --version           the version of lochan\n"

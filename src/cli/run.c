@@ -40,6 +40,8 @@ cli_status cli_run_open(cli_run *run, const cli_arguments *arguments)
         .on_message = on_message,
         .on_progress = on_progress,
         .user = run,
+        .storage_options = arguments->storage_options.items,
+        .storage_option_count = arguments->storage_options.count,
     };
     lochan_error *error = NULL;
     if (lochan_engine_open(&engine, &run->engine, &error) ||

@@ -59,7 +59,7 @@ static lc_status read_environment(lc_ctx *cx, size_t *threads, uint64_t *memory_
 static void destroy_engine(void *block)
 {
     lc_engine *engine = block;
-    lc_drop(engine->store);
+    lc_drop(engine->stores);
     lc_runtime_release(&engine->runtime);
 }
 
@@ -76,7 +76,7 @@ lc_status lc_engine_open(lc_ctx *cx, size_t threads, uint64_t memory_limit, cons
     cx->runtime = &runtime;
     size_t size = strlen(temp_dir) + 1;
     SCOPED_BLOCK lc_engine *engine = lc_alloc_zeroed(cx, 1, sizeof *engine + size, destroy_engine);
-    lc_status status = engine ? lc_posix_store_open(cx, &engine->store) : LC_NO_MEMORY;
+    lc_status status = engine ? lc_stores_open(cx, &engine->stores) : LC_NO_MEMORY;
     cx->runtime = NULL;
     TRY(status);
     engine->runtime = runtime;

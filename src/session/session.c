@@ -27,6 +27,8 @@ static void destroy_session(void *block)
     lc_catalog_release(&session->catalog);
     lc_drop(session->warehouse);
     lc_drop(session->zone);
+    lc_drop(session->store);
+    lc_drop(session->first_store);
     lc_drop(session->user);
     lc_drop(session->engine);
 }
@@ -37,6 +39,7 @@ lc_status lc_session_open(lc_ctx *cx, lc_engine *engine, const char *warehouse, 
     SCOPED_BLOCK lc_session *session = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_session, &session));
     session->engine = lc_retain(engine);
+    TRY(lc_session_open_storage(cx, session, &(lc_pairs){0}));
     if (warehouse)
         TRY_CTX(cx, lc_location_resolve(cx, &arena, warehouse, &warehouse), "the warehouse");
     TRY(lc_text_block(cx, warehouse, &session->warehouse));
@@ -53,7 +56,7 @@ static lc_status open_catalog(lc_ctx *cx, void *state, lc_catalog **out)
     if (session->catalog.warehouse)
         return LC_OK;
     const char *warehouse = session->warehouse ? session->warehouse : getenv("LOCHAN_WAREHOUSE");
-    session->catalog.store = session->engine->store;
+    session->catalog.store = session->store;
     return lc_location_resolve(cx, &session->catalog.arena,
                                warehouse && *warehouse ? warehouse : "lochan-warehouse",
                                &session->catalog.warehouse);
@@ -64,7 +67,8 @@ lc_status lc_session_prepare(lc_ctx *cx, lc_session *session, lc_environment *en
 {
     lc_arena *arena = command->planner.table.arena;
     lc_catalog_release(&session->catalog);
-    environment->store = session->engine->store;
+    environment->store = session->store;
+    TRY(lc_arena_hold(cx, arena, session->store));
     environment->open_catalog = open_catalog;
     environment->find_view = lc_session_find_view;
     environment->suggest_view = lc_session_suggest_view;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "command/command.h"
+#include "store/routing.h"
 
 LC_ERROR_CLASS(INVALID_CONF_VALUE, "22022", LC_INVALID)
 LC_ERROR_CLASS(PARSE_EMPTY_STATEMENT, "42617", LC_BAD_QUERY)
@@ -10,7 +11,7 @@ LC_ERROR_CLASS(TEMP_TABLE_OR_VIEW_ALREADY_EXISTS, "42P07", LC_EXISTS)
 
 typedef struct {
     lc_runtime runtime;
-    lc_store *store;
+    lc_stores *stores;
     char temp_dir[];
 } lc_engine;
 
@@ -49,6 +50,7 @@ typedef struct {
 
     char *settings[LC_MOST_SETTINGS]; /* blocks; NULL for the default */
     lc_zone *zone;
+    lc_store *store, *first_store; /* routers, with today's storage options and the connection's */
     LC_LIST(lc_stored_view *) views;
     char *warehouse;    /* NULL for the default */
     lc_catalog catalog; /* as the current statement has read it */
@@ -65,6 +67,18 @@ const char *lc_session_setting(const lc_session *session, int setting);
 /* Every setting that has a value in force, copied to the arena. */
 LC_MUST_USE lc_status lc_session_settings(lc_ctx *cx, const lc_session *session, lc_arena *arena,
                                           lc_pairs *out);
+
+/* Gives the storage options that the session starts with, and that RESET returns to. */
+LC_MUST_USE lc_status lc_session_open_storage(lc_ctx *cx, lc_session *session,
+                                              const lc_pairs *options);
+void lc_session_reset_storage(lc_session *session);
+/* The storage option that a setting's key names; or NULL. */
+const char *lc_storage_option_of(const char *key);
+LC_MUST_USE lc_status lc_session_set_storage(lc_ctx *cx, lc_session *session, const char *option,
+                                             const char *value);
+/* Adds a row of key and value for one option, or for all that are set. Secrets are hidden. */
+LC_MUST_USE lc_status lc_session_report_storage(lc_ctx *cx, const lc_session *session,
+                                                const char *option, lc_builder *report);
 
 /* Fills in what a statement takes from the session. The command's arena keeps it. */
 LC_MUST_USE lc_status lc_session_prepare(lc_ctx *cx, lc_session *session,

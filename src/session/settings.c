@@ -82,6 +82,8 @@ lc_status lc_session_set(lc_ctx *cx, lc_session *session, const char *key, const
     int setting;
     SCOPED_BLOCK lc_zone *zone = NULL;
     char *copy;
+    if (lc_storage_option_of(key))
+        return lc_session_set_storage(cx, session, lc_storage_option_of(key), value);
     TRY(find_setting(cx, key, &setting));
     if (value && settings[setting].check)
         TRY_CTX(cx, settings[setting].check(cx, &value), "setting %s", key);
@@ -101,12 +103,15 @@ static lc_status show(lc_ctx *cx, const lc_session *session, lc_command *command
 {
     int only = -1;
     SCOPED(lc_builder) report = {0};
-    if (key)
+    const char *option = key ? lc_storage_option_of(key) : NULL;
+    if (key && !option)
         TRY(find_setting(cx, key, &only));
     TRY(lc_report_start(cx, command, "key STRING, value STRING", &report));
     for (int i = 0; i < SETTING_COUNT; i++)
         if (!key || i == only)
             TRY(LC_REPORT(cx, &report, settings[i].key, lc_session_setting(session, i)));
+    if (!key || option)
+        TRY(lc_session_report_storage(cx, session, option, &report));
     return lc_source_of_builder(cx, &report, &command->rows);
 }
 
@@ -124,5 +129,6 @@ lc_status lc_session_run_set(lc_ctx *cx, lc_session *session, lc_command *comman
         return lc_session_set(cx, session, statement->key, statement->value);
     for (int i = 0; i < SETTING_COUNT; i++)
         TRY(lc_session_set(cx, session, settings[i].key, NULL));
+    lc_session_reset_storage(session);
     return LC_OK;
 }

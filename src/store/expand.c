@@ -111,15 +111,6 @@ static lc_status match_pattern(lc_ctx *cx, search *self, const char *pattern)
     return LC_OK;
 }
 
-static void drop_repeats(lc_entries *entries, size_t first)
-{
-    size_t kept = first;
-    for (size_t i = first; i < entries->count; i++)
-        if (kept == first || strcmp(entries->items[kept - 1].name, entries->items[i].name) != 0)
-            entries->items[kept++] = entries->items[i];
-    entries->count = kept;
-}
-
 lc_status lc_store_expand(lc_ctx *cx, lc_store *store, lc_arena *arena, const char *pattern,
                           lc_entries *out)
 {
@@ -138,6 +129,6 @@ lc_status lc_store_expand(lc_ctx *cx, lc_store *store, lc_arena *arena, const ch
         return LC_FAIL(cx, PATH_NOT_FOUND, "%s \"%s\"",
                        is_glob ? "no file matches" : "there are no files in the folder", location);
     lc_entries_sort(out, first);
-    drop_repeats(out, first);
+    lc_entries_drop_repeats(out, first);
     return LC_OK;
 }

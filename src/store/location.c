@@ -18,6 +18,41 @@ bool lc_location_is_url(lc_str text)
     return at > 1 && text.size - at >= 2 && text.data[at] == ':' && text.data[at + 1] == '/';
 }
 
+lc_str lc_location_root(const char *location)
+{
+    if (*location == '/' || !lc_location_is_url(lc_str_of(location)))
+        return (lc_str){location, 0};
+    size_t size = strcspn(location, ":") + 2;
+    size += location[size] == '/';
+    return (lc_str){location, size + strcspn(location + size, "/")};
+}
+
+/* Leaves one star in place of the text from `first` to `end`, and returns what followed. */
+static char *blot_out(char *first, char *end)
+{
+    if (end <= first)
+        return end;
+    *first = '*';
+    return memmove(first + 1, end, strlen(end) + 1);
+}
+
+void lc_location_redact(char *text)
+{
+    for (char *at = text; (at = strstr(at, "://"));) {
+        bool is_web = (at - text >= 4 && lc_str_is_word((lc_str){at - 4, 4}, "http")) ||
+                      (at - text >= 5 && lc_str_is_word((lc_str){at - 5, 5}, "https"));
+        at += strlen("://");
+        if (!is_web)
+            continue;
+        char *user_end = at + strcspn(at, "@/ \"`\n");
+        if (*user_end == '@')
+            at = blot_out(at, user_end);
+        at += strcspn(at, "? \"`\n");
+        if (*at == '?')
+            at = blot_out(at + 1, at + strcspn(at, " \"`\n"));
+    }
+}
+
 const char *lc_location_name(const char *location)
 {
     const char *slash = strrchr(location, '/');

@@ -15,6 +15,11 @@ const char *lc_location_name(const char *location);
 /* Whether it starts with a scheme, as "s3://" or "file:/" do. */
 bool lc_location_is_url(lc_str text);
 
+/* The scheme and host of a URL, as in "s3://lake"; empty for a path. */
+lc_str lc_location_root(const char *location);
+/* Blots out the password and the query of every http or https URL in a text that is to be shown. */
+void lc_location_redact(char *text);
+
 /* Decodes each %XX once; any other % stays. */
 void lc_percent_decode(lc_bytes *out, lc_str text);
 /* Encodes every byte but ASCII letters, digits and those in `keep`. */

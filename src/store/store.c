@@ -2,6 +2,9 @@
 #include "store/store.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
+
+#include "store/errors.h"
 
 static int compare_entries(const void *a, const void *b)
 {
@@ -12,6 +15,23 @@ void lc_entries_sort(lc_entries *entries, size_t first)
 {
     if (entries->count > first)
         qsort(entries->items + first, entries->count - first, sizeof(lc_entry), compare_entries);
+}
+
+void lc_entries_drop_repeats(lc_entries *entries, size_t first)
+{
+    size_t kept = first;
+    for (size_t i = first; i < entries->count; i++)
+        if (kept == first || strcmp(entries->items[kept - 1].name, entries->items[i].name) != 0)
+            entries->items[kept++] = entries->items[i];
+    entries->count = kept;
+}
+
+lc_status lc_input_check_range(lc_ctx *cx, const lc_input *input, const lc_range *range)
+{
+    if (range->offset <= input->size && range->size <= input->size - range->offset)
+        return LC_OK;
+    return LC_FAIL(cx, FILE_TRUNCATED, "\"%s\" ends before byte %llu", input->location,
+                   (unsigned long long)(range->offset + range->size));
 }
 
 lc_status lc_input_read(lc_ctx *cx, lc_input *input, uint64_t offset, size_t size, void *into)
@@ -50,4 +70,37 @@ lc_status lc_store_put_hint(lc_ctx *cx, lc_store *store, const char *location, l
 {
     return (store->put_hint ? store->put_hint : store->put_if_absent)(cx, store, location,
                                                                       contents);
+}
+
+lc_status lc_store_open_ahead(lc_ctx *cx, lc_store *store, const char *location,
+                              const lc_entry *known, lc_input **out)
+{
+    *out = NULL;
+    return store->open_ahead ? store->open_ahead(cx, store, location, known, out) : LC_OK;
+}
+
+lc_status lc_store_open_started(lc_ctx *cx, lc_store *store, const char *location,
+                                lc_input *started, lc_input **out)
+{
+    lc_status status = started && started->await ? started->await(cx, started) : LC_OK;
+    if (!started || (status && LC_FAILED_WITH(cx, STORE_OBJECT_CHANGED)))
+        return store->open(cx, store, location, out);
+    TRY(status);
+    *out = lc_retain(started);
+    return LC_OK;
+}
+
+lc_status lc_store_open_known(lc_ctx *cx, lc_store *store, const char *location,
+                              const lc_entry *known, lc_input **out)
+{
+    SCOPED_BLOCK lc_input *started = NULL;
+    TRY(lc_store_open_ahead(cx, store, location, known, &started));
+    return lc_store_open_started(cx, store, location, started, out);
+}
+
+uint64_t lc_tag_of(lc_str etag)
+{
+    if (etag.size >= 2 && etag.data[0] == '"' && etag.data[etag.size - 1] == '"')
+        etag = (lc_str){etag.data + 1, etag.size - 2};
+    return etag.size ? XXH64(etag.data, etag.size, 0) | 1 : 0;
 }

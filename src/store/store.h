@@ -14,11 +14,16 @@ typedef struct {
     int64_t modified; /* microseconds since 1970 */
     bool is_folder;
     bool is_link; /* a symbolic link; only a physical listing tells */
+    /* A digest of the ETag or generation: it changes whenever the contents do, and is the same in
+     * every process and release. 0 where the store has none, as on a local disk. */
+    uint64_t tag;
 } lc_entry;
 typedef LC_LIST(lc_entry) lc_entries;
 
 /* Sorts those from `first` on by name. */
 void lc_entries_sort(lc_entries *entries, size_t first);
+/* Of those that are then neighbours with one name, keeps one. */
+void lc_entries_drop_repeats(lc_entries *entries, size_t first);
 
 typedef struct {
     const char *after; /* only names that sort after this one; or NULL */
@@ -42,6 +47,15 @@ typedef struct lc_input {
     /* Fills every range whole, or fails. A remote store fetches them all at once, so ask for as
      * many together as you can. */
     lc_status (*read)(lc_ctx *cx, struct lc_input *input, const lc_range *ranges, size_t count);
+
+    /* The rest is zero on a local disk. */
+    uint64_t tag; /* as in lc_entry. Reading fails rather than give bytes of another version */
+    /* Starts fetching ranges, whose `into` is not used, and keeps them for later reads until `hold`
+     * is dropped: a block, or NULL if memory is too short. Failures are left to those reads. */
+    lc_status (*prefetch)(lc_ctx *cx, struct lc_input *input, const lc_range *ranges, size_t count,
+                          void **hold);
+    /* Of an input that was opened ahead: see lc_store_open_started. */
+    lc_status (*await)(lc_ctx *cx, struct lc_input *input);
 } lc_input;
 
 /* A new object, written in order by one thread at a time. Dropping it unfinished deletes it. */
@@ -52,6 +66,8 @@ typedef struct lc_output {
     /* Waits until the contents are durable. Writing already sends them on their way, so this is
      * quick if other work comes between. */
     lc_status (*finish)(lc_ctx *cx, struct lc_output *output);
+    /* Optional: says that nothing more will be written, so that the last bytes can start out. */
+    lc_status (*end)(lc_ctx *cx, struct lc_output *output);
 } lc_output;
 
 typedef enum {
@@ -83,13 +99,33 @@ typedef struct lc_store {
      * may be empty after a power cut. */
     lc_status (*put_hint)(lc_ctx *cx, struct lc_store *store, const char *location,
                           lc_str contents);
+    /* Optional: see lc_store_open_ahead. */
+    lc_status (*open_ahead)(lc_ctx *cx, struct lc_store *store, const char *location,
+                            const lc_entry *known, lc_input **out);
 } lc_store;
+
+/* Starts to open an object whose size is known, without waiting: a remote store fetches its end, or
+ * all of a small one. With a tag, the store also remembers those bytes for a while, so the input
+ * may be dropped and asked for again. `*out` is NULL where nothing is gained, as on a local disk. */
+LC_MUST_USE lc_status lc_store_open_ahead(lc_ctx *cx, lc_store *store, const char *location,
+                                          const lc_entry *known, lc_input **out);
+/* As `open`, but takes up what lc_store_open_ahead gave, if the object is as it was known. */
+LC_MUST_USE lc_status lc_store_open_started(lc_ctx *cx, lc_store *store, const char *location,
+                                            lc_input *started, lc_input **out);
+/* Both of those: it saves a remote store a round trip. */
+LC_MUST_USE lc_status lc_store_open_known(lc_ctx *cx, lc_store *store, const char *location,
+                                          const lc_entry *known, lc_input **out);
+/* The tag for an ETag, with or without its quotes. */
+uint64_t lc_tag_of(lc_str etag);
 
 /* The local file system. */
 LC_MUST_USE lc_status lc_posix_store_open(lc_ctx *cx, lc_store **out);
 
 LC_MUST_USE lc_status lc_input_read(lc_ctx *cx, lc_input *input, uint64_t offset, size_t size,
                                     void *into);
+/* Fails for a range that the input does not hold. */
+LC_MUST_USE lc_status lc_input_check_range(lc_ctx *cx, const lc_input *input,
+                                           const lc_range *range);
 LC_MUST_USE lc_status lc_output_write(lc_ctx *cx, lc_output *output, lc_str bytes);
 /* A whole object, as a NUL-terminated block. */
 LC_MUST_USE lc_status lc_store_get(lc_ctx *cx, lc_store *store, const char *location, char **block,

@@ -19,6 +19,13 @@ static void note_warning(void *user, const char *message)
     pthread_mutex_unlock(&lock);
 }
 
+/* Whatever URL a test names, it reaches no host but loopback. */
+__attribute__((constructor)) static void shut_out_the_cloud(void)
+{
+    setenv("LOCHAN_METADATA_LOOKUPS", "false", 1);
+    setenv("LOCHAN_ALLOWED_HOSTS", "127.0.0.1", 1);
+}
+
 int fixture_setup(void **state)
 {
     fixture *f = calloc(1, sizeof *f);

@@ -4,6 +4,7 @@ $LOCHAN_COMMAND names the command under test. The package is the one built besid
 """
 
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 COMMAND = Path(os.environ.get("LOCHAN_COMMAND", ROOT / "build" / "lochan")).resolve()
 PACKAGE_PATH = COMMAND.parent / "python"
 
+runpy.run_path(str(ROOT / "tests" / "python" / "offline.py"))["shut_out_the_cloud"]()
 sys.path.insert(0, str(PACKAGE_PATH))
 os.environ["PYTHONPATH"] = str(PACKAGE_PATH)
 for name in ("LOCHAN_WAREHOUSE", "LOCHAN_THREADS", "LOCHAN_MEMORY_LIMIT"):
