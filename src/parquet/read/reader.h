@@ -56,7 +56,8 @@ typedef struct {
     bool row_index; /* adds a last BIGINT column: the row's position in the file */
     /* Only the row groups that start in this stretch of the file; a zero size means all. */
     uint64_t offset, size;
-    lc_row_marks marks; /* retained */
+    size_t first_group, end_group; /* and only those of these numbers, unless the end is 0 */
+    lc_row_marks marks;            /* retained */
     lc_parquet_filter filter;
     lc_parquet_counters *counters; /* borrowed; or NULL */
     bool reports_progress;         /* advances the job by the size of the stretch, bit by bit */

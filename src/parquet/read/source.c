@@ -74,7 +74,9 @@ static lc_status decide_fates(lc_ctx *cx, source *self)
     TRY(LC_ALLOC(cx, count, &self->fates));
     for (size_t i = 0; i < count; i++) {
         const lc_pq_row_group *group = &footer->row_groups.items[i];
-        keep[i] = group->num_rows > 0 && is_in_stretch(&self->plan->request, group);
+        const lc_parquet_request *request = &self->plan->request;
+        keep[i] = group->num_rows > 0 && is_in_stretch(request, group) &&
+                  i >= request->first_group && (i < request->end_group || !request->end_group);
         self->fates[i] = keep[i] ? SKIPPED : ELSEWHERE;
     }
     if (self->plan->request.filter.prune)

@@ -275,3 +275,21 @@ lc_status lc_pq_chunk_encode(lc_ctx *cx, lc_pq_encoder *encoder, const lc_pq_wri
     out->offsets = w.index.offsets;
     return lc_pq_page_index_bounds(cx, &pages->arena, &w.index, &out->column_index);
 }
+
+lc_pq_encoded_chunk lc_pq_chunk_survey(const lc_pq_written_leaf *leaf, const lc_batch *batch)
+{
+    lc_pq_encoded_chunk found = {0};
+    if (!leaf->summary_depth)
+        return found;
+    lc_pq_span span = lc_pq_span_descend(leaf, lc_pq_rows_of(leaf, batch), leaf->summary_depth);
+    found.summary_null_count = (int64_t)lc_pq_span_null_count(span);
+    if (leaf->summary_depth < leaf->depth || lc_pq_is_constant_null(span.vector))
+        return found;
+    while (span.count > 0) {
+        lc_pq_block room;
+        const void *values;
+        size_t count = lc_pq_span_next_values(leaf, &span, &room, &values);
+        lc_pq_extremes_add(&found.extremes, leaf->layout, values, count);
+    }
+    return found;
+}

@@ -33,3 +33,5 @@ typedef struct {
 LC_MUST_USE lc_status lc_pq_chunk_encode(lc_ctx *cx, lc_pq_encoder *encoder,
                                          const lc_pq_written_leaf *leaf, const lc_batches *batches,
                                          lc_pq_pages *pages, lc_pq_encoded_chunk *out);
+/* Only the extremes and the summary's null count, of rows that need no encoding. */
+lc_pq_encoded_chunk lc_pq_chunk_survey(const lc_pq_written_leaf *leaf, const lc_batch *batch);

@@ -2,12 +2,17 @@
  * the offset indexes and the footer. */
 #include "parquet/write/file.h"
 
-enum { MAGIC_SIZE = 4, BOUND_SIZE = 256 };
+#include "parquet/write/donor.h"
 
-/* What goes to the output in one call. */
+enum { MAGIC_SIZE = 4, BOUND_SIZE = 256, COPY_RANGES = 4, COPY_RANGE_SIZE = 1 << 20 };
+
+/* What goes to the output next: parts in memory, or else a stretch of another file. */
 typedef struct {
+    lc_output *output;
     lc_arena arena;
     LC_LIST(lc_str) parts;
+    lc_input *input;
+    uint64_t copy_from, copy_size;
     int64_t end; /* the offset in the file after them */
 } pending;
 
@@ -16,15 +21,61 @@ static void pending_release(pending *p)
     lc_arena_release(&p->arena);
 }
 
+/* Several ranges at a time, which a remote store fetches at once. */
+static lc_status write_copy(lc_ctx *cx, pending *p)
+{
+    size_t range_size = LC_MIN((size_t)COPY_RANGE_SIZE, lc_memory_limit(cx->runtime->memory) / 256);
+    size_t step = (size_t)LC_MIN(p->copy_size, COPY_RANGES * (uint64_t)range_size);
+    SCOPED_BLOCK char *buffer = NULL;
+    TRY(LC_ALLOC(cx, step, &buffer));
+    while (p->copy_size > 0) {
+        lc_range ranges[COPY_RANGES];
+        size_t size = (size_t)LC_MIN(p->copy_size, step), count = 0;
+        for (size_t at = 0; at < size; at += range_size)
+            ranges[count++] =
+                (lc_range){p->copy_from + at, LC_MIN(range_size, size - at), buffer + at};
+        TRY(lc_check_cancel(cx));
+        TRY(p->input->read(cx, p->input, ranges, count));
+        TRY(lc_output_write(cx, p->output, (lc_str){buffer, size}));
+        p->copy_from += size;
+        p->copy_size -= size;
+    }
+    return LC_OK;
+}
+
+static lc_status pending_write(lc_ctx *cx, pending *p)
+{
+    size_t count = p->parts.count;
+    p->parts.count = 0;
+    if (count > 0)
+        return p->output->write(cx, p->output, p->parts.items, count);
+    return p->copy_size > 0 ? write_copy(cx, p) : LC_OK;
+}
+
 static lc_status pending_add(lc_ctx *cx, pending *p, lc_str part)
 {
+    if (p->copy_size > 0)
+        TRY(pending_write(cx, p));
     p->end += (int64_t)part.size;
     return LC_ARENA_PUSH(cx, &p->arena, &p->parts, part);
 }
 
-static lc_status pending_start(lc_ctx *cx, pending *p, const lc_output *output)
+static lc_status pending_copy(lc_ctx *cx, pending *p, int64_t offset, int64_t size)
 {
-    p->end = (int64_t)output->size;
+    if (p->copy_size == 0 || p->copy_from + p->copy_size != (uint64_t)offset) {
+        TRY(pending_write(cx, p));
+        p->copy_from = (uint64_t)offset;
+    }
+    p->copy_size += (uint64_t)size;
+    p->end += size;
+    return LC_OK;
+}
+
+static lc_status pending_start(lc_ctx *cx, pending *p, lc_output *output,
+                               const lc_parquet_donor *donor)
+{
+    *p = (pending){output, .input = donor ? donor->file->base.input : NULL,
+                   .end = (int64_t)output->size};
     return p->end == 0 ? pending_add(cx, p, LC_STR(LC_PQ_MAGIC)) : LC_OK;
 }
 
@@ -123,31 +174,71 @@ static lc_status add_bloom(lc_ctx *cx, pending *p, const lc_pq_bloom *bloom,
     return pending_add(cx, p, (lc_str){(const char *)bloom->words, bloom->size});
 }
 
+static lc_status copy_chunk(lc_ctx *cx, lc_pq_file_writer *file, pending *p,
+                            const lc_pq_open_group *group, size_t leaf, lc_pq_chunk *out)
+{
+    const lc_parquet_splice *splice = &group->splice;
+    const lc_pq_column_meta *old = &lc_pq_donor_chunk(splice->donor, splice->group, leaf)->meta;
+    lc_pq_moved_chunk moved;
+    TRY(lc_pq_donor_move(cx, &file->arena, splice->donor, splice->group, leaf, &group->chunks[leaf],
+                         p->end, &moved));
+    *out = (lc_pq_chunk){.has_meta = true, .meta = moved.meta};
+    out->meta.path_in_schema = file->layout->leaves.items[leaf].path;
+    file->lacks_an_index |= moved.offset_index.size == 0;
+    TRY(LC_ARENA_PUSH(cx, &file->arena, &file->indexes,
+                      (lc_pq_chunk_indexes){moved.column_index, moved.offset_index}));
+    return pending_copy(cx, p, lc_pq_chunk_start(old), old->total_compressed_size);
+}
+
+static lc_status add_chunks(lc_ctx *cx, lc_pq_file_writer *file, pending *p,
+                            const lc_pq_encode_task *task, lc_pq_chunk *chunks)
+{
+    int64_t start = p->end;
+    for (size_t i = task->first_leaf; i < task->end_leaf; i++) {
+        lc_pq_encoded_chunk *encoded = &task->group->chunks[i];
+        if (task->is_copied) {
+            TRY(copy_chunk(cx, file, p, task->group, i, &chunks[i]));
+            continue;
+        }
+        TRY(describe_chunk(cx, file, &file->layout->leaves.items[i], encoded, start, &chunks[i]));
+        TRY(keep_indexes(cx, file, encoded, start));
+        start += encoded->size;
+    }
+    for (size_t i = 0; i < task->pages.parts.count; i++)
+        TRY(pending_add(cx, p, task->pages.parts.items[i]));
+    return LC_OK;
+}
+
+static lc_status copy_bloom(lc_ctx *cx, pending *p, const lc_parquet_splice *splice, size_t leaf,
+                            lc_pq_column_meta *meta)
+{
+    const lc_pq_column_meta *old = &lc_pq_donor_chunk(splice->donor, splice->group, leaf)->meta;
+    meta->bloom_filter_offset = p->end;
+    return pending_copy(cx, p, old->bloom_filter_offset, old->bloom_filter_length);
+}
+
 lc_status lc_pq_file_add_group(lc_ctx *cx, lc_pq_file_writer *file, lc_pq_open_group *group)
 {
     SCOPED(pending) p = {0};
-    TRY(pending_start(cx, &p, file->output));
+    TRY(pending_start(cx, &p, file->output, group->splice.donor));
     lc_pq_row_group record = {.num_rows = (int64_t)group->rows, .file_offset = p.end};
-    for (size_t i = 0; i < group->task_count; i++)
-        for (size_t part = 0; part < group->tasks[i].pages.parts.count; part++)
-            TRY(pending_add(cx, &p, group->tasks[i].pages.parts.items[part]));
-
     record.columns.count = file->layout->leaves.count;
     TRY(LC_NEW(cx, &file->arena, record.columns.count, &record.columns.items));
+    for (size_t i = 0; i < group->task_count; i++)
+        TRY(add_chunks(cx, file, &p, &group->tasks[i], record.columns.items));
+
     for (size_t i = 0; i < record.columns.count; i++) {
-        lc_pq_encoded_chunk *encoded = &group->chunks[i];
-        lc_pq_chunk *chunk = &record.columns.items[i];
-        int64_t start = record.file_offset + record.total_compressed_size;
-        TRY(describe_chunk(cx, file, &file->layout->leaves.items[i], encoded, start, chunk));
-        TRY(keep_indexes(cx, file, encoded, start));
-        if (encoded->bloom.words)
-            TRY(add_bloom(cx, &p, &encoded->bloom, &chunk->meta));
-        record.total_compressed_size += encoded->size;
-        record.total_byte_size += encoded->raw_size;
+        lc_pq_column_meta *meta = &record.columns.items[i].meta;
+        if (group->chunks[i].bloom.words)
+            TRY(add_bloom(cx, &p, &group->chunks[i].bloom, meta));
+        else if (meta->bloom_filter_length > 0)
+            TRY(copy_bloom(cx, &p, &group->splice, i, meta));
+        record.total_compressed_size += meta->total_compressed_size;
+        record.total_byte_size += meta->total_uncompressed_size;
     }
     file->footer.num_rows += record.num_rows;
     TRY(LC_ARENA_PUSH(cx, &file->arena, &file->footer.row_groups, record));
-    return file->output->write(cx, file->output, p.parts.items, p.parts.count);
+    return pending_write(cx, &p);
 }
 
 /* ---- The end ---- */
@@ -194,7 +285,8 @@ lc_status lc_pq_file_end(lc_ctx *cx, lc_pq_file_writer *file)
     SCOPED(lc_bytes) tail = lc_bytes_make(cx);
     if (file->output->size == 0)
         lc_bytes_add(&tail, LC_PQ_MAGIC, MAGIC_SIZE);
-    add_indexes(file, (int64_t)file->output->size, &tail);
+    if (!file->lacks_an_index)
+        add_indexes(file, (int64_t)file->output->size, &tail);
     TRY(describe_file(cx, file));
     size_t footer_at = tail.size;
     lc_thrift_write(&tail, &lc_pq_footer_thrift, &file->footer);

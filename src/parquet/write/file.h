@@ -16,6 +16,8 @@ typedef struct {
     lc_arena arena;
     lc_pq_footer footer;
     LC_LIST(lc_pq_chunk_indexes) indexes; /* for each chunk of each row group */
+    /* A copied chunk has none. Then no chunk gets one, since some readers want all or none. */
+    bool lacks_an_index;
 } lc_pq_file_writer;
 
 void lc_pq_file_writer_release(lc_pq_file_writer *file);

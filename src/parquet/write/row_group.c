@@ -12,6 +12,8 @@ static void destroy_group(void *object)
         lc_pq_pages_release(&group->tasks[i].pages);
     lc_drop(group->tasks);
     lc_drop(group->chunks);
+    lc_drop(group->splice.donor);
+    lc_drop(group->splice.state);
 }
 
 lc_status lc_pq_group_make(lc_ctx *cx, const lc_pq_layout *layout,
@@ -42,15 +44,15 @@ lc_status lc_pq_group_start(lc_ctx *cx, lc_pq_open_group *group, lc_group *tasks
     count = LC_MIN(LC_MIN(count, leaves), 16 * cx->runtime->threads);
     TRY(LC_ALLOC(cx, leaves, &group->chunks));
     TRY(LC_ALLOC_ZEROED(cx, count, &group->tasks));
-    group->task_count = count;
+    group->task_count = group->submitted = count;
     for (size_t i = 0; i < count; i++) {
         lc_pq_encode_task *task = &group->tasks[i];
-        task->task.run = encode_leaves;
         task->group = group;
         task->first_leaf = leaves * i / count;
         task->end_leaf = leaves * (i + 1) / count;
         if (group->size < TASK_SIZE)
             return encode_leaves(cx, &task->task);
+        task->task.run = encode_leaves;
         lc_group_submit(cx, tasks, &task->task);
     }
     return LC_OK;
@@ -66,7 +68,8 @@ bool lc_pq_group_has_ended(const lc_pq_open_group *group)
 
 lc_status lc_pq_group_wait(lc_ctx *cx, lc_pq_open_group *group, lc_group *tasks)
 {
-    for (size_t i = 0; i < group->task_count && group->size >= TASK_SIZE; i++)
-        TRY(lc_group_wait_for(cx, tasks, &group->tasks[i].task));
+    for (size_t i = 0; i < group->task_count; i++)
+        if (group->tasks[i].task.run)
+            TRY(lc_group_wait_for(cx, tasks, &group->tasks[i].task));
     return LC_OK;
 }

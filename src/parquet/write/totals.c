@@ -16,26 +16,42 @@ static lc_status keep_text(lc_ctx *cx, lc_arena *arena, lc_view *value, const lc
     return lc_arena_text(cx, arena, lc_view_str(value), &value->pointer);
 }
 
+lc_status lc_pq_extremes_keep(lc_ctx *cx, lc_arena *arena, lc_layout layout,
+                              lc_pq_extremes *extremes)
+{
+    if (layout != LC_AS_VIEW || !extremes->has_values)
+        return LC_OK;
+    lc_view *min = &extremes->min.view, *max = &extremes->max.view;
+    *min = cut(*min);
+    *max = cut(*max);
+    TRY(keep_text(cx, arena, min, min));
+    return keep_text(cx, arena, max, max);
+}
+
+lc_status lc_pq_total_add(lc_ctx *cx, lc_arena *arena, const lc_pq_written_leaf *leaf,
+                          const lc_pq_encoded_chunk *chunk, lc_pq_total *total)
+{
+    total->null_count += chunk->summary_null_count;
+    if (leaf->summary_depth != leaf->depth)
+        return LC_OK;
+    lc_pq_extremes found = chunk->extremes;
+    bool is_text = leaf->layout == LC_AS_VIEW && found.has_values;
+    if (is_text) {
+        found.min.view = cut(found.min.view);
+        found.max.view = cut(found.max.view);
+    }
+    lc_pq_extremes_merge(&total->extremes, leaf->layout, &found);
+    if (!is_text)
+        return LC_OK;
+    TRY(keep_text(cx, arena, &total->extremes.min.view, &found.min.view));
+    return keep_text(cx, arena, &total->extremes.max.view, &found.max.view);
+}
+
 lc_status lc_pq_totals_add(lc_ctx *cx, lc_arena *arena, const lc_pq_layout *layout,
                            const lc_pq_encoded_chunk *chunks, lc_pq_total *totals)
 {
-    for (size_t i = 0; i < layout->leaves.count; i++) {
-        const lc_pq_written_leaf *leaf = &layout->leaves.items[i];
-        totals[i].null_count += chunks[i].summary_null_count;
-        if (leaf->summary_depth != leaf->depth)
-            continue;
-        lc_pq_extremes found = chunks[i].extremes, *total = &totals[i].extremes;
-        bool is_text = leaf->layout == LC_AS_VIEW && found.has_values;
-        if (is_text) {
-            found.min.view = cut(found.min.view);
-            found.max.view = cut(found.max.view);
-        }
-        lc_pq_extremes_merge(total, leaf->layout, &found);
-        if (is_text) {
-            TRY(keep_text(cx, arena, &total->min.view, &found.min.view));
-            TRY(keep_text(cx, arena, &total->max.view, &found.max.view));
-        }
-    }
+    for (size_t i = 0; i < layout->leaves.count; i++)
+        TRY(lc_pq_total_add(cx, arena, &layout->leaves.items[i], &chunks[i], &totals[i]));
     return LC_OK;
 }
 

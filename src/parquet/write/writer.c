@@ -90,8 +90,13 @@ static lc_status write_oldest(lc_ctx *cx, lc_parquet_writer *writer)
     writer->encoding = group->next;
     TRY(lc_pq_totals_add(cx, &writer->arena, &writer->layout, group->chunks, writer->totals));
     writer->progress.waiting -= group->size;
-    writer->progress.written += group->size;
-    return lc_pq_file_add_group(cx, &writer->file, group);
+    uint64_t before = writer->file.output->size;
+    TRY(lc_pq_file_add_group(cx, &writer->file, group));
+    if (group->splice.donor)
+        writer->progress.spliced += writer->file.output->size - before;
+    else
+        writer->progress.written += group->size;
+    return LC_OK;
 }
 
 /* The newest row group keeps the pool busy while the caller gathers rows. Older ones stay only if
@@ -100,7 +105,7 @@ static bool has_too_many_encoding(lc_ctx *cx, const lc_parquet_writer *writer)
 {
     size_t newer_tasks = 0;
     for (const lc_pq_open_group *group = writer->encoding->next; group; group = group->next)
-        newer_tasks += group->task_count;
+        newer_tasks += LC_MAX(group->submitted, 1);
     size_t allowed = LC_MIN((size_t)MOST_ENCODING_BYTES, lc_memory_limit(cx->runtime->memory) / 8);
     return newer_tasks > 0 &&
            (newer_tasks >= 2 * cx->runtime->threads || writer->progress.waiting > allowed);
@@ -156,14 +161,20 @@ static lc_status flatten_nested(lc_ctx *cx, lc_batch *batch)
     return LC_OK;
 }
 
+static lc_pq_open_group **end_of_encoding(lc_parquet_writer *writer)
+{
+    lc_pq_open_group **last = &writer->encoding;
+    while (*last)
+        last = &(*last)->next;
+    return last;
+}
+
 static lc_status start_encoding(lc_ctx *cx, lc_parquet_writer *writer)
 {
     if (!writer->filling)
         return LC_OK;
     TRY(take_small_rows(cx, writer));
-    lc_pq_open_group **last = &writer->encoding;
-    while (*last)
-        last = &(*last)->next;
+    lc_pq_open_group **last = end_of_encoding(writer);
     *last = LC_MOVE(&writer->filling);
     return lc_pq_group_start(cx, *last, &writer->tasks);
 }
@@ -217,6 +228,17 @@ lc_status lc_parquet_writer_add(lc_ctx *cx, lc_parquet_writer *writer, lc_batch 
         TRY(add_to_group(cx, writer, &piece, count * row_size));
     }
     return LC_OK;
+}
+
+lc_status lc_parquet_writer_splice(lc_ctx *cx, lc_parquet_writer *writer,
+                                   const lc_parquet_splice *splice)
+{
+    TRY(start_encoding(cx, writer));
+    lc_pq_open_group **last = end_of_encoding(writer);
+    TRY(lc_pq_group_make(cx, &writer->layout, &writer->options, last));
+    TRY(lc_pq_group_splice(cx, *last, splice, &writer->tasks));
+    writer->progress.waiting += (*last)->size;
+    return write_ended(cx, writer);
 }
 
 lc_status lc_parquet_writer_flush(lc_ctx *cx, lc_parquet_writer *writer)

@@ -79,6 +79,7 @@ LC_MUST_USE lc_status lc_parquet_writer_finish(lc_ctx *cx, lc_parquet_writer *wr
 /* The bytes, as in memory, of the rows that are in the output and of those that are not yet. */
 typedef struct {
     uint64_t written, waiting;
+    uint64_t spliced; /* bytes of the output, whose rows `written` leaves out */
 } lc_parquet_progress;
 lc_parquet_progress lc_parquet_writer_progress(const lc_parquet_writer *writer);
 

@@ -20,8 +20,9 @@ lc_status lc_bind_scan(lc_ctx *cx, lc_planner *planner, lc_scan_target target, l
     size_t count = kept->schema->field_count;
     bool has_metadata = target.dataset && lc_type_find(kept->schema, "_metadata") < 0;
     for (size_t i = 0, id; i < count + has_metadata; i++) {
-        lc_field field =
-            i < count ? kept->schema->fields[i] : (lc_field){"_metadata", &lc_scan_metadata_type};
+        lc_field field = i < count
+                             ? kept->schema->fields[i]
+                             : (lc_field){"_metadata", lc_dataset_metadata_type(target.dataset)};
         TRY(lc_column_new(cx, &planner->table, field.name, field.type, &id));
         TRY(LC_ARENA_PUSH(cx, arena, &out->plan->columns, id));
         TRY(lc_scope_add(cx, planner, out, field.name, id));

@@ -199,9 +199,11 @@ static lc_status estimate_scan(lc_ctx *cx, lc_estimator *self, lc_plan *scan)
     lc_column_analysis *analysis = NULL;
     if (snapshot)
         TRY(lc_analysis_read(cx, snapshot, self->planner->table.arena, &analysis));
+    /* The log knows nothing of the address that may follow a table's own columns. */
+    size_t width = (snapshot ? snapshot->definition->schema : target->schema)->field_count;
     facts *columns;
-    TRY(LC_NEW(cx, self->planner->table.arena, target->schema->field_count, &columns));
-    for (size_t i = 0; i < target->schema->field_count; i++) {
+    TRY(LC_NEW(cx, self->planner->table.arena, width, &columns));
+    for (size_t i = 0; i < width; i++) {
         columns[i] =
             (facts){snapshot, i, scan->rows, analysis ? distinct_now(analysis[i], scan->rows) : 0};
         self->facts[target->first_id + i] = &columns[i];

@@ -20,6 +20,9 @@ typedef struct {
     /* The columns of the dataset to show of that row, such as a MERGE's keys; none for all. */
     const size_t *shown;
     size_t shown_count;
+    bool inserts_are_complete; /* they have passed the row rules already */
+    /* For ERASE: no deletion vector and no change data, whatever the table's properties. */
+    bool leaves_no_trace;
 } lc_rewrite_spec;
 
 /* What Delta's operation metrics are made of. Files and bytes are those of data files. */
@@ -60,6 +63,10 @@ LC_MUST_USE lc_status lc_rewrite_keep(lc_ctx *cx, lc_rewrite *rewrite, size_t la
  * it gets its default, generated or identity value, or else NULL. */
 LC_MUST_USE lc_status lc_rewrite_insert(lc_ctx *cx, lc_rewrite *rewrite, size_t lane,
                                         const lc_batch *rows);
+
+/* On the edit's thread: scans the dataset, and deletes the rows that pass a predicate on it. */
+LC_MUST_USE lc_status lc_rewrite_delete_where(lc_ctx *cx, lc_rewrite *rewrite,
+                                              const lc_expr *predicate);
 
 /* On the edit's thread. If no row changed, nothing is added to the transaction. */
 LC_MUST_USE lc_status lc_rewrite_finish(lc_ctx *cx, lc_rewrite *rewrite, lc_rewrite_counts *out);

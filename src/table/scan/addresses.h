@@ -24,7 +24,7 @@ static inline uint64_t lc_address_position(int64_t address)
 LC_MUST_USE lc_status lc_dataset_addressed(lc_ctx *cx, const lc_snapshot *snapshot,
                                            lc_dataset **out);
 
-/* A row of a batch of files (log/files.h) that is whole and has its records. */
+/* A row of a batch of files (log/files.h) that is whole. */
 typedef struct {
     const lc_batch *files;
     size_t row;

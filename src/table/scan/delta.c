@@ -13,6 +13,7 @@ typedef struct {
     lc_splits base;
     const lc_dataset_core *dataset;
     lc_scan_counters *counters;
+    bool is_whole;
     lc_files *files; /* NULL for changes */
     lc_batch batch;
     size_t next; /* in the batch, or among the changes */
@@ -59,6 +60,8 @@ static lc_status next_batch(lc_ctx *cx, lister *self)
     lc_batch_release(&self->batch);
     self->next = 0;
     TRY(lc_files_next(cx, self->files, &self->batch));
+    if (self->dataset->numbering && self->batch.rows > 0)
+        TRY(lc_numbering_add(cx, self->dataset->numbering, self->files, &self->batch));
     for (size_t row = 0; row < self->batch.rows; row++)
         expect_file(cx, &self->batch, row);
     if (self->batch.rows == 0 && self->counters) {
@@ -76,17 +79,30 @@ static lc_status next_file(lc_ctx *cx, lc_splits *base, lc_split **out)
     *out = NULL;
     if (self->next == self->batch.rows)
         TRY(next_batch(cx, self));
-    return self->batch.rows ? split_of_file(cx, self->dataset, &self->batch, self->next++, out)
-                            : LC_OK;
+    if (self->batch.rows == 0)
+        return LC_OK;
+    size_t row = self->next++;
+    TRY(split_of_file(cx, self->dataset, &self->batch, row, out));
+    if (self->is_whole)
+        (*out)->fresh_ids = lc_fresh_ids_at(&self->batch, row);
+    if (self->dataset->numbering)
+        (*out)->number =
+            lc_numbering_find(self->dataset->numbering, lc_file_at(&self->batch, row).path);
+    return LC_OK;
 }
 
-static lc_status list_files(lc_ctx *cx, const lc_dataset_core *dataset, const lc_expr *predicate,
-                            lc_scan_counters *counters, lc_splits **out)
+static lc_status list_files(lc_ctx *cx, const lc_dataset_core *dataset,
+                            const lc_listing_request *listing, lc_splits **out)
 {
     SCOPED_BLOCK lister *self = NULL;
     TRY(LC_ALLOC_OBJECT(cx, lister_destroy, &self));
-    *self = (lister){{next_file}, lc_retain(dataset), counters};
-    lc_files_request request = {.predicate = predicate, .counts = counters != NULL};
+    *self = (lister){{next_file},
+                     lc_retain(dataset),
+                     listing->counters,
+                     .is_whole = listing->row_ids || dataset->numbering};
+    lc_files_request request = {.predicate = listing->predicate,
+                                .whole = self->is_whole,
+                                .counts = listing->counters != NULL};
     TRY(lc_files_open(cx, dataset->table, &request, &self->files));
     *out = &LC_MOVE(&self)->base;
     return LC_OK;
@@ -124,30 +140,34 @@ static lc_status next_change(lc_ctx *cx, lc_splits *base, lc_split **out)
     return LC_OK;
 }
 
-static lc_status list_changes(lc_ctx *cx, const lc_dataset_core *dataset, const lc_expr *predicate,
-                              lc_scan_counters *counters, lc_splits **out)
+static lc_status list_changes(lc_ctx *cx, const lc_dataset_core *dataset,
+                              const lc_listing_request *listing, lc_splits **out)
 {
-    (void)predicate;
     lister *self;
     TRY(LC_ALLOC_OBJECT(cx, lister_destroy, &self));
-    *self = (lister){{next_change}, lc_retain(dataset), counters};
+    *self = (lister){{next_change}, lc_retain(dataset), listing->counters};
     for (size_t i = 0; i < dataset->changes->list.count; i++)
         expect_file(cx, dataset->changes->list.items[i].files, dataset->changes->list.items[i].row);
     *out = &self->base;
     return LC_OK;
 }
 
-static lc_status add_change_columns(lc_ctx *cx, lc_arena *arena, const lc_type **schema)
-{
-    size_t count = (*schema)->field_count;
-    lc_field *fields;
-    TRY(LC_NEW(cx, arena, count + CHANGE_COLUMNS, &fields));
-    for (size_t i = 0; i < count + CHANGE_COLUMNS; i++)
-        fields[i] = i < count ? (*schema)->fields[i] : change_fields[i - count];
-    return lc_nested_type(cx, arena, LC_STRUCT, fields, count + CHANGE_COLUMNS, schema);
-}
-
 /* ---- Both ---- */
+
+static lc_status add_columns(lc_ctx *cx, lc_dataset_core *dataset, const lc_field *added,
+                             size_t added_count)
+{
+    const lc_type **schemas[] = {&dataset->base.schema, &dataset->physical};
+    size_t count = dataset->physical->field_count, total = count + added_count;
+    SCOPED_BLOCK lc_field *fields = NULL;
+    TRY(LC_ALLOC(cx, total, &fields));
+    for (size_t which = 0; which < LC_COUNT(schemas); which++) {
+        for (size_t i = 0; i < total; i++)
+            fields[i] = i < count ? (*schemas[which])->fields[i] : added[i - count];
+        TRY(lc_nested_type(cx, &dataset->arena, LC_STRUCT, fields, total, schemas[which]));
+    }
+    return LC_OK;
+}
 
 static lc_status make_dataset(lc_ctx *cx, const lc_snapshot *table, lc_dataset_core **out)
 {
@@ -174,7 +194,24 @@ lc_status lc_dataset_of_snapshot(lc_ctx *cx, const lc_snapshot *snapshot, lc_dat
     TRY(make_dataset(cx, snapshot, &dataset));
     dataset->base.snapshot = snapshot;
     dataset->list = list_files;
+    dataset->tracks_rows = lc_tracks_rows(snapshot->definition, &dataset->row_id_columns);
     *out = &LC_MOVE(&dataset)->base;
+    return LC_OK;
+}
+
+lc_status lc_dataset_addressed(lc_ctx *cx, const lc_snapshot *snapshot, lc_dataset **out)
+{
+    static const lc_field address = {LC_ADDRESS_COLUMN, LC_TYPE(LC_LONG), .required = true};
+    if (lc_type_find(snapshot->definition->schema, address.name) >= 0)
+        return LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                       "rows cannot be changed in a table with a column called \"%s\"",
+                       address.name);
+    SCOPED_BLOCK lc_dataset *dataset = NULL;
+    TRY(lc_dataset_of_snapshot(cx, snapshot, &dataset));
+    lc_dataset_core *core = (lc_dataset_core *)dataset;
+    TRY(lc_numbering_open(cx, &core->numbering));
+    TRY(add_columns(cx, core, &address, 1));
+    *out = LC_MOVE(&dataset);
     return LC_OK;
 }
 
@@ -186,8 +223,7 @@ lc_status lc_dataset_of_changes(lc_ctx *cx, const lc_changes *changes, lc_datase
     added[COMMIT_VERSION] = added[COMMIT_TIMESTAMP] = true;
     dataset->changes = lc_retain(changes);
     dataset->list = list_changes;
-    TRY(add_change_columns(cx, &dataset->arena, &dataset->base.schema));
-    TRY(add_change_columns(cx, &dataset->arena, &dataset->physical));
+    TRY(add_columns(cx, dataset, change_fields, CHANGE_COLUMNS));
     *out = &LC_MOVE(&dataset)->base;
     return LC_OK;
 }

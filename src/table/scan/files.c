@@ -180,11 +180,10 @@ static lc_status next_file(lc_ctx *cx, lc_splits *base, lc_split **out)
     return LC_OK;
 }
 
-static lc_status list_files(lc_ctx *cx, const lc_dataset_core *core, const lc_expr *predicate,
-                            lc_scan_counters *counters, lc_splits **out)
+static lc_status list_files(lc_ctx *cx, const lc_dataset_core *core,
+                            const lc_listing_request *request, lc_splits **out)
 {
-    (void)predicate;
-    (void)counters;
+    (void)request;
     lister *self;
     TRY(LC_ALLOC_OBJECT(cx, lister_destroy, &self));
     *self = (lister){{next_file}, lc_retain(core)};

@@ -112,14 +112,13 @@ static lc_status fail_missing(lc_ctx *cx, const lc_snapshot *table, const lc_spl
         "VACUUM may have removed it, or it was deleted or left out of a copy.");
 }
 
-static lc_status open_file(lc_ctx *cx, const lc_dataset_core *dataset, lc_split *split,
-                           lc_parquet_file **out)
+lc_status lc_split_open(lc_ctx *cx, lc_store *store, const lc_snapshot *table, lc_split *split,
+                        lc_parquet_file **out)
 {
     SCOPED_BLOCK lc_input *input = NULL;
-    lc_status status = dataset->store->open(cx, dataset->store, split->location, &input);
+    lc_status status = store->open(cx, store, split->location, &input);
     if (status)
-        return status == LC_NOT_FOUND && dataset->table ? fail_missing(cx, dataset->table, split)
-                                                        : status;
+        return status == LC_NOT_FOUND && table ? fail_missing(cx, table, split) : status;
     if (split->size < 0) {
         split->size = (int64_t)input->size;
         lc_progress_expect(cx, input->size);
@@ -127,7 +126,7 @@ static lc_status open_file(lc_ctx *cx, const lc_dataset_core *dataset, lc_split 
     if (input->size != (uint64_t)split->size)
         return LC_FAIL(cx, FAILED_READ_FILE, "the file \"%s\" has %llu bytes, but %s %lld",
                        split->location, (unsigned long long)input->size,
-                       dataset->table ? "the table's log says" : "a moment ago it had",
+                       table ? "the table's log says" : "a moment ago it had",
                        (long long)split->size);
     return lc_parquet_open(cx, input, out);
 }
@@ -165,7 +164,7 @@ lc_status lc_split_read(lc_ctx *cx, const lc_scan_plan *plan, lc_split *split, l
     SCOPED_BLOCK lc_parquet_file *file = NULL;
     SCOPED_BLOCK reading *self = NULL;
     SCOPED_BLOCK lc_source *stored = NULL;
-    TRY(open_file(cx, plan->dataset, split, &file));
+    TRY(lc_split_open(cx, plan->dataset->store, plan->dataset->table, split, &file));
     TRY(LC_ALLOC_OBJECT(cx, reading_destroy, &self));
     *self = (reading){lc_retain(plan), lc_retain(split)};
     lc_parquet_request request = make_request(self);

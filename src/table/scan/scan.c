@@ -3,57 +3,15 @@
  * A large file is opened here, so that its row groups go to all threads. A small one is a morsel
  * by itself, and is opened by the thread that reads it.
  */
+#include "table/scan/deferred.h"
 #include "table/scan/reading.h"
 
 enum { SMALL_FILE = 2 << 20 };
 
-/* ---- A small file ---- */
-
-typedef struct {
-    lc_morsel base;
-    const lc_scan_plan *plan;
-    lc_split *split;
-    lc_source *source;
-    lc_morsel *part;
-} file_morsel;
-
-static void file_morsel_destroy(void *object)
+static lc_status open_split(lc_ctx *cx, const void *plan, void *split, lc_source **out)
 {
-    file_morsel *self = object;
-    lc_drop(self->part);
-    lc_drop(self->source);
-    lc_drop(self->split);
-    lc_drop(self->plan);
+    return lc_split_read(cx, plan, split, out);
 }
-
-static lc_status file_morsel_read(lc_ctx *cx, lc_morsel *base, lc_batch *out)
-{
-    file_morsel *self = (file_morsel *)base;
-    if (!self->source)
-        TRY(lc_split_read(cx, self->plan, self->split, &self->source));
-    for (;;) {
-        if (!self->part)
-            TRY(self->source->next(cx, self->source, &self->part));
-        if (!self->part)
-            return LC_OK;
-        TRY(self->part->read(cx, self->part, out));
-        if (out->rows > 0)
-            return LC_OK;
-        lc_drop(LC_MOVE(&self->part));
-    }
-}
-
-static lc_status file_morsel_make(lc_ctx *cx, const lc_scan_plan *plan, lc_split *split,
-                                  lc_morsel **out)
-{
-    file_morsel *self;
-    TRY(LC_ALLOC_OBJECT(cx, file_morsel_destroy, &self));
-    *self = (file_morsel){{file_morsel_read}, lc_retain(plan), lc_retain(split)};
-    *out = &self->base;
-    return LC_OK;
-}
-
-/* ---- The source ---- */
 
 typedef struct {
     lc_source base;
@@ -105,7 +63,7 @@ static lc_status take_split(lc_ctx *cx, scan *self, lc_morsel **out)
         return LC_OK;
     }
     return split->size > SMALL_FILE ? lc_split_read(cx, self->plan, split, &self->large)
-                                    : file_morsel_make(cx, self->plan, split, out);
+                                    : lc_morsel_deferred(cx, open_split, self->plan, split, out);
 }
 
 static lc_status scan_next(lc_ctx *cx, lc_source *base, lc_morsel **out)
@@ -147,8 +105,8 @@ lc_status lc_scan_open(lc_ctx *cx, const lc_dataset *dataset, const lc_scan_requ
     lc_scan_plan *plan = self->plan;
     *plan = (lc_scan_plan){lc_retain(dataset), *request};
     TRY(lc_slots_plan(cx, &plan->arena, plan->dataset, request, &plan->slots));
-    TRY(plan->dataset->list(cx, plan->dataset, plan->slots.listing_test, request->counters,
-                            &self->splits));
+    lc_listing_request listing = {plan->slots.listing_test, plan->slots.row_ids, request->counters};
+    TRY(plan->dataset->list(cx, plan->dataset, &listing, &self->splits));
     self->base = (lc_source){plan->slots.schema, scan_next};
     *out = &LC_MOVE(&self)->base;
     return LC_OK;

@@ -24,8 +24,10 @@ LC_MUST_USE lc_status lc_dataset_of_files(lc_ctx *cx, lc_store *store, const cha
                                           const lc_entries *files, lc_dataset **out);
 
 /* Every dataset has one more column, after those of its schema: _metadata, of this type. Its
- * fields are file_path, file_name, file_size, file_modification_time and row_index. */
-extern const lc_type lc_scan_metadata_type;
+ * fields are file_path, file_name, file_size, file_modification_time and row_index. A version of a
+ * table that tracks rows also has row_id, row_commit_version, base_row_id and
+ * default_row_commit_version. */
+const lc_type *lc_dataset_metadata_type(const lc_dataset *dataset);
 
 /* For EXPLAIN ANALYZE; complete once every morsel has been read. A skipped file's size is in
  * parquet.bytes_skipped, but its row groups and pages are not known. */

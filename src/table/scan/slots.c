@@ -46,12 +46,30 @@ static lc_status want(planner *p, const lc_type *type, lc_slot *slot)
     return LC_ARENA_PUSH(p->cx, p->arena, &p->wanted, field);
 }
 
+/* Whether the slot has any of these fields of _metadata. */
+static bool has_metadata(const lc_slot *slot, lc_metadata_field first, lc_metadata_field last)
+{
+    for (size_t i = first; slot->kind == LC_SLOT_METADATA && i <= last; i++)
+        if (lc_type_find(slot->type, lc_whole_metadata_type.fields[i].name) >= 0)
+            return true;
+    return slot->kind == LC_SLOT_METADATA_FIELD && slot->index >= first && slot->index <= last;
+}
+
+static bool has_row_ids(const lc_slot *slot)
+{
+    return has_metadata(slot, LC_METADATA_ROW_ID, LC_METADATA_DEFAULT_ROW_COMMIT_VERSION);
+}
+
 static bool has_row_index(const lc_slot *slot)
 {
-    if (slot->kind == LC_SLOT_METADATA)
-        return lc_type_find(slot->type, lc_scan_metadata_type.fields[LC_METADATA_ROW_INDEX].name) >=
-               0;
-    return slot->kind == LC_SLOT_METADATA_FIELD && slot->index == LC_METADATA_ROW_INDEX;
+    return slot->kind == LC_SLOT_ADDRESS ||
+           has_metadata(slot, LC_METADATA_ROW_INDEX, LC_METADATA_ROW_COMMIT_VERSION);
+}
+
+static lc_slot_kind kind_of_column(const planner *p, size_t column)
+{
+    bool is_last = column + 1 == p->dataset->base.schema->field_count;
+    return is_last && p->dataset->numbering ? LC_SLOT_ADDRESS : LC_SLOT_COLUMN;
 }
 
 static bool is_read(const planner *p, const lc_slot *slot)
@@ -68,10 +86,12 @@ static lc_status add_output(planner *p, const lc_field *field, size_t *next)
     *next = (size_t)column + 1;
     if (column < 0 && !lc_name_equal(field->name, "_metadata"))
         return LC_FAIL(p->cx, INTERNAL_ERROR, "the scan has no column \"%s\"", field->name);
-    lc_slot slot = {column < 0 ? LC_SLOT_METADATA : LC_SLOT_COLUMN, field->type, (size_t)column};
+    lc_slot slot = {column < 0 ? LC_SLOT_METADATA : kind_of_column(p, (size_t)column), field->type,
+                    (size_t)column};
     if (is_read(p, &slot))
         TRY(want(p, slot.type, &slot));
     p->out->row_index |= has_row_index(&slot);
+    p->out->row_ids |= has_row_ids(&slot);
     return LC_ARENA_PUSH(p->cx, p->arena, &p->out->outputs, slot);
 }
 
@@ -105,7 +125,7 @@ static lc_status want_reference(planner *p, const lc_expr *node, lc_slot *slot)
 
 static lc_status add_input(planner *p, const lc_expr *node, const lc_expr *column)
 {
-    lc_slot slot = {LC_SLOT_COLUMN, node->type, column->index};
+    lc_slot slot = {kind_of_column(p, column->index), node->type, column->index};
     if (column->index == p->dataset->base.schema->field_count)
         slot = (lc_slot){node == column ? LC_SLOT_METADATA : LC_SLOT_METADATA_FIELD, node->type,
                          node->index};
@@ -152,12 +172,19 @@ static lc_status split_predicate(planner *p, const lc_scan_request *request)
 
 static lc_status list_tested(planner *p)
 {
-    bool tests_row_index = false;
+    bool tests_row_index = false, tests_row_ids = false;
     for (size_t i = 0; i < p->out->inputs.count; i++) {
         const lc_slot *slot = &p->out->inputs.items[i];
         if (is_read(p, slot))
             TRY(LC_ARENA_PUSH(p->cx, p->arena, &p->out->tested, slot->read));
         tests_row_index |= has_row_index(slot);
+        tests_row_ids |= has_row_ids(slot);
+    }
+    p->out->row_ids |= tests_row_ids;
+    for (size_t i = 0; p->out->row_ids && i < LC_ROW_ID_COLUMNS; i++) {
+        if (tests_row_ids)
+            TRY(LC_ARENA_PUSH(p->cx, p->arena, &p->out->tested, p->wanted.count));
+        TRY(LC_ARENA_PUSH(p->cx, p->arena, &p->wanted, p->dataset->row_id_columns.fields[i]));
     }
     p->out->row_index |= tests_row_index;
     return tests_row_index ? LC_ARENA_PUSH(p->cx, p->arena, &p->out->tested, p->wanted.count)

@@ -8,6 +8,7 @@ typedef enum {
     LC_SLOT_COLUMN,         /* a column of the dataset, or a field inside its structs */
     LC_SLOT_METADATA,       /* _metadata, with some of its fields */
     LC_SLOT_METADATA_FIELD, /* one of those */
+    LC_SLOT_ADDRESS,
 } lc_slot_kind;
 
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
     const lc_expr *listing_test; /* what follows from it for the dataset's own columns; or NULL */
 
     const lc_type *wanted;  /* of each file, under physical names */
+    bool row_ids;           /* the last of them are the hidden columns of row tracking */
     bool row_index;         /* which follows the wanted columns */
     LC_LIST(size_t) tested; /* those of these columns that the row test needs */
 } lc_slots;

@@ -1,7 +1,8 @@
 /* split.h: what a dataset gives the scan: how its files store the columns, and a split for each. */
 #pragma once
 
-#include "table/scan/scan.h"
+#include "table/row_ids.h"
+#include "table/scan/numbering.h"
 
 /* The fields of _metadata. */
 typedef enum {
@@ -10,8 +11,21 @@ typedef enum {
     LC_METADATA_FILE_SIZE,
     LC_METADATA_FILE_MODIFICATION_TIME,
     LC_METADATA_ROW_INDEX,
+    /* Only where rows are tracked. Both pairs are in the order of LC_ROW_ID_COLUMNS. */
+    LC_METADATA_ROW_ID,
+    LC_METADATA_ROW_COMMIT_VERSION,
+    LC_METADATA_BASE_ROW_ID,
+    LC_METADATA_DEFAULT_ROW_COMMIT_VERSION,
     LC_METADATA_FIELD_COUNT,
 } lc_metadata_field;
+
+/* With all of them. */
+extern const lc_type lc_whole_metadata_type;
+
+static inline bool lc_metadata_varies(size_t field)
+{
+    return field >= LC_METADATA_ROW_INDEX && field <= LC_METADATA_ROW_COMMIT_VERSION;
+}
 
 /* One file's part in a scan: a block of plain values, with no file open. */
 typedef struct {
@@ -23,16 +37,30 @@ typedef struct {
     lc_batch constants;
     lc_deletion_vector deletion;
     const lc_change *change; /* in a change feed: which rows are meant, in place of `deletion` */
+    size_t number;           /* in an addressed dataset */
+    lc_fresh_ids fresh_ids;  /* if the listing was asked for them */
     lc_arena arena;
 } lc_split;
 
 LC_MUST_USE lc_status lc_split_make(lc_ctx *cx, const lc_dataset *dataset, lc_split **out);
+
+/* Opens its file, and checks the size. `table` is whose file it is, or NULL. */
+LC_MUST_USE lc_status lc_split_open(lc_ctx *cx, lc_store *store, const lc_snapshot *table,
+                                    lc_split *split, lc_parquet_file **out);
 
 /* A block, for the driving thread. */
 typedef struct lc_splits {
     /* NULL at the end. The job has been told to expect the split's size. */
     lc_status (*next)(lc_ctx *cx, struct lc_splits *splits, lc_split **out);
 } lc_splits;
+
+typedef struct {
+    /* Files in which no row meets this may be left out, and are then counted. It is on the table's
+     * own columns; or NULL. */
+    const lc_expr *predicate;
+    bool row_ids;
+    lc_scan_counters *counters;
+} lc_listing_request;
 
 /* What every dataset starts with. */
 typedef struct lc_dataset_core {
@@ -43,12 +71,13 @@ typedef struct lc_dataset_core {
     bool *is_constant;         /* for each column: whether every split has it as a constant */
     const lc_snapshot *table;  /* whose files these are; or NULL */
     const lc_changes *changes; /* or NULL */
-    /* It may leave out, and then counts, files in which no row meets the predicate: one on the
-     * dataset's columns, or NULL. */
-    lc_status (*list)(lc_ctx *cx, const struct lc_dataset_core *dataset, const lc_expr *predicate,
-                      lc_scan_counters *counters, lc_splits **out);
+    lc_numbering *numbering;   /* if its last column is the address; else NULL */
+    bool tracks_rows;
+    lc_row_id_columns row_id_columns;
+    lc_status (*list)(lc_ctx *cx, const struct lc_dataset_core *dataset,
+                      const lc_listing_request *request, lc_splits **out);
     lc_arena arena;
 } lc_dataset_core;
 
-/* The destructor of a core, whose store, table and changes are retained. */
+/* The destructor of a core, whose store, table, changes and numbering are retained. */
 void lc_dataset_core_destroy(void *core);

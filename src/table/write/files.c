@@ -49,7 +49,7 @@ lc_status lc_files_writer_add(lc_ctx *cx, lc_files_writer *writer, lc_batch *bat
     if (writer->router)
         return lc_router_add(cx, writer->router, &rows, &stored);
     TRY(lc_series_add(cx, &ledger->series.items[0], &stored));
-    return lc_ledger_report(cx, ledger, 0, NULL);
+    return lc_ledger_report(cx, ledger, 0, NULL, 0);
 }
 
 lc_status lc_files_writer_finish(lc_ctx *cx, lc_files_writer *writer)
@@ -59,7 +59,7 @@ lc_status lc_files_writer_finish(lc_ctx *cx, lc_files_writer *writer)
         TRY(lc_router_finish(cx, writer->router));
     } else {
         TRY(lc_series_end_file(cx, &ledger->series.items[0]));
-        TRY(lc_ledger_report(cx, ledger, 0, NULL));
+        TRY(lc_ledger_report(cx, ledger, 0, NULL, 0));
     }
     return lc_ledger_sync(cx, ledger);
 }
@@ -68,4 +68,9 @@ void lc_files_writer_abandon(lc_ctx *cx, lc_files_writer *writer)
 {
     lc_drop_variable(&writer->router);
     lc_ledger_abandon(cx, &writer->ledger);
+}
+
+lc_ledger *lc_files_writer_ledger(lc_files_writer *writer)
+{
+    return &writer->ledger;
 }

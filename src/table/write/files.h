@@ -12,11 +12,21 @@ typedef struct {
     size_t row_group_rows;
 } lc_file_options;
 
+typedef enum {
+    LC_FILES_OF_ROWS,
+    /* Where the table tracks rows (lc_tracks_rows), batches have two more BIGINT columns: the row
+     * id and the row commit version to keep, each NULL for a fresh one. */
+    LC_FILES_OF_OLD_ROWS,
+    /* Change data: batches have one more column, the STRING _change_type. */
+    LC_FILES_OF_CHANGES,
+} lc_files_kind;
+
 /* What to write, as plain values. */
 typedef struct {
     const char *location; /* of the table, resolved */
     const lc_definition *definition;
     lc_file_options options;
+    lc_files_kind kind;
 } lc_files_spec;
 
 /* Gets each file once it is written, on the thread that calls the writer. */

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "table/errors.h"
+#include "table/row_ids.h"
 #include "vector/reshape.h"
 
 enum { TARGET_FILE_SIZE = 128 << 20 };
@@ -30,7 +31,7 @@ static lc_status choose_columns(lc_ctx *cx, lc_arena *arena, lc_file_format *for
     const lc_type *physical = format->definition->physical;
     lc_fields stored = {0};
     size_t *columns;
-    TRY(LC_NEW(cx, arena, physical->field_count, &columns));
+    TRY(LC_NEW(cx, arena, physical->field_count + 2, &columns));
     for (size_t i = 0; i < physical->field_count; i++) {
         lc_field field = physical->fields[i];
         if (field.type->kind == LC_VOID || lc_partition_position(format->definition, i) >= 0)
@@ -38,6 +39,17 @@ static lc_status choose_columns(lc_ctx *cx, lc_arena *arena, lc_file_format *for
         columns[stored.count] = i;
         TRY(without_voids(cx, arena, field.type, &field.type));
         TRY(LC_ARENA_PUSH(cx, arena, &stored, field));
+    }
+    lc_row_id_columns hidden;
+    format->has_row_ids =
+        format->kind == LC_FILES_OF_OLD_ROWS && lc_tracks_rows(format->definition, &hidden);
+    for (size_t i = 0; format->has_row_ids && i < LC_COUNT(hidden.fields); i++) {
+        columns[stored.count] = physical->field_count + i;
+        TRY(LC_ARENA_PUSH(cx, arena, &stored, hidden.fields[i]));
+    }
+    if (format->kind == LC_FILES_OF_CHANGES) {
+        columns[stored.count] = physical->field_count;
+        TRY(LC_ARENA_PUSH(cx, arena, &stored, (lc_field){"_change_type", LC_TYPE(LC_STRING)}));
     }
     format->columns = columns;
     return lc_nested_type(cx, arena, LC_STRUCT, stored.items, stored.count, &format->schema);
@@ -70,7 +82,7 @@ lc_status lc_file_format_check_rows(lc_ctx *cx, const lc_file_format *format)
                                    schema->fields[i].name,
                                    lc_type_name(cx, schema->fields[i].type).text),
                            hint);
-    if (format->schema->field_count > 0)
+    if (format->schema->field_count > 0 && format->columns[0] < schema->field_count)
         return LC_OK;
     return lc_hint(
         cx,
@@ -79,8 +91,8 @@ lc_status lc_file_format_check_rows(lc_ctx *cx, const lc_file_format *format)
         hint);
 }
 
-static lc_status project_vector(lc_ctx *cx, const lc_vector *vector, const lc_type *stored,
-                                lc_vector **out)
+lc_status lc_file_format_project_column(lc_ctx *cx, const lc_vector *vector, const lc_type *stored,
+                                        lc_vector **out)
 {
     if (stored->kind != LC_STRUCT || !lc_type_contains(vector->type, LC_VOID)) {
         *out = lc_retain(vector);
@@ -93,8 +105,8 @@ static lc_status project_vector(lc_ctx *cx, const lc_vector *vector, const lc_ty
     for (size_t i = 0, kept = 0; i < flat->child_count; i++) {
         if (flat->children[i]->type->kind == LC_VOID)
             continue;
-        TRY(project_vector(cx, flat->children[i], stored->fields[kept].type,
-                           &(*out)->children[kept]));
+        TRY(lc_file_format_project_column(cx, flat->children[i], stored->fields[kept].type,
+                                          &(*out)->children[kept]));
         kept++;
     }
     return LC_OK;
@@ -105,8 +117,8 @@ lc_status lc_file_format_project(lc_ctx *cx, const lc_file_format *format, const
 {
     TRY(lc_batch_make(cx, format->schema->field_count, batch->rows, out));
     for (size_t i = 0; i < out->width; i++)
-        TRY(project_vector(cx, batch->columns[format->columns[i]], format->schema->fields[i].type,
-                           &out->columns[i]));
+        TRY(lc_file_format_project_column(cx, batch->columns[format->columns[i]],
+                                          format->schema->fields[i].type, &out->columns[i]));
     return LC_OK;
 }
 
@@ -190,12 +202,14 @@ static lc_status choose_bloom_fields(lc_ctx *cx, lc_arena *arena, const lc_files
 
 /* ---- Codec and size. A property that another engine set to what we cannot do is only advice. */
 
-static lc_status choose_codec(lc_ctx *cx, const lc_files_spec *spec, bool is_strict, lc_codec *out)
+static lc_status choose_codec(lc_ctx *cx, const lc_files_spec *spec, bool is_strict,
+                              lc_file_format *format)
 {
     const char *name = spec->options.codec ? spec->options.codec
                                            : lc_pairs_get(&spec->definition->metadata.properties,
                                                           "delta.parquet.compression.codec");
-    lc_status status = name ? lc_codec_parse(cx, name, out) : LC_OK;
+    lc_status status = name ? lc_codec_parse(cx, name, &format->parquet.codec) : LC_OK;
+    format->codec_is_asked = name && !status;
     if (!status || spec->options.codec || is_strict)
         return status;
     lc_warn(cx, "the table asks for compression \"%s\"; writing snappy instead", name);
@@ -239,11 +253,12 @@ static lc_status settle(lc_ctx *cx, lc_arena *arena, const lc_files_spec *spec, 
                         lc_file_format *out)
 {
     *out = (lc_file_format){.definition = spec->definition,
+                            .kind = spec->kind,
                             .parquet = {.level = spec->options.codec_level,
                                         .row_group_rows = spec->options.row_group_rows,
                                         .bare_variants = true}};
     TRY(choose_columns(cx, arena, out));
-    TRY(choose_codec(cx, spec, is_strict, &out->parquet.codec));
+    TRY(choose_codec(cx, spec, is_strict, out));
     TRY(choose_size(cx, spec, is_strict, &out->target_size));
     return choose_bloom_fields(cx, arena, spec, is_strict, out);
 }

@@ -7,6 +7,7 @@
 
 #include "base/pool.h"
 #include "log/partition.h"
+#include "log/properties.h"
 
 size_t lc_most_open_files(void)
 {
@@ -32,14 +33,32 @@ void lc_ledger_release(lc_ledger *ledger)
     lc_arena_release(&ledger->arena);
 }
 
+static void add_random_folder(lc_ctx *cx, int64_t length, lc_bytes *out)
+{
+    static const char letters[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    uint8_t random[64];
+    size_t size = (size_t)LC_MAX(LC_MIN(length, (int64_t)sizeof random), 1);
+    lc_random(cx, random, size);
+    for (size_t i = 0; i < size; i++)
+        lc_bytes_add_char(out, letters[random[i] % (sizeof letters - 1)]);
+    lc_bytes_add_char(out, '/');
+}
+
 lc_status lc_ledger_add_series(lc_ctx *cx, lc_ledger *ledger, const lc_batch *keys, size_t row)
 {
     lc_series series = {&ledger->plan, "", ledger->series.count};
-    if (keys) {
-        SCOPED(lc_bytes) folder = lc_bytes_make(cx);
+    SCOPED(lc_bytes) folder = lc_bytes_make(cx);
+    if (ledger->plan.format.kind == LC_FILES_OF_CHANGES)
+        lc_bytes_add_text(&folder, "_change_data/");
+    size_t start = folder.size;
+    const lc_metadata *metadata = &ledger->plan.format.definition->metadata;
+    if (keys)
         TRY(lc_partition_folder(cx, ledger->plan.format.definition, keys, row, &folder));
-        TRY(lc_bytes_keep(cx, &folder, &ledger->arena, &series.folder));
+    if (lc_property_flag(metadata, "delta.randomizeFilePrefixes", false)) {
+        folder.size = LC_MIN(folder.size, start);
+        add_random_folder(cx, lc_property_number(metadata, "delta.randomPrefixLength", 2), &folder);
     }
+    TRY(lc_bytes_keep(cx, &folder, &ledger->arena, &series.folder));
     return LC_PUSH(cx, &ledger->series, series);
 }
 
@@ -62,7 +81,8 @@ static lc_status finish_oldest(lc_ctx *cx, lc_ledger *ledger, size_t count)
     return LC_OK;
 }
 
-lc_status lc_ledger_report(lc_ctx *cx, lc_ledger *ledger, size_t number, const lc_batch *keys)
+lc_status lc_ledger_report(lc_ctx *cx, lc_ledger *ledger, size_t number, const lc_batch *keys,
+                           size_t row)
 {
     lc_series *series = &ledger->series.items[number];
     if (series->ended.count == 0)
@@ -72,11 +92,12 @@ lc_status lc_ledger_report(lc_ctx *cx, lc_ledger *ledger, size_t number, const l
         lc_new_file file = {.name = ended->name,
                             .size = (int64_t)ended->output->size,
                             .partition = keys,
-                            .partition_row = number,
+                            .partition_row = row,
                             .schema = ledger->plan.format.schema,
                             .summary = &ended->summary};
         TRY(ledger->on_file(cx, ledger->state, &file));
-        TRY(LC_PUSH(cx, &ledger->unsynced, lc_retain(ended->output)));
+        if (!ended->is_durable)
+            TRY(LC_PUSH(cx, &ledger->unsynced, lc_retain(ended->output)));
     }
     lc_series_forget_ended(series);
     size_t most = lc_most_open_files(), count = ledger->unsynced.count;

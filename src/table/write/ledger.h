@@ -23,10 +23,13 @@ size_t lc_most_open_files(void);
 /* Adds the series of the partition whose values are in a row of `keys`; NULL without partitions. */
 LC_MUST_USE lc_status lc_ledger_add_series(lc_ctx *cx, lc_ledger *ledger, const lc_batch *keys,
                                            size_t row);
-/* Reports the files that a series has ended. Its values are in the row of its number. */
+/* Reports the files that a series has ended. Its values are in a row of `keys`. */
 LC_MUST_USE lc_status lc_ledger_report(lc_ctx *cx, lc_ledger *ledger, size_t number,
-                                       const lc_batch *keys);
+                                       const lc_batch *keys, size_t row);
 /* Makes all reported files durable. */
 LC_MUST_USE lc_status lc_ledger_sync(lc_ctx *cx, lc_ledger *ledger);
 /* Deletes every file, and the partition folders that this empties. Needs no memory. */
 void lc_ledger_abandon(lc_ctx *cx, lc_ledger *ledger);
+
+/* For a caller that adds series, and fills and reports them itself, in place of adding rows. */
+lc_ledger *lc_files_writer_ledger(lc_files_writer *writer);

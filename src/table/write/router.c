@@ -90,7 +90,7 @@ static lc_status report(lc_ctx *cx, lc_router *router, size_t number)
         return LC_OK;
     SCOPED(lc_batch) keys = {0};
     TRY(peek_keys(cx, router, &keys));
-    return lc_ledger_report(cx, router->ledger, number, &keys);
+    return lc_ledger_report(cx, router->ledger, number, &keys, number);
 }
 
 /* ---- Writing buffered partitions, on all threads ---- */

@@ -35,9 +35,9 @@ static lc_status record_location(lc_ctx *cx, lc_series *series)
 {
     const lc_series_plan *plan = series->plan;
     SCOPED(lc_bytes) text = lc_bytes_make(cx);
-    lc_bytes_printf(&text, "%s/%spart-%05zu-%s.c%03zu%s.parquet", plan->location, series->folder,
-                    series->number, plan->id, series->locations.count,
-                    lc_codec_suffix(plan->format.parquet.codec));
+    lc_bytes_printf(&text, "%s/%s%s-%05zu-%s.c%03zu%s.parquet", plan->location, series->folder,
+                    plan->format.kind == LC_FILES_OF_CHANGES ? "cdc" : "part", series->number,
+                    plan->id, series->locations.count, lc_codec_suffix(plan->format.parquet.codec));
     lc_str location;
     TRY(lc_bytes_view(cx, &text, &location));
     TRY(LC_RESERVE(cx, &series->locations, 1));
@@ -48,6 +48,7 @@ static lc_status record_location(lc_ctx *cx, lc_series *series)
 static lc_status begin_file(lc_ctx *cx, lc_series *series)
 {
     const lc_series_plan *plan = series->plan;
+    series->spliced = 0;
     TRY(record_location(cx, series));
     TRY(plan->store->create(cx, plan->store, newest_location(series), LC_CREATE_NEW,
                             &series->output));
@@ -79,7 +80,7 @@ static double room_left(lc_series *series)
     lc_parquet_progress progress = lc_parquet_writer_progress(series->writer);
     double size = (double)series->output->size;
     if (progress.written > 0)
-        series->ratio = size / (double)progress.written;
+        series->ratio = (size - (double)progress.spliced) / (double)progress.written;
     double ratio = series->ratio > 0 ? series->ratio : 1;
     return ((double)series->plan->format.target_size - size) / ratio - (double)progress.waiting;
 }
@@ -117,6 +118,34 @@ lc_status lc_series_add(lc_ctx *cx, lc_series *series, lc_batch *batch)
             TRY(lc_batch_slice(cx, &taken, first, count, &piece));
         TRY(lc_parquet_writer_add(cx, series->writer, &piece));
         TRY(roll_if_full(cx, series));
+    }
+    return LC_OK;
+}
+
+/* Its size is near what it was in the donor, so the file ends before it if that is nearer the
+ * target than ending after it. */
+lc_status lc_series_splice(lc_ctx *cx, lc_series *series, const lc_parquet_splice *splice,
+                           uint64_t size)
+{
+    uint64_t target = series->plan->format.target_size;
+    if (series->writer && series->spliced + series->output->size + size > target) {
+        TRY(lc_series_flush(cx, series));
+        series->spliced = 0;
+        if (series->output->size + size / 2 > target)
+            TRY(lc_series_end_file(cx, series));
+    }
+    if (!series->writer)
+        TRY(begin_file(cx, series));
+    series->spliced += size;
+    return lc_parquet_writer_splice(cx, series->writer, splice);
+}
+
+lc_status lc_series_close_ended(lc_ctx *cx, lc_series *series)
+{
+    for (size_t i = series->ended.count; i-- > 0 && !series->ended.items[i].is_durable;) {
+        lc_ended_file *file = &series->ended.items[i];
+        TRY(file->output->finish(cx, file->output));
+        file->is_durable = true;
     }
     return LC_OK;
 }
