@@ -349,6 +349,26 @@ lc_status lc_changes_open(lc_ctx *cx, lc_store *store, const char *location, lc_
     return LC_OK;
 }
 
+lc_status lc_changes_of_lines(lc_ctx *cx, const lc_snapshot *snapshot, lc_str lines,
+                              lc_changes **out)
+{
+    SCOPED_BLOCK lc_changes *changes = NULL;
+    SCOPED(lc_commit_reader) reader = {0};
+    SCOPED(lc_actions) actions = {0};
+    TRY(LC_ALLOC_OBJECT(cx, destroy_changes, &changes));
+    changes->snapshot = lc_retain(snapshot);
+    feed state = {changes,
+                  {snapshot->segment->log},
+                  .definition = snapshot->definition,
+                  .stamp.version = snapshot->version};
+    TRY(lc_commit_reader_init(cx, &reader, &commit_kinds));
+    TRY(lc_commit_reader_parse(cx, &reader, lines, snapshot->location));
+    TRY(lc_commit_reader_take(cx, &reader, &actions));
+    TRY(add_files(cx, &state, &actions, NULL));
+    *out = LC_MOVE(&changes);
+    return LC_OK;
+}
+
 lc_status lc_change_marks(lc_ctx *cx, const lc_changes *changes, const lc_change *change,
                           uint64_t rows, lc_row_marks *out)
 {

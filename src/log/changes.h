@@ -32,6 +32,9 @@ typedef struct {
  * an error, unless `first.clamps`: then there are no changes. */
 LC_MUST_USE lc_status lc_changes_open(lc_ctx *cx, lc_store *store, const char *location,
                                       lc_as_of first, lc_as_of last, lc_changes **out);
+/* The changes of a commit that is not in the log: its lines, and the version that it makes. */
+LC_MUST_USE lc_status lc_changes_of_lines(lc_ctx *cx, const lc_snapshot *snapshot, lc_str lines,
+                                          lc_changes **out);
 /* Which of the `rows` rows of the file belong to the change, on any thread. The caller drops
  * out->bits. */
 LC_MUST_USE lc_status lc_change_marks(lc_ctx *cx, const lc_changes *changes,

@@ -87,7 +87,7 @@ LC_MUST_USE static lc_status add_typed_fields(lc_ctx *cx, lc_checkpoint_layout *
     return lc_nested_type(cx, arena, LC_STRUCT, add.items, add.count, &layout->fields[ADD].type);
 }
 
-lc_status lc_checkpoint_layout_make(lc_ctx *cx, const lc_definition *definition,
+lc_status lc_checkpoint_layout_make(lc_ctx *cx, const lc_definition *definition, bool for_sidecar,
                                     lc_checkpoint_layout **out)
 {
     const lc_metadata *metadata = &definition->metadata;
@@ -96,7 +96,9 @@ lc_status lc_checkpoint_layout_make(lc_ctx *cx, const lc_definition *definition,
     layout->definition = lc_retain(definition);
     memcpy(layout->fields, action_fields, sizeof action_fields);
     layout->schema = (lc_type)LC_STRUCT_OF(layout->fields);
-    if (!lc_protocol_has(&definition->protocol, "v2Checkpoint"))
+    if (for_sidecar)
+        layout->schema.field_count = REMOVE + 1;
+    else if (!lc_protocol_has(&definition->protocol, "v2Checkpoint"))
         layout->schema.field_count = V1_COLUMNS;
     layout->expiry = lc_now_micros(cx) / 1000 -
                      lc_property_millis(metadata, "delta.deletedFileRetentionDuration",
@@ -128,8 +130,8 @@ LC_MUST_USE static lc_status make_rows(lc_ctx *cx, const lc_checkpoint_layout *l
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status write_head(lc_ctx *cx, const lc_definition *definition,
-                                        const lc_segment *segment, lc_bytes *out)
+lc_status lc_checkpoint_head_lines(lc_ctx *cx, const lc_definition *definition,
+                                   const lc_segment *segment, lc_bytes *out)
 {
     SCOPED(lc_arena) arena = {0};
     lc_app_versions apps;
@@ -156,7 +158,7 @@ lc_status lc_checkpoint_head(lc_ctx *cx, const lc_checkpoint_layout *layout,
     SCOPED(lc_bytes) text = lc_bytes_make(cx);
     SCOPED(lc_commit_reader) reader = {0};
     SCOPED(lc_actions) actions = {0};
-    TRY(write_head(cx, layout->definition, segment, &text));
+    TRY(lc_checkpoint_head_lines(cx, layout->definition, segment, &text));
     TRY(lc_commit_reader_init(cx, &reader, &kinds));
     TRY(lc_commit_reader_parse(cx, &reader, (lc_str){text.data, text.size}, segment->log->folder));
     TRY(lc_commit_reader_take(cx, &reader, &actions));

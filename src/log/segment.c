@@ -261,9 +261,13 @@ lc_status lc_segment_repair(lc_ctx *cx, lc_status status, const lc_segment **seg
     SCOPED(lc_listing) listing = {0};
     SCOPED_BLOCK lc_segment *other = NULL;
     TRY(lc_listing_read(cx, broken->log, 0, &listing));
+    int64_t stored = broken->version - (broken->log->pending != NULL);
     TRY(build(cx, broken->log, &listing,
-              newest_checkpoint(&listing, broken->version, broken->checkpoint.name),
-              broken->version, &other));
+              newest_checkpoint(&listing, stored, broken->checkpoint.name), stored, &other));
+    if (broken->log->pending && other->version == stored) {
+        TRY(LC_PUSH(cx, &other->texts, *lc_segment_last_file(broken)));
+        other->version++;
+    }
     cx->error = cause;
     if (other->version < broken->version)
         return lc_detail(cx, status,

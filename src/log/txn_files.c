@@ -28,6 +28,7 @@ LC_MUST_USE static lc_status end_action(lc_ctx *cx, lc_txn *txn, size_t start, l
 {
     SCOPED(lc_bytes) scratch = lc_bytes_make(cx);
     action.size = txn->text.size - start;
+    action.path_key = lc_path_key(path, &scratch);
     action.key = lc_file_key_of(path, deletion, &scratch);
     TRY(lc_bytes_check(cx, &scratch));
     TRY(lc_bytes_check(cx, &txn->text));

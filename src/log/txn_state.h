@@ -12,7 +12,7 @@ typedef enum { LC_ADD_ACTION, LC_REMOVE_ACTION, LC_CDC_ACTION } lc_file_action_k
 /* One line of the transaction's text. */
 typedef struct {
     size_t size;
-    lc_file_key key;
+    lc_file_key key, path_key;
     lc_file_action_kind kind;
     bool needs_row_ids; /* an add that has none: the commit puts them in, where rows are tracked */
     bool is_undone;     /* a later statement removed the file, so the commit leaves this out */

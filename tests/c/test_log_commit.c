@@ -55,7 +55,7 @@ static void reads_conflict_only_within_their_partitions(void **state)
     lc_txn *readers[3];
     for (int part = 1; part <= 3; part++) {
         const char *text = NULL;
-        OK(lc_arena_printf(f->cx, &f->arena, &text, "part = %d AND id > 100", part));
+        OK(lc_arena_printf(f->cx, &f->arena, &text, "part = %d AND id < 100", part));
         readers[part - 1] = begin(f, base);
         OK(lc_txn_read(f->cx, readers[part - 1], predicate_of(f, base, text)));
     }
