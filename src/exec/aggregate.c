@@ -3,13 +3,14 @@
  * Each thread first aggregates into a table of its own. If all tables stay small they are merged
  * and that is all. A table that outgrows the cache is emptied onto shelves, partitioned by the
  * keys' hash; if it did little to reduce the rows, the thread sends further rows there as they are.
- * Each partition is then aggregated by itself, as a morsel. Calls that cannot be split take the
- * second way from the start, and those that depend on order are fed in order by one thread.
+ * Each partition is then a morsel, which divides it further if it is too large. Calls that cannot
+ * be split take the second way from the start, and those that depend on order are fed in order by
+ * one thread.
  */
 #include "base/pool.h"
-#include "exec/group_table.h"
+#include "exec/large_group.h"
 #include "exec/operators.h"
-#include "spill/shelf.h"
+#include "spill/parts.h"
 
 enum {
     PARTITION_BITS = 6,
@@ -18,7 +19,7 @@ enum {
     WIDE_ROW = 48,
     GROUP_OVERHEAD = 32
 };
-enum { INPUT, PARTIAL };
+enum { PARTIAL, INPUT }; /* in the order that a lane shelves them */
 
 typedef struct {
     lc_group_table table;
@@ -32,7 +33,7 @@ typedef struct {
     lc_source *input; /* NULL once it has been read */
     lc_grouping grouping;
     const lc_type *schemas[2];
-    bool splits, needs_order, is_partitioned;
+    bool splits, sorts, needs_order, is_partitioned;
     lc_depot *depot;
     lane *lanes;
     size_t lane_count, partition;
@@ -41,7 +42,8 @@ typedef struct {
 typedef struct {
     lc_morsel morsel;
     aggregation *source;
-    size_t partition, at;
+    lc_parts parts;
+    size_t at;
     lc_group_table table;
 } result_morsel;
 
@@ -49,13 +51,15 @@ static lc_status shelve(lc_ctx *cx, aggregation *self, lane *own, const lc_batch
 {
     SCOPED_BLOCK uint64_t *hashes = NULL;
     SCOPED_BLOCK uint32_t *numbers = NULL;
+    own->has_shelved = true;
+    if (!self->grouping.keys->field_count)
+        return lc_shelf_put(cx, self->depot, own->shelves[shape], batch, batch->rows);
     TRY(LC_ALLOC_ZEROED(cx, batch->rows, &hashes));
     TRY(LC_ALLOC(cx, batch->rows, &numbers));
     for (size_t i = 0; i < self->grouping.keys->field_count; i++)
         TRY(lc_vector_hash(cx, batch->columns[i], hashes));
     for (size_t row = 0; row < batch->rows; row++)
         numbers[row] = (uint32_t)(hashes[row] >> (64 - PARTITION_BITS));
-    own->has_shelved = true;
     return lc_shelves_scatter(cx, self->depot, own->shelves[shape], PARTITIONS, batch, numbers);
 }
 
@@ -64,7 +68,7 @@ static lc_status shelve_table(lc_ctx *cx, void *state, size_t index)
     aggregation *self = state;
     lane *own = &self->lanes[index];
     SCOPED(lc_batch) partials = {0};
-    if (!own->table.count)
+    if (!own->rows)
         return LC_OK;
     own->bypass = own->rows < 2 * own->table.count;
     own->rows = own->size = 0;
@@ -116,7 +120,7 @@ static lc_status read_input(lc_ctx *cx, aggregation *self)
     TRY(LC_ALLOC_ZEROED(cx, count, &self->lanes));
     self->lane_count = count;
     for (size_t i = 0; i < count; i++) {
-        self->lanes[i].bypass = !global && !self->splits;
+        self->lanes[i].bypass = global ? self->sorts : !self->splits;
         TRY(lc_group_table_init(cx, &self->lanes[i].table, &self->grouping));
     }
     TRY(count == 1 ? read_in_order(cx, self, input) : lc_source_drain(cx, input, take_batch, self));
@@ -157,33 +161,60 @@ static lc_status merge_shelf(lc_ctx *cx, aggregation *self, lc_shelf *shelf, int
     }
 }
 
-static lc_status merge_partition(lc_ctx *cx, aggregation *self, size_t partition,
-                                 lc_group_table *table)
+static lc_status read_table(lc_ctx *cx, result_morsel *self, lc_batch *out)
 {
-    TRY(lc_group_table_init(cx, table, &self->grouping));
-    for (size_t i = 0; i < self->lane_count; i++)
-        for (int shape = PARTIAL; shape >= INPUT; shape--)
-            TRY(merge_shelf(cx, self, &self->lanes[i].shelves[shape][partition], shape, table));
-    return LC_OK;
-}
-
-static lc_status read_results(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
-{
-    result_morsel *self = (result_morsel *)morsel;
-    if (!self->table.grouping)
-        TRY(self->source->is_partitioned
-                ? merge_partition(cx, self->source, self->partition, &self->table)
-                : merge_lanes(cx, self->source, &self->table));
     size_t first = self->at, count = LC_MIN(self->table.count - first, cx->runtime->batch_rows);
     self->at += count;
     return count ? lc_group_table_results(cx, &self->table, first, count, out) : LC_OK;
+}
+
+static lc_status read_merged(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
+{
+    result_morsel *self = (result_morsel *)morsel;
+    if (!self->table.grouping)
+        TRY(merge_lanes(cx, self->source, &self->table));
+    return read_table(cx, self, out);
+}
+
+static lc_status read_partition(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
+{
+    result_morsel *self = (result_morsel *)morsel;
+    aggregation *source = self->source;
+    while (self->at == self->table.count && self->parts.waiting.count) {
+        SCOPED(lc_part) part = {0};
+        lc_group_table_release(&self->table);
+        self->at = 0;
+        TRY(lc_parts_next(cx, &self->parts, &part));
+        if (source->sorts && !lc_part_fits(cx, &part))
+            return lc_large_group_aggregate(cx, &source->grouping, source->depot,
+                                            &part.shelves[INPUT], source->schemas[INPUT], out);
+        TRY(lc_group_table_init(cx, &self->table, &source->grouping));
+        for (int shape = PARTIAL; shape <= INPUT; shape++)
+            TRY(merge_shelf(cx, source, &part.shelves[shape], shape, &self->table));
+    }
+    return read_table(cx, self, out);
 }
 
 static void destroy_morsel(void *block)
 {
     result_morsel *self = block;
     lc_group_table_release(&self->table);
+    lc_parts_release(&self->parts);
     lc_drop(self->source);
+}
+
+static lc_status take_partition(lc_ctx *cx, aggregation *self, lc_parts *parts)
+{
+    *parts = (lc_parts){self->depot, self->schemas, self->grouping.keys->field_count};
+    TRY(LC_PUSH(cx, &parts->waiting, (lc_part){0}));
+    for (size_t i = 0; i < self->lane_count; i++) {
+        for (int shape = PARTIAL; shape <= INPUT; shape++) {
+            lc_shelf *shelf = &self->lanes[i].shelves[shape][self->partition];
+            TRY(lc_shelf_move(cx, shelf, &parts->waiting.items->shelves[shape], SIZE_MAX));
+            lc_shelf_release(shelf);
+        }
+    }
+    return LC_OK;
 }
 
 static lc_status next_partition(lc_ctx *cx, lc_source *source, lc_morsel **out)
@@ -192,12 +223,17 @@ static lc_status next_partition(lc_ctx *cx, lc_source *source, lc_morsel **out)
     *out = NULL;
     if (self->input)
         TRY(read_input(cx, self));
-    if (self->partition == (self->is_partitioned ? PARTITIONS : 1))
+    bool has_many = self->is_partitioned && self->grouping.keys->field_count;
+    if (self->partition == (has_many ? PARTITIONS : 1))
         return LC_OK;
-    result_morsel *morsel;
+    SCOPED_BLOCK result_morsel *morsel = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_morsel, &morsel));
-    *morsel = (result_morsel){{read_results}, lc_retain(self), self->partition++};
-    *out = &morsel->morsel;
+    *morsel =
+        (result_morsel){{self->is_partitioned ? read_partition : read_merged}, lc_retain(self)};
+    if (self->is_partitioned)
+        TRY(take_partition(cx, self, &morsel->parts));
+    self->partition++;
+    *out = &LC_MOVE(&morsel)->morsel;
     return LC_OK;
 }
 
@@ -237,6 +273,7 @@ static lc_status lay_out(lc_ctx *cx, lc_executor *executor, const lc_plan *plan,
             TRY(LC_ARENA_PUSH(cx, arena, inputs, call->filter));
         TRY(LC_ARENA_PUSH(cx, arena, &partial, (lc_field){"", lc_aggregate_partial_type(call)}));
         self->splits &= lc_aggregate_partial_type(call) != NULL;
+        self->sorts |= lc_large_group_sorts(call);
         self->needs_order |= call->method->needs_order;
     }
     return lc_nested_type(cx, arena, LC_STRUCT, partial.items, partial.count,

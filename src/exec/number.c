@@ -1,14 +1,31 @@
 /* number.c: numbers the rows that have the same keys, in the order that they come. */
 #include "exec/operators.h"
+#include "spill/parts.h"
+
+/* For the keys of one part. */
+typedef struct {
+    lc_groups groups;
+    LC_LIST(int64_t) counts;
+} tally;
 
 typedef struct {
     lc_source source;
-    lc_stream *input; /* the keys, and then the other columns */
-    lc_groups groups;
-    LC_LIST(int64_t) counts;
+    lc_source *input;             /* NULL once it has been read */
+    const lc_type *keys, *schema; /* the latter has the keys, and then the other columns */
+    lc_depot *depot;
+    lc_parts parts;
+    lc_part part;
+    tally tally;
 } numbering;
 
-static lc_status number_rows(lc_ctx *cx, numbering *self, const lc_batch *batch, lc_vector **out)
+static void tally_release(tally *self)
+{
+    lc_groups_release(&self->groups);
+    lc_drop(self->counts.items);
+    *self = (tally){0};
+}
+
+static lc_status number_rows(lc_ctx *cx, tally *self, const lc_batch *batch, lc_vector **out)
 {
     SCOPED_BLOCK uint32_t *groups = NULL;
     lc_batch keys = {batch->rows, self->groups.width, batch->columns};
@@ -22,20 +39,37 @@ static lc_status number_rows(lc_ctx *cx, numbering *self, const lc_batch *batch,
     return LC_OK;
 }
 
+static lc_status read_input(lc_ctx *cx, numbering *self)
+{
+    SCOPED_BLOCK lc_source *input = LC_MOVE(&self->input);
+    self->parts = (lc_parts){self->depot, &self->schema, self->keys->field_count};
+    TRY(LC_PUSH(cx, &self->parts.waiting, (lc_part){0}));
+    return lc_shelf_fill(cx, self->depot, self->parts.waiting.items->shelves, input);
+}
+
 static lc_status next_numbered(lc_ctx *cx, lc_source *source, lc_morsel **out)
 {
     numbering *self = (numbering *)source;
     SCOPED(lc_batch) batch = {0};
     SCOPED(lc_batch) result = {0};
     *out = NULL;
-    TRY(lc_stream_next(cx, self->input, &batch));
-    if (!batch.rows)
-        return LC_OK;
-    size_t others = batch.width - self->groups.width;
+    if (self->input)
+        TRY(read_input(cx, self));
+    while (lc_shelf_is_empty(self->part.shelves)) {
+        lc_part_release(&self->part);
+        tally_release(&self->tally);
+        if (!self->parts.waiting.count)
+            return LC_OK;
+        TRY(lc_parts_next(cx, &self->parts, &self->part));
+        TRY(lc_groups_init(cx, &self->tally.groups, self->keys));
+    }
+    TRY(lc_shelf_take(cx, self->depot, self->part.shelves, self->schema, cx->runtime->batch_rows,
+                      &batch));
+    size_t keys = self->keys->field_count, others = batch.width - keys;
     TRY(lc_batch_make(cx, others + 1, batch.rows, &result));
     for (size_t i = 0; i < others; i++)
-        result.columns[i] = lc_retain(batch.columns[self->groups.width + i]);
-    TRY(number_rows(cx, self, &batch, &result.columns[others]));
+        result.columns[i] = lc_retain(batch.columns[keys + i]);
+    TRY(number_rows(cx, &self->tally, &batch, &result.columns[others]));
     return lc_morsel_of_batch(cx, &result, out);
 }
 
@@ -43,31 +77,31 @@ static void destroy_numbering(void *block)
 {
     numbering *self = block;
     lc_drop(self->input);
-    lc_groups_release(&self->groups);
-    lc_drop(self->counts.items);
+    lc_parts_release(&self->parts);
+    lc_part_release(&self->part);
+    tally_release(&self->tally);
+    lc_drop(self->depot);
 }
 
 lc_status lc_exec_number(lc_ctx *cx, lc_executor *executor, lc_plan *plan, lc_source **out)
 {
-    SCOPED_BLOCK lc_source *input = NULL;
     SCOPED_BLOCK numbering *self = NULL;
     lc_plan *below = plan->inputs.items[0];
     lc_exprs values = {0};
     lc_ids layout = {0};
-    const lc_type *keys;
+    TRY(LC_ALLOC_OBJECT(cx, destroy_numbering, &self));
     for (size_t i = 0; i < plan->exprs.count; i++)
         TRY(LC_ARENA_PUSH(cx, executor->arena, &values, plan->exprs.items[i]));
     TRY(lc_exec_refer(cx, executor, &below->columns, &values));
-    TRY(lc_exec_compute(cx, executor, below, &values, &input));
-    TRY(lc_nested_type(cx, executor->arena, LC_STRUCT, input->schema->fields, plan->exprs.count,
-                       &keys));
+    TRY(lc_exec_compute(cx, executor, below, &values, &self->input));
+    self->schema = self->input->schema;
+    TRY(lc_nested_type(cx, executor->arena, LC_STRUCT, self->schema->fields, plan->exprs.count,
+                       &self->keys));
     TRY(lc_ids_append(cx, executor->arena, &layout, &below->columns));
     TRY(lc_ids_append(cx, executor->arena, &layout, &plan->made));
 
-    TRY(LC_ALLOC_OBJECT(cx, destroy_numbering, &self));
     self->source.next = next_numbered;
     TRY(lc_columns_schema(cx, executor->table, &layout, &self->source.schema));
-    TRY(lc_groups_init(cx, &self->groups, keys));
-    TRY(lc_stream_open(cx, input, &self->input));
+    TRY(lc_depot_open(cx, &self->depot));
     return lc_exec_choose(cx, executor, &self->source, &layout, &plan->columns, out);
 }

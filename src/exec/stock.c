@@ -22,18 +22,6 @@ static lc_status make_stock(lc_ctx *cx, const lc_type *schema, lc_depot *depot, 
     return LC_OK;
 }
 
-/* Moves parcels until `to` has at least `rows`. */
-static lc_status move_parcels(lc_ctx *cx, lc_shelf *from, lc_shelf *to, size_t rows)
-{
-    for (; from->taken < from->parcels.count && to->rows < rows; from->taken++) {
-        lc_parcel parcel = from->parcels.items[from->taken];
-        TRY(LC_PUSH(cx, &to->parcels, parcel));
-        to->rows += parcel.rows;
-        to->size += parcel.size;
-    }
-    return LC_OK;
-}
-
 typedef struct {
     lc_stock *lanes; /* the partitions of each lane in turn */
     const lc_ids *keys;
@@ -69,7 +57,7 @@ lc_status lc_stock_fill(lc_ctx *cx, lc_source *input, const lc_ids *keys, unsign
     TRY(make_stock(cx, input->schema, depot, (size_t)1 << bits, &stock));
     TRY(lc_source_drain(cx, input, put_batch, &(filling){lanes, keys, bits}));
     for (size_t i = 0; i < lanes->count; i++)
-        TRY(move_parcels(cx, &lanes->shelves[i], &stock->shelves[i % stock->count], SIZE_MAX));
+        TRY(lc_shelf_move(cx, &lanes->shelves[i], &stock->shelves[i % stock->count], SIZE_MAX));
     *out = LC_MOVE(&stock);
     return LC_OK;
 }
@@ -107,7 +95,7 @@ lc_status lc_stock_morsel(lc_ctx *cx, lc_stock *stock, size_t partition, size_t 
     TRY(LC_ALLOC_OBJECT(cx, destroy_reader, &self));
     self->morsel.read = read_stock;
     TRY(make_stock(cx, stock->schema, stock->depot, 1, &self->stock));
-    TRY(move_parcels(cx, &stock->shelves[partition], self->stock->shelves, rows));
+    TRY(lc_shelf_move(cx, &stock->shelves[partition], self->stock->shelves, rows));
     *out = self->stock->shelves->rows ? &LC_MOVE(&self)->morsel : NULL;
     return LC_OK;
 }
@@ -127,14 +115,16 @@ lc_status lc_stock_source(lc_ctx *cx, lc_stock *stock, lc_source **out)
     return LC_OK;
 }
 
-lc_status lc_stock_reread(lc_ctx *cx, const lc_stock *stock, lc_source **out)
+lc_status lc_shelf_source(lc_ctx *cx, lc_depot *depot, const lc_shelf *shelf, const lc_type *schema,
+                          lc_source **out)
 {
     SCOPED_BLOCK lc_stock *copy = NULL;
-    const lc_shelf *shelf = stock->shelves;
-    TRY(make_stock(cx, stock->schema, stock->depot, 1, &copy));
-    for (size_t i = 0; i < shelf->parcels.count; i++) {
-        TRY(LC_PUSH(cx, &copy->shelves->parcels, shelf->parcels.items[i]));
-        lc_retain(shelf->parcels.items[i].run);
-    }
+    TRY(make_stock(cx, schema, depot, 1, &copy));
+    TRY(lc_shelf_copy(cx, shelf, copy->shelves));
     return lc_stock_source(cx, copy, out);
+}
+
+lc_status lc_stock_reread(lc_ctx *cx, const lc_stock *stock, lc_source **out)
+{
+    return lc_shelf_source(cx, stock->depot, stock->shelves, stock->schema, out);
 }

@@ -26,3 +26,6 @@ LC_MUST_USE lc_status lc_stock_morsel(lc_ctx *cx, lc_stock *stock, size_t partit
 LC_MUST_USE lc_status lc_stock_source(lc_ctx *cx, lc_stock *stock, lc_source **out);
 /* The same, but the rows also stay. */
 LC_MUST_USE lc_status lc_stock_reread(lc_ctx *cx, const lc_stock *stock, lc_source **out);
+/* The rows of any shelf, in order, which also stay. */
+LC_MUST_USE lc_status lc_shelf_source(lc_ctx *cx, lc_depot *depot, const lc_shelf *shelf,
+                                      const lc_type *schema, lc_source **out);

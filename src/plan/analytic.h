@@ -34,12 +34,15 @@ typedef struct {
     lc_window_edge start, end;
     lc_aggregate aggregate;
 } lc_window_call;
+typedef LC_LIST(lc_window_call) lc_window_calls;
 
 /* The node's expressions are the partition keys, the sort keys, and the inputs of its calls. */
 typedef struct {
     lc_plan_detail detail;
-    LC_LIST(lc_order) orders;      /* of all the keys */
-    LC_LIST(lc_window_call) calls; /* one for each of `made` */
+    LC_LIST(lc_order) orders; /* of all the keys */
+    lc_window_calls calls;    /* one for each of `made` */
+    size_t top;               /* unless 0: a filter above drops the rows of a higher rank */
+    bool top_is_dense;
 } lc_window_detail;
 
 /* Divides a WINDOW node's partitions by these keys too. */

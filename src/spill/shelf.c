@@ -42,6 +42,11 @@ size_t lc_spill_limit(const lc_ctx *cx)
     return cx->runtime->forces_spill ? FORCED_LIMIT : lc_memory_limit(cx->runtime->memory);
 }
 
+size_t lc_spill_share(const lc_ctx *cx)
+{
+    return lc_spill_limit(cx) / 8 / cx->runtime->threads;
+}
+
 /* The rest of the memory is for the hash tables, pages and batches that cannot wait on disk. */
 static bool memory_is_short(lc_ctx *cx)
 {
@@ -85,6 +90,43 @@ lc_status lc_shelf_put(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf, const lc_ba
     TRY(lc_batch_flatten(cx, &flat));
     for (size_t first = 0; first < flat.rows; first += parcel_rows)
         TRY(put_flat(cx, depot, shelf, &flat, first, LC_MIN(parcel_rows, flat.rows - first)));
+    return LC_OK;
+}
+
+lc_status lc_shelf_fill(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf, lc_source *rows)
+{
+    SCOPED_BLOCK lc_stream *stream = NULL;
+    TRY(lc_stream_open(cx, rows, &stream));
+    for (;;) {
+        SCOPED(lc_batch) batch = {0};
+        TRY(lc_stream_next(cx, stream, &batch));
+        if (!batch.rows)
+            return LC_OK;
+        TRY(lc_shelf_put(cx, depot, shelf, &batch, cx->runtime->batch_rows));
+    }
+}
+
+static lc_status add_parcel(lc_ctx *cx, lc_shelf *shelf, lc_parcel parcel)
+{
+    TRY(LC_PUSH(cx, &shelf->parcels, parcel));
+    shelf->rows += parcel.rows;
+    shelf->size += parcel.size;
+    return LC_OK;
+}
+
+lc_status lc_shelf_move(lc_ctx *cx, lc_shelf *from, lc_shelf *to, size_t rows)
+{
+    for (; !lc_shelf_is_empty(from) && to->rows < rows; from->taken++)
+        TRY(add_parcel(cx, to, from->parcels.items[from->taken]));
+    return LC_OK;
+}
+
+lc_status lc_shelf_copy(lc_ctx *cx, const lc_shelf *from, lc_shelf *to)
+{
+    for (size_t i = from->taken; i < from->parcels.count; i++) {
+        TRY(add_parcel(cx, to, from->parcels.items[i]));
+        lc_retain(from->parcels.items[i].run);
+    }
     return LC_OK;
 }
 
@@ -138,6 +180,15 @@ lc_status lc_shelf_take(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf, const lc_t
         parcel->run = NULL;
     }
     return runs.count ? lc_runs_unpack(cx, schema, runs.items, runs.count, out) : LC_OK;
+}
+
+lc_status lc_shelf_peek(lc_ctx *cx, lc_depot *depot, const lc_shelf *shelf, size_t parcel,
+                        const lc_type *schema, lc_batch *out)
+{
+    SCOPED(lc_shelf) one = {0};
+    TRY(add_parcel(cx, &one, shelf->parcels.items[parcel]));
+    lc_retain(one.parcels.items->run);
+    return lc_shelf_take(cx, depot, &one, schema, 1, out);
 }
 
 void lc_shelf_release(lc_shelf *shelf)

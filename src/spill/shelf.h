@@ -5,10 +5,12 @@
  */
 #pragma once
 
-#include "vector/vector.h"
+#include "vector/source.h"
 
 /* The memory limit by which operators size their runs, tables and partitions. */
 size_t lc_spill_limit(const lc_ctx *cx);
+/* What one morsel may hold, when every thread has some at work. */
+size_t lc_spill_share(const lc_ctx *cx);
 
 /* A block, shared by the shelves of one operator, on any threads. */
 typedef struct lc_depot lc_depot;
@@ -31,6 +33,17 @@ typedef struct {
 } lc_shelf;
 
 void lc_shelf_release(lc_shelf *shelf);
+
+static inline bool lc_shelf_is_empty(const lc_shelf *shelf)
+{
+    return shelf->taken == shelf->parcels.count;
+}
+
+/* Puts all the rows of a source, in order. */
+LC_MUST_USE lc_status lc_shelf_fill(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf, lc_source *rows);
+/* Between shelves of one depot. The first moves parcels until `to` has at least `rows`. */
+LC_MUST_USE lc_status lc_shelf_move(lc_ctx *cx, lc_shelf *from, lc_shelf *to, size_t rows);
+LC_MUST_USE lc_status lc_shelf_copy(lc_ctx *cx, const lc_shelf *from, lc_shelf *to);
 /* Vectors may be in any form. The rows are packed in parcels of at most `parcel_rows`. */
 LC_MUST_USE lc_status lc_shelf_put(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf,
                                    const lc_batch *batch, size_t parcel_rows);
@@ -41,3 +54,6 @@ LC_MUST_USE lc_status lc_shelves_scatter(lc_ctx *cx, lc_depot *depot, lc_shelf *
 /* The next rows, flat: one parcel, and more while they come to at most `rows`. None at the end. */
 LC_MUST_USE lc_status lc_shelf_take(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf,
                                     const lc_type *schema, size_t rows, lc_batch *out);
+/* The rows of one parcel that has not been taken, which stays. */
+LC_MUST_USE lc_status lc_shelf_peek(lc_ctx *cx, lc_depot *depot, const lc_shelf *shelf,
+                                    size_t parcel, const lc_type *schema, lc_batch *out);

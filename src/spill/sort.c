@@ -307,7 +307,8 @@ lc_status lc_sort_open(lc_ctx *cx, lc_source *input, const lc_sort *sort, lc_sou
     self->input = lc_retain(input);
     self->sort = *sort;
     self->lane_count = cx->runtime->threads;
-    self->run_size = LC_MIN((size_t)LARGEST_RUN, lc_spill_limit(cx) / 8 / self->lane_count);
+    self->run_size = LC_MIN((size_t)LARGEST_RUN,
+                            lc_spill_share(cx) / (sort->is_one_of_many ? self->lane_count : 1));
     TRY(LC_NEW(cx, &self->arena, self->lane_count, &self->lanes));
     TRY(lc_depot_open(cx, &self->depot));
 

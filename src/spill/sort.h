@@ -10,7 +10,8 @@ typedef struct {
     const lc_type *output;
     const lc_order *orders;
     size_t key_count;
-    uint64_t limit; /* only so many rows are wanted; UINT64_MAX for all */
+    uint64_t limit;      /* only so many rows are wanted; UINT64_MAX for all */
+    bool is_one_of_many; /* each thread may have such a sort under way */
 } lc_sort;
 
 /* Retains the input, and reads all of it when the first morsel is asked for. Borrows `orders`. */

@@ -3,20 +3,20 @@
  * The side that is expected to be smaller is read first, onto a shelf. If it is small enough it
  * becomes one table, its keys prune the other side's scans, and that side streams past it. If it
  * turns out far larger than the other was expected to be, that is read too and the smaller is
- * built. If no side fits in memory, both are partitioned by hash, and each partition is a morsel.
+ * built. If no side fits in memory, both are partitioned by hash, and each partition is a morsel;
+ * without keys there is just one.
  */
-#include "exec/join/probe.h"
 #include "exec/join/prune.h"
-#include "exec/stock.h"
+#include "exec/join/rounds.h"
 
-enum { MOST_PARTITION_BITS = 8, BYTES_PER_ROW = 32, SURPRISE = 4, FEW_ROWS = 100000 };
+enum { MOST_PARTITION_BITS = 8, SURPRISE = 4, FEW_ROWS = 100000 };
 
 typedef struct {
     lc_source source;
     lc_executor executor; /* the inputs are opened as they are needed */
     lc_plan *plan;
     lc_join_shape shape;
-    bool has_begun, has_ended, right_has_rows;
+    bool has_begun, has_ended, other_is_unknown[2];
     atomic_bool saw_null;
     lc_stock *stocks[2];
     size_t partition;
@@ -28,8 +28,7 @@ typedef struct {
 typedef struct {
     lc_morsel morsel;
     join *join;
-    size_t partition;
-    lc_join_table *table;
+    lc_join_rounds rounds; /* for a partition; the rest is for the one table */
     lc_morsel *input;
     lc_join_probe probe;
     bool has_probed, is_last;
@@ -37,40 +36,18 @@ typedef struct {
 
 /* ---- Reading ---- */
 
-static size_t table_size(const lc_stock *stock, size_t partition)
+static lc_status read_partition(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
 {
-    const lc_shelf *shelf = &stock->shelves[partition];
-    return 2 * shelf->size + BYTES_PER_ROW * shelf->rows;
-}
-
-static int smaller_side(const join *self, size_t partition)
-{
-    return self->shape.builds_right || table_size(self->stocks[LC_RIGHT], partition) <=
-                                           table_size(self->stocks[LC_LEFT], partition);
-}
-
-static lc_status build(lc_ctx *cx, join *self, int side, size_t partition, lc_join_table **out)
-{
-    SCOPED(lc_batch) rows = {0};
-    TRY(lc_stock_take_all(cx, self->stocks[side], partition, &rows));
-    TRY(lc_join_table_build(cx, &self->shape, side, &rows, out));
-    (*out)->other_is_unknown[false] = atomic_load(&self->saw_null);
-    (*out)->other_is_unknown[true] = self->right_has_rows;
-    return LC_OK;
+    return lc_join_rounds_next(cx, &((join_morsel *)morsel)->rounds, out);
 }
 
 static lc_status read_joined(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
 {
     join_morsel *self = (join_morsel *)morsel;
     join *source = self->join;
-    if (!self->table) {
-        int side = smaller_side(source, self->partition);
-        TRY(build(cx, source, side, self->partition, &self->table));
-        TRY(lc_stock_morsel(cx, source->stocks[!side], self->partition, SIZE_MAX, &self->input));
-    }
     while (!self->has_probed) {
         SCOPED(lc_batch) batch = {0};
-        TRY(lc_join_probe_next(cx, &self->probe, self->table, out));
+        TRY(lc_join_probe_next(cx, &self->probe, source->table, out));
         if (out->rows)
             return LC_OK;
         TRY(lc_check_cancel(cx));
@@ -78,11 +55,11 @@ static lc_status read_joined(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
             TRY(self->input->read(cx, self->input, &batch));
         self->has_probed = !batch.rows;
         if (batch.rows)
-            TRY(lc_join_probe_start(cx, &self->probe, self->table, &batch));
+            TRY(lc_join_probe_start(cx, &self->probe, source->table, &batch));
         else
-            self->is_last = !source->table || atomic_fetch_sub(&source->unfinished, 1) == 1;
+            self->is_last = atomic_fetch_sub(&source->unfinished, 1) == 1;
     }
-    return self->is_last ? lc_join_leftovers(cx, &self->probe, self->table, out) : LC_OK;
+    return self->is_last ? lc_join_leftovers(cx, &self->probe, source->table, out) : LC_OK;
 }
 
 /* ---- Beginning ---- */
@@ -115,18 +92,33 @@ static lc_status shelve(lc_ctx *cx, join *self, int side, unsigned bits)
     return lc_stock_fill(cx, input, &self->shape.sides[side].keys, bits, &self->stocks[side]);
 }
 
-/* How many bits of the hash make partitions that fit, with all threads at work on them. */
-static unsigned partition_bits(lc_ctx *cx, const join *self, int side)
+static bool fits(lc_ctx *cx, const join *self, int side)
 {
     size_t limit = lc_spill_limit(cx), used = lc_memory_used(cx->runtime->memory);
-    size_t size = table_size(self->stocks[side], 0);
-    if (!self->shape.null_safe.count || size <= limit / 64 ||
-        (size <= limit / 3 && used + size <= limit / 3 * 2))
-        return 0;
+    size_t size = lc_join_table_size(self->stocks[side]->shelves);
+    return size <= limit / 64 || (size <= limit / 3 && used + size <= limit / 3 * 2);
+}
+
+/* Into partitions that fit with all threads at work on them, as far as the keys allow. */
+static lc_status partition(lc_ctx *cx, join *self, int side)
+{
+    if (!self->shape.null_safe.count)
+        return self->stocks[!side] ? LC_OK : shelve(cx, self, !side, 0);
+    size_t size = lc_join_table_size(self->stocks[side]->shelves);
     unsigned bits = 1;
-    while (bits < MOST_PARTITION_BITS && size >> bits > limit / 12 / cx->runtime->threads)
+    while (bits < MOST_PARTITION_BITS && size >> bits > lc_spill_share(cx) / 3 * 2)
         bits++;
-    return bits;
+    TRY(shelve(cx, self, side, bits));
+    return shelve(cx, self, !side, bits);
+}
+
+static lc_status build(lc_ctx *cx, join *self, int side)
+{
+    SCOPED(lc_batch) rows = {0};
+    TRY(lc_stock_take_all(cx, self->stocks[side], 0, &rows));
+    TRY(lc_join_table_build(cx, &self->shape, side, &rows, &self->table));
+    memcpy(self->table->other_is_unknown, self->other_is_unknown, sizeof self->other_is_unknown);
+    return LC_OK;
 }
 
 static lc_status begin(lc_ctx *cx, join *self)
@@ -136,17 +128,16 @@ static lc_status begin(lc_ctx *cx, join *self)
     int side = !can_swap || inputs[LC_RIGHT]->rows <= inputs[LC_LEFT]->rows;
     TRY(shelve(cx, self, side, 0));
     uint64_t rows = self->stocks[side]->shelves[0].rows;
-    self->right_has_rows = rows > 0;
-    if (can_swap && rows > FEW_ROWS && (double)rows > SURPRISE * inputs[!side]->rows) {
+    self->other_is_unknown[false] = atomic_load(&self->saw_null);
+    self->other_is_unknown[true] = rows > 0;
+    bool is_surprise = rows > FEW_ROWS && (double)rows > SURPRISE * inputs[!side]->rows;
+    if (can_swap && (is_surprise || (!self->shape.null_safe.count && !fits(cx, self, side)))) {
         TRY(shelve(cx, self, !side, 0));
-        side = smaller_side(self, 0);
+        side = lc_join_smaller_side(&self->shape, self->stocks, 0);
     }
-    unsigned bits = partition_bits(cx, self, side);
-    if (bits) {
-        TRY(shelve(cx, self, side, bits));
-        return shelve(cx, self, !side, bits);
-    }
-    TRY(build(cx, self, side, 0, &self->table));
+    if (!fits(cx, self, side))
+        return partition(cx, self, side);
+    TRY(build(cx, self, side));
     atomic_store(&self->unfinished, 1);
     if (self->stocks[!side])
         return lc_stock_source(cx, self->stocks[!side], &self->streamed);
@@ -161,7 +152,7 @@ static void destroy_morsel(void *block)
     join_morsel *self = block;
     lc_join_probe_release(&self->probe);
     lc_drop(self->input);
-    lc_drop(self->table);
+    lc_join_rounds_release(&self->rounds);
     lc_drop(self->join);
 }
 
@@ -180,7 +171,9 @@ static lc_status next_joined(lc_ctx *cx, lc_source *source, lc_morsel **out)
     }
     TRY(LC_ALLOC_OBJECT(cx, destroy_morsel, &morsel));
     *morsel =
-        (join_morsel){{read_joined}, lc_retain(self), self->partition++, lc_retain(self->table)};
+        (join_morsel){{self->table ? read_joined : read_partition},
+                      lc_retain(self),
+                      {&self->shape, self->stocks, self->partition++, self->other_is_unknown}};
     if (self->streamed)
         TRY(self->streamed->next(cx, self->streamed, &morsel->input));
     if (morsel->input) /* one without input comes last, and has been counted from the start */

@@ -129,6 +129,24 @@ lc_status lc_join_probe_start(lc_ctx *cx, lc_join_probe *probe, const lc_join_ta
     return LC_OK;
 }
 
+static void retire_matched(lc_join_probe *probe)
+{
+    size_t remaining = 0;
+    for (size_t i = 0; i < probe->active_count; i++) {
+        uint32_t row = probe->active[i];
+        probe->active[remaining] = row;
+        remaining += probe->verdicts[row] != MATCHED;
+    }
+    probe->active_count = remaining;
+}
+
+void lc_join_probe_resume(lc_join_probe *probe, const lc_join_table *table, const uint8_t *verdicts)
+{
+    memcpy(probe->verdicts, verdicts, probe->batch.rows);
+    if (!table->shape->keeps_pairs)
+        retire_matched(probe);
+}
+
 static size_t take_candidates(lc_join_probe *probe, const lc_join_table *table)
 {
     const lc_join_link *links = table->links;
@@ -215,15 +233,8 @@ static lc_status note_matches(lc_ctx *cx, lc_join_probe *probe, const lc_join_ta
                            "a subquery that is used as a value gave more than one row");
         probe->verdicts[probe->theirs[i]] = MATCHED;
     }
-    if (shape->keeps_pairs)
-        return LC_OK;
-    size_t remaining = 0;
-    for (size_t i = 0; i < probe->active_count; i++) {
-        uint32_t row = probe->active[i];
-        probe->active[remaining] = row;
-        remaining += probe->verdicts[row] != MATCHED;
-    }
-    probe->active_count = remaining;
+    if (!shape->keeps_pairs)
+        retire_matched(probe);
     return LC_OK;
 }
 
@@ -266,7 +277,7 @@ lc_status lc_join_probe_next(lc_ctx *cx, lc_join_probe *probe, const lc_join_tab
             return assemble(cx, table, &probe->batch, &shape->output,
                             (selection){probe->theirs, probe->ours, count}, out);
     }
-    return probe->batch.rows ? put_out_alone(cx, probe, table, out) : LC_OK;
+    return probe->batch.rows && !probe->defers ? put_out_alone(cx, probe, table, out) : LC_OK;
 }
 
 lc_status lc_join_leftovers(lc_ctx *cx, lc_join_probe *probe, const lc_join_table *table,

@@ -11,10 +11,9 @@ static int picks_of(const lc_window_call *call)
 
 /* ---- The rows that count ---- */
 
-static bool counts(const lc_window_evaluator *self, size_t width, size_t row)
+static bool counts(const lc_window_call *call, lc_vector *const *inputs, size_t row)
 {
-    const lc_window_call *call = self->call;
-    lc_vector *const *inputs = self->rows.inputs;
+    size_t width = call->kind == LC_WINDOW_AGGREGATE ? call->aggregate.args.count : 1;
     if (call->aggregate.filter &&
         (lc_vector_is_null(inputs[width], row) || !inputs[width]->bools[row]))
         return false;
@@ -28,49 +27,101 @@ static bool counts(const lc_window_evaluator *self, size_t width, size_t row)
     return true;
 }
 
-static lc_status choose_rows(lc_ctx *cx, lc_window_evaluator *self, size_t width)
+static lc_status find_whether_all_count(lc_ctx *cx, const lc_window_call *call,
+                                        const lc_tape *inputs, bool *all)
 {
-    const lc_batch all = {self->rows.count, width, (lc_vector **)self->rows.inputs};
-    size_t count = 0;
-    while (count < all.rows && counts(self, width, count))
-        count++;
-    if (count == all.rows)
-        return lc_batch_share(cx, &all, &self->args);
-
-    SCOPED_BLOCK uint32_t *kept = NULL;
-    TRY(LC_ALLOC(cx, all.rows, &kept));
-    TRY(LC_ALLOC(cx, all.rows + 1, &self->before));
-    count = self->before[0] = 0;
-    for (size_t row = 0; row < all.rows; row++) {
-        kept[count] = (uint32_t)row;
-        count += counts(self, width, row);
-        self->before[row + 1] = (uint32_t)count;
+    SCOPED(lc_tape_reader) reader = {inputs};
+    *all = true;
+    for (size_t row = 0; *all && row < inputs->rows; row++) {
+        size_t at = row;
+        TRY(lc_tape_seek(cx, &reader, &at));
+        *all = counts(call, reader.page.batch.columns, at);
     }
-    return lc_batch_gather(cx, &all, kept, count, &self->args);
+    return LC_OK;
 }
 
-static lc_span counted(const lc_window_evaluator *self, lc_span span)
+/* `before` starts with the second row, and so has an entry for the end. */
+static lc_status keep_counting(lc_ctx *cx, lc_window_evaluator *self, const lc_batch *page)
 {
-    return self->before ? (lc_span){self->before[span.first], self->before[span.end]} : span;
+    SCOPED_BLOCK uint32_t *rows = NULL;
+    SCOPED_BLOCK lc_vector *before = NULL;
+    SCOPED(lc_batch) kept = {0};
+    size_t count = 0;
+    TRY(LC_ALLOC(cx, page->rows, &rows));
+    TRY(lc_vector_make(cx, LC_TYPE(LC_INT), page->rows, &before));
+    for (size_t row = 0; row < page->rows; row++) {
+        rows[count] = (uint32_t)row;
+        count += counts(self->call, page->columns, row);
+        before->i32[row] = (int32_t)(self->kept.rows + count);
+    }
+    TRY(lc_tape_add(cx, &self->before, &before, 0, page->rows));
+    if (!count)
+        return LC_OK;
+    TRY(lc_batch_gather(cx, page, rows, count, &kept));
+    return lc_tape_add(cx, &self->kept, kept.columns, 0, count);
+}
+
+static lc_status choose_rows(lc_ctx *cx, lc_window_evaluator *self, const lc_tape *inputs)
+{
+    static const lc_field field = {"", LC_TYPE(LC_INT)};
+    static const lc_type counts = {LC_STRUCT, .field_count = 1, .fields = &field};
+    SCOPED(lc_tape_reader) reader = {inputs};
+    TRY(lc_tape_init(cx, &self->kept, inputs->depot, inputs->schema));
+    TRY(lc_tape_init(cx, &self->before, inputs->depot, &counts));
+    while (self->before.rows < inputs->rows) {
+        TRY(lc_tape_turn(cx, &reader, self->before.rows));
+        TRY(keep_counting(cx, self, &reader.page.batch));
+    }
+    self->before_first.tape = self->before_end.tape = self->before_own.tape = &self->before;
+    TRY(lc_tape_finish(cx, &self->kept));
+    return lc_tape_finish(cx, &self->before);
+}
+
+/* Turns a row into the number of rows before it that count. */
+static inline lc_status count_before(lc_ctx *cx, lc_tape_reader *before, size_t *row)
+{
+    if (!before->tape || !*row)
+        return LC_OK;
+    --*row;
+    TRY(lc_tape_seek(cx, before, row));
+    *row = (size_t)lc_tape_column(before, 0)->i32[*row];
+    return LC_OK;
+}
+
+static inline lc_status find_counted(lc_ctx *cx, lc_window_evaluator *self, lc_span span,
+                                     lc_span *out)
+{
+    *out = span;
+    TRY(count_before(cx, &self->before_first, &out->first));
+    return count_before(cx, &self->before_end, &out->end);
 }
 
 lc_status lc_window_evaluator_init(lc_ctx *cx, lc_window_evaluator *self,
                                    const lc_window_call *call, lc_window_rows rows)
 {
+    bool all_count;
     self->call = call;
-    self->rows = rows;
+    self->place = lc_window_place_make(call, rows);
     if (call->kind < LC_WINDOW_SHIFT)
         return LC_OK;
-    TRY(choose_rows(cx, self, call->kind == LC_WINDOW_AGGREGATE ? call->aggregate.args.count : 1));
-    return picks_of(call) ? LC_OK
-                          : lc_slider_init(cx, &self->slider, &call->aggregate, &self->args);
+    TRY(find_whether_all_count(cx, call, rows.inputs, &all_count));
+    if (!all_count)
+        TRY(choose_rows(cx, self, rows.inputs));
+    const lc_tape *args = all_count ? rows.inputs : &self->kept;
+    self->picked.tape = self->entering.tape = self->rival.tape = args;
+    return picks_of(call) ? LC_OK : lc_slider_init(cx, &self->slider, &call->aggregate, args);
 }
 
 void lc_window_evaluator_release(lc_window_evaluator *self)
 {
+    lc_tape_reader *readers[] = {&self->before_first, &self->before_end, &self->before_own,
+                                 &self->picked,       &self->entering,   &self->rival};
+    for (size_t i = 0; i < LC_COUNT(readers); i++)
+        lc_tape_reader_release(readers[i]);
+    lc_window_place_release(&self->place);
     lc_slider_release(&self->slider);
-    lc_batch_release(&self->args);
-    lc_drop(self->before);
+    lc_tape_release(&self->kept);
+    lc_tape_release(&self->before);
     lc_drop(self->rivals.items);
     lc_drop(self->last_results);
 }
@@ -90,7 +141,7 @@ static lc_status rank_rows(lc_ctx *cx, lc_window_evaluator *self, size_t count, 
     TRY(lc_vector_make(cx, self->call->type, count, out));
     lc_vector *result = *out;
     for (size_t i = 0; i < count; i++, self->row++) {
-        lc_window_advance(&self->place, &self->rows, self->call, self->row);
+        TRY(lc_window_advance(cx, &self->place, self->row));
         size_t first = place->partition.first, rows = place->partition.end - first;
         size_t index = self->row - first, ahead = place->peers.first - first;
         switch (self->call->kind) {
@@ -111,52 +162,99 @@ static lc_status rank_rows(lc_ctx *cx, lc_window_evaluator *self, size_t count, 
 
 /* ---- Picks ---- */
 
-enum { FROM_VALUES, FROM_NOWHERE, FROM_DEFAULTS, FROM_OWN_ROW, SOURCES };
+/* The vectors that one batch of results is picked from. The first is NULL, and gives NULLs. */
+typedef struct {
+    LC_LIST(lc_vector *) vectors;
+    uint32_t last_counted, last_own;
+} sources;
 
-static lc_pick pick_within(lc_span span, int64_t at, lc_pick otherwise)
+static void sources_release(sources *self)
 {
-    return at >= (int64_t)span.first && at < (int64_t)span.end
-               ? (lc_pick){FROM_VALUES, (uint32_t)at}
-               : otherwise;
+    for (size_t i = 0; i < self->vectors.count; i++)
+        lc_drop(self->vectors.items[i]);
+    lc_drop(self->vectors.items);
 }
 
-static lc_pick pick_shifted(const lc_window_evaluator *self)
+/* `last` is the source that this reader gave last time. */
+static inline lc_status pick_from(lc_ctx *cx, sources *from, uint32_t *last, lc_tape_reader *reader,
+                                  size_t column, size_t row, lc_pick *out)
+{
+    TRY(lc_tape_seek(cx, reader, &row));
+    lc_vector *vector = lc_tape_column(reader, column);
+    if (from->vectors.items[*last] != vector) {
+        *last = (uint32_t)from->vectors.count;
+        TRY(LC_PUSH(cx, &from->vectors, vector));
+        lc_retain(vector);
+    }
+    *out = (lc_pick){*last, (uint32_t)row};
+    return LC_OK;
+}
+
+static bool is_within(lc_span span, int64_t at)
+{
+    return at >= (int64_t)span.first && at < (int64_t)span.end;
+}
+
+static lc_status pick_shifted(lc_ctx *cx, lc_window_evaluator *self, sources *from, lc_pick *out)
 {
     int64_t shift = self->call->number;
-    if (!shift)
-        return (lc_pick){FROM_OWN_ROW, (uint32_t)self->row};
-    lc_span own = counted(self, (lc_span){self->row, self->row + 1});
-    return pick_within(counted(self, self->place.partition),
-                       (shift < 0 ? (int64_t)own.first : (int64_t)own.end - 1) + shift,
-                       (lc_pick){FROM_DEFAULTS, (uint32_t)self->row});
+    size_t base = self->row + (shift > 0);
+    if (self->row == self->place.partition.first)
+        TRY(find_counted(cx, self, self->place.partition, &self->counted_partition));
+    TRY(count_before(cx, &self->before_own, &base));
+    int64_t at = (int64_t)base + shift - (shift > 0);
+    if (shift && is_within(self->counted_partition, at))
+        return pick_from(cx, from, &from->last_counted, &self->picked, 0, (size_t)at, out);
+    if (shift && self->call->arg_count == 1)
+        return LC_OK;
+    return pick_from(cx, from, &from->last_own, &self->place.own_row, shift != 0, self->row, out);
 }
 
-/* Of equal keys the last wins, as it does in max_by. Sets *best to -1 if the frame is empty. */
+/* Of equal keys the last wins, as it does in max_by. */
+static lc_status enter_rival(lc_ctx *cx, lc_window_evaluator *self)
+{
+    const lc_window_call *call = self->call;
+    size_t key = call->aggregate.args.count - 1, own = self->entered;
+    TRY(lc_tape_seek(cx, &self->entering, &own));
+    for (; self->rivals.count > self->first_rival; self->rivals.count--) {
+        size_t other = self->rivals.items[self->rivals.count - 1];
+        TRY(lc_tape_seek(cx, &self->rival, &other));
+        int order = lc_vector_compare(lc_tape_column(&self->entering, key), own,
+                                      lc_tape_column(&self->rival, key), other);
+        if (order * call->aggregate.function->variant < 0)
+            break;
+    }
+    /* A row that is beaten has its turn only once the winner has left the frame. */
+    if (self->rivals.count > self->first_rival && call->start.kind == LC_UNBOUNDED_PRECEDING)
+        return LC_OK;
+    return LC_PUSH(cx, &self->rivals, (uint32_t)self->entered);
+}
+
+/* Sets *best to -1 if the frame is empty. */
 static lc_status find_extreme(lc_ctx *cx, lc_window_evaluator *self, lc_span frame, int64_t *best)
 {
-    const lc_vector *keys = self->args.columns[self->args.width - 1];
-    int direction = self->call->aggregate.function->variant;
-    for (; self->entered < frame.end; self->entered++) {
-        while (self->rivals.count > self->first_rival &&
-               lc_vector_compare(keys, self->entered, keys,
-                                 self->rivals.items[self->rivals.count - 1]) *
-                       direction >=
-                   0)
-            self->rivals.count--;
-        TRY(LC_PUSH(cx, &self->rivals, (uint32_t)self->entered));
-    }
     while (self->first_rival < self->rivals.count &&
            self->rivals.items[self->first_rival] < frame.first)
         self->first_rival++;
+    if (self->first_rival > self->rivals.count / 2) {
+        self->rivals.count -= self->first_rival;
+        memmove(self->rivals.items, self->rivals.items + self->first_rival,
+                self->rivals.count * sizeof *self->rivals.items);
+        self->first_rival = 0;
+    }
+    for (self->entered = LC_MAX(self->entered, frame.first); self->entered < frame.end;
+         self->entered++)
+        TRY(enter_rival(cx, self));
     *best = self->first_rival < self->rivals.count ? (int64_t)self->rivals.items[self->first_rival]
                                                    : -1;
     return LC_OK;
 }
 
-static lc_status pick_in_frame(lc_ctx *cx, lc_window_evaluator *self, lc_pick *out)
+static lc_status pick_in_frame(lc_ctx *cx, lc_window_evaluator *self, sources *from, lc_pick *out)
 {
     const lc_window_call *call = self->call;
-    lc_span frame = counted(self, self->place.frame);
+    lc_span frame;
+    TRY(find_counted(cx, self, self->place.frame, &frame));
     int64_t at = (int64_t)frame.first;
     if (call->kind == LC_WINDOW_NTH_VALUE)
         at += call->number - 1;
@@ -164,27 +262,24 @@ static lc_status pick_in_frame(lc_ctx *cx, lc_window_evaluator *self, lc_pick *o
         TRY(find_extreme(cx, self, frame, &at));
     else if (call->aggregate.function->variant > 0)
         at = (int64_t)frame.end - 1;
-    *out = pick_within(frame, at, (lc_pick){FROM_NOWHERE});
-    return LC_OK;
+    return is_within(frame, at)
+               ? pick_from(cx, from, &from->last_counted, &self->picked, 0, (size_t)at, out)
+               : LC_OK;
 }
 
 static lc_status pick_rows(lc_ctx *cx, lc_window_evaluator *self, size_t count, lc_vector **out)
 {
-    bool shifts = self->call->kind == LC_WINDOW_SHIFT;
-    lc_vector *sources[SOURCES] = {
-        [FROM_VALUES] = self->args.rows ? self->args.columns[0] : NULL,
-        [FROM_DEFAULTS] = shifts && self->call->arg_count > 1 ? self->rows.inputs[1] : NULL,
-        [FROM_OWN_ROW] = shifts && !self->call->number ? self->rows.inputs[0] : NULL};
+    SCOPED(sources) from = {0};
     SCOPED_BLOCK lc_pick *picks = NULL;
-    TRY(LC_ALLOC(cx, count, &picks));
+    TRY(LC_PUSH(cx, &from.vectors, NULL));
+    TRY(LC_ALLOC_ZEROED(cx, count, &picks));
     for (size_t i = 0; i < count; i++, self->row++) {
-        lc_window_advance(&self->place, &self->rows, self->call, self->row);
-        if (shifts)
-            picks[i] = pick_shifted(self);
-        else
-            TRY(pick_in_frame(cx, self, &picks[i]));
+        TRY(lc_window_advance(cx, &self->place, self->row));
+        TRY(self->call->kind == LC_WINDOW_SHIFT ? pick_shifted(cx, self, &from, &picks[i])
+                                                : pick_in_frame(cx, self, &from, &picks[i]));
     }
-    return lc_vector_interleave(cx, self->call->type, sources, SOURCES, picks, count, out);
+    return lc_vector_interleave(cx, self->call->type, from.vectors.items, from.vectors.count, picks,
+                                count, out);
 }
 
 /* ---- Aggregates. Rows with the same frame share one result. ---- */
@@ -197,8 +292,9 @@ static lc_status aggregate_rows(lc_ctx *cx, lc_window_evaluator *self, size_t co
     TRY(lc_builder_init(cx, &results, self->call->type));
     TRY(LC_ALLOC(cx, count, &shared));
     for (size_t i = 0; i < count; i++, self->row++) {
-        lc_window_advance(&self->place, &self->rows, self->call, self->row);
-        lc_span frame = counted(self, self->place.frame);
+        lc_span frame;
+        TRY(lc_window_advance(cx, &self->place, self->row));
+        TRY(find_counted(cx, self, self->place.frame, &frame));
         if (!self->row || frame.first != self->last_frame.first ||
             frame.end != self->last_frame.end)
             TRY(lc_slider_result(cx, &self->slider, frame, &results));

@@ -5,17 +5,18 @@
 
 typedef struct {
     const lc_window_call *call;
-    lc_window_rows rows;
     lc_window_place place;
     size_t row;
 
     /* The rows that count: not those that FILTER or IGNORE NULLS leave out, or an aggregate skips.
-     */
-    lc_batch args;
-    uint32_t *before; /* how many of them precede each row; NULL if all count */
+     * Unless all do, `kept` has their inputs and `before` how many of them precede each row. */
+    lc_tape kept, before;
+    lc_tape_reader before_first, before_end, before_own;
+    lc_tape_reader picked, entering, rival; /* of the rows that count */
+    lc_span counted_partition;
 
-    LC_LIST(uint32_t)
-    rivals; /* for min and max: from `first_rival` on, each beats all later ones */
+    /* For min and max: from `first_rival` on, each beats all later ones. */
+    LC_LIST(uint32_t) rivals;
     size_t first_rival, entered;
 
     lc_slider slider;

@@ -1,20 +1,20 @@
 /* window.c: sorts the rows, and cuts them into morsels of whole partitions.
  *
- * The sort spills, and so do the columns that a morsel only passes on. What the window functions
- * read stays in memory, with a byte for each row, so that much of one partition has to fit.
+ * The sort spills, and so does a morsel: the columns that it only passes on wait on a shelf, and
+ * what the window functions read is on tapes.
  */
 #include "exec/carried.h"
 #include "exec/window/evaluator.h"
-#include "spill/shelf.h"
+#include "exec/window/top.h"
 #include "spill/sort.h"
 #include "vector/reshape.h"
 
 enum { BATCHES_PER_MORSEL = 4 };
 
 typedef struct {
-    lc_source *sorted; /* the carried columns, the inputs of the calls, and the keys */
+    lc_source *input; /* the carried columns, the inputs of the calls, and the keys */
     const lc_window_detail *detail;
-    lc_type carried, inputs;
+    lc_type carried, *inputs; /* the latter for each call */
     lc_depot *depot;
 } windowing;
 
@@ -24,8 +24,8 @@ typedef struct {
     windowing *shared;
     lc_stream *stream;
     lc_batch batch;
-    uint8_t *marks; /* of its rows */
-    size_t row;     /* the first that no morsel has yet */
+    lc_vector *marks; /* of its rows */
+    size_t row;       /* the first that no morsel has yet */
     bool at_end;
 } cutter;
 
@@ -33,9 +33,7 @@ typedef struct {
     lc_morsel morsel;
     windowing *source;
     lc_shelf carried;
-    lc_builder pending; /* its children gather the inputs */
-    lc_batch inputs;
-    LC_LIST(uint8_t) marks;
+    lc_tape marks, *inputs;
     lc_window_evaluator *evaluators;
     size_t emitted;
 } window_morsel;
@@ -46,16 +44,14 @@ static lc_status start_evaluators(lc_ctx *cx, window_morsel *self)
 {
     const lc_window_detail *detail = self->source->detail;
     size_t keys = detail->orders.count, partition_keys = detail->detail.partition_count;
-    TRY(lc_batch_make(cx, self->pending.child_count, self->marks.count, &self->inputs));
-    for (size_t i = 0; i < self->inputs.width; i++)
-        TRY(lc_builder_finish(cx, &self->pending.children[i], &self->inputs.columns[i]));
+    TRY(lc_tape_finish(cx, &self->marks));
     TRY(LC_ALLOC_ZEROED(cx, detail->calls.count, &self->evaluators));
     for (size_t i = 0; i < detail->calls.count; i++) {
         const lc_window_call *call = &detail->calls.items[i];
-        lc_window_rows rows = {
-            self->marks.items, self->marks.count,
-            call->input_count ? self->inputs.columns + (call->first_input - keys) : NULL,
-            keys > partition_keys ? detail->orders.items[partition_keys] : (lc_order){0}};
+        lc_window_rows rows = {&self->marks, &self->inputs[i],
+                               keys > partition_keys ? detail->orders.items[partition_keys]
+                                                     : (lc_order){0}};
+        TRY(lc_tape_finish(cx, &self->inputs[i]));
         TRY(lc_window_evaluator_init(cx, &self->evaluators[i], call, rows));
     }
     return LC_OK;
@@ -66,7 +62,7 @@ static lc_status read_rows(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
     window_morsel *self = (window_morsel *)morsel;
     const windowing *source = self->source;
     size_t step = cx->runtime->batch_rows, width = source->carried.field_count;
-    SCOPED(lc_batch) carried = {LC_MIN(step, self->marks.count - self->emitted)};
+    SCOPED(lc_batch) carried = {LC_MIN(step, self->marks.rows - self->emitted)};
     SCOPED(lc_batch) result = {0};
     if (!carried.rows)
         return LC_OK;
@@ -92,9 +88,10 @@ static void destroy_morsel(void *block)
     for (size_t i = 0; self->evaluators && i < self->source->detail->calls.count; i++)
         lc_window_evaluator_release(&self->evaluators[i]);
     lc_drop(self->evaluators);
-    lc_drop(self->marks.items);
-    lc_batch_release(&self->inputs);
-    lc_builder_release(&self->pending);
+    for (size_t i = 0; self->inputs && i < self->source->detail->calls.count; i++)
+        lc_tape_release(&self->inputs[i]);
+    lc_drop(self->inputs);
+    lc_tape_release(&self->marks);
     lc_shelf_release(&self->carried);
     lc_drop(self->source);
 }
@@ -122,11 +119,11 @@ static lc_status load_batch(lc_ctx *cx, cutter *self)
     self->at_end = !self->batch.rows;
     if (self->at_end)
         return LC_OK;
-    TRY(LC_ALLOC(cx, self->batch.rows, &self->marks));
-    self->marks[0] =
+    TRY(lc_vector_make(cx, LC_TYPE(LC_BYTE), self->batch.rows, &self->marks));
+    self->marks->bools[0] =
         before.rows ? mark_of(detail, &before, before.rows - 1, &self->batch, 0) : LC_NEW_PARTITION;
     for (size_t row = 1; row < self->batch.rows; row++)
-        self->marks[row] = mark_of(detail, &self->batch, row - 1, &self->batch, row);
+        self->marks->bools[row] = mark_of(detail, &self->batch, row - 1, &self->batch, row);
     return LC_OK;
 }
 
@@ -134,15 +131,14 @@ static lc_status load_batch(lc_ctx *cx, cutter *self)
 static lc_status hand_over(lc_ctx *cx, cutter *self, window_morsel *morsel, size_t end)
 {
     size_t width = self->shared->carried.field_count, first = self->row, count = end - first;
-    if (morsel->marks.count + count > INT32_MAX)
+    if (morsel->marks.rows + count > INT32_MAX)
         return LC_FAIL(cx, LIMIT_EXCEEDED, "a window's partition has over %d rows", INT32_MAX);
-    TRY(LC_RESERVE(cx, &morsel->marks, count));
-    memcpy(morsel->marks.items + morsel->marks.count, self->marks + first, count);
-    morsel->marks.count += count;
+    TRY(lc_tape_add(cx, &morsel->marks, &self->marks, first, count));
     self->row = end;
-    for (size_t i = 0; i < morsel->pending.child_count; i++)
-        TRY(lc_builder_add_rows(cx, &morsel->pending.children[i], self->batch.columns[width + i],
-                                first, count));
+    for (size_t i = 0, column = width; i < self->shared->detail->calls.count; i++) {
+        TRY(lc_tape_add(cx, &morsel->inputs[i], self->batch.columns + column, first, count));
+        column += self->shared->inputs[i].field_count;
+    }
     if (!width)
         return LC_OK;
     SCOPED(lc_batch) carried = {0};
@@ -159,32 +155,55 @@ static lc_status fill(lc_ctx *cx, cutter *self, window_morsel *morsel)
             TRY(load_batch(cx, self));
             continue;
         }
-        const uint8_t *cut = NULL;
-        if (morsel->marks.count >= BATCHES_PER_MORSEL * cx->runtime->batch_rows)
-            cut = memchr(self->marks + self->row, LC_NEW_PARTITION, self->batch.rows - self->row);
-        TRY(cut == self->marks + self->row
-                ? LC_OK
-                : hand_over(cx, self, morsel,
-                            cut ? (size_t)(cut - self->marks) : self->batch.rows));
+        const uint8_t *marks = self->marks->bools, *cut = NULL;
+        if (morsel->marks.rows >= BATCHES_PER_MORSEL * cx->runtime->batch_rows)
+            cut = memchr(marks + self->row, LC_NEW_PARTITION, self->batch.rows - self->row);
+        if (cut != marks + self->row)
+            TRY(hand_over(cx, self, morsel, cut ? (size_t)(cut - marks) : self->batch.rows));
         if (cut)
             break;
     }
     return LC_OK;
 }
 
+static lc_status open_sorted(lc_ctx *cx, windowing *self, lc_stream **out)
+{
+    const lc_window_detail *detail = self->detail;
+    SCOPED_BLOCK lc_source *rows = LC_MOVE(&self->input);
+    if (detail->top) {
+        SCOPED_BLOCK lc_source *all = LC_MOVE(&rows);
+        TRY(lc_window_keep_top(cx, detail, self->depot, all, &rows));
+    }
+    if (detail->orders.count) {
+        SCOPED_BLOCK lc_source *unsorted = LC_MOVE(&rows);
+        lc_sort sort = {unsorted->schema, detail->orders.items, detail->orders.count, LC_ALL_ROWS};
+        TRY(lc_sort_open(cx, unsorted, &sort, &rows));
+    }
+    return lc_stream_open(cx, rows, out);
+}
+
+static lc_status start_tapes(lc_ctx *cx, window_morsel *self)
+{
+    static const lc_field mark = {"", LC_TYPE(LC_BYTE)};
+    static const lc_type marks = {LC_STRUCT, .field_count = 1, .fields = &mark};
+    const windowing *source = self->source;
+    TRY(LC_ALLOC_ZEROED(cx, source->detail->calls.count, &self->inputs));
+    for (size_t i = 0; i < source->detail->calls.count; i++)
+        TRY(lc_tape_init(cx, &self->inputs[i], source->depot, &source->inputs[i]));
+    return lc_tape_init(cx, &self->marks, source->depot, &marks);
+}
+
 static lc_status next_morsel(lc_ctx *cx, lc_source *source, lc_morsel **out)
 {
     cutter *self = (cutter *)source;
     SCOPED_BLOCK window_morsel *morsel = NULL;
-    if (!self->stream) {
-        SCOPED_BLOCK lc_source *sorted = LC_MOVE(&self->shared->sorted);
-        TRY(lc_stream_open(cx, sorted, &self->stream));
-    }
+    if (!self->stream)
+        TRY(open_sorted(cx, self->shared, &self->stream));
     TRY(LC_ALLOC_OBJECT(cx, destroy_morsel, &morsel));
     *morsel = (window_morsel){{read_rows}, lc_retain(self->shared)};
-    TRY(lc_builder_init(cx, &morsel->pending, &self->shared->inputs));
+    TRY(start_tapes(cx, morsel));
     TRY(fill(cx, self, morsel));
-    *out = morsel->marks.count ? &LC_MOVE(&morsel)->morsel : NULL;
+    *out = morsel->marks.rows ? &LC_MOVE(&morsel)->morsel : NULL;
     return LC_OK;
 }
 
@@ -199,29 +218,29 @@ static void destroy_cutter(void *block)
 
 static void destroy_windowing(void *block)
 {
-    lc_drop(((windowing *)block)->sorted);
+    lc_drop(((windowing *)block)->input);
     lc_drop(((windowing *)block)->depot);
 }
 
 /* ---- Opening ---- */
 
-static lc_status open_sorted(lc_ctx *cx, lc_executor *executor, lc_plan *plan, lc_exprs *exprs,
-                             windowing *self)
+static lc_status open_input(lc_ctx *cx, lc_executor *executor, lc_plan *plan, lc_exprs *exprs,
+                            windowing *self)
 {
     size_t carried = exprs->count, keys = self->detail->orders.count, count = plan->exprs.count;
     for (size_t i = 0; i < count; i++)
         TRY(LC_ARENA_PUSH(cx, executor->arena, exprs, plan->exprs.items[(keys + i) % count]));
-    TRY(lc_exec_compute(cx, executor, plan->inputs.items[0], exprs, &self->sorted));
-    const lc_type *schema = self->sorted->schema;
-    self->carried = (lc_type){LC_STRUCT, .field_count = carried, .fields = schema->fields};
-    self->inputs = (lc_type){LC_STRUCT, .field_count = count - keys,
-                             .fields = count ? schema->fields + carried : NULL};
-    if (!keys)
-        return LC_OK;
-    SCOPED_BLOCK lc_source *input = LC_MOVE(&self->sorted);
-    return lc_sort_open(cx, input,
-                        &(lc_sort){schema, self->detail->orders.items, keys, LC_ALL_ROWS},
-                        &self->sorted);
+    TRY(lc_exec_compute(cx, executor, plan->inputs.items[0], exprs, &self->input));
+    const lc_field *fields = self->input->schema->fields;
+    self->carried = (lc_type){LC_STRUCT, .field_count = carried, .fields = fields};
+    TRY(LC_NEW(cx, executor->arena, self->detail->calls.count, &self->inputs));
+    for (size_t i = 0; i < self->detail->calls.count; i++) {
+        const lc_window_call *call = &self->detail->calls.items[i];
+        self->inputs[i] = (lc_type){LC_STRUCT, .field_count = call->input_count};
+        if (call->input_count)
+            self->inputs[i].fields = fields + carried + call->first_input - keys;
+    }
+    return LC_OK;
 }
 
 lc_status lc_exec_window(lc_ctx *cx, lc_executor *executor, lc_plan *plan, lc_source **out)
@@ -236,6 +255,6 @@ lc_status lc_exec_window(lc_ctx *cx, lc_executor *executor, lc_plan *plan, lc_so
     TRY(lc_exec_carried(cx, executor, plan, &layout, &exprs));
     TRY(lc_columns_schema(cx, executor->table, &layout, &self->source.schema));
     TRY(lc_depot_open(cx, &self->shared->depot));
-    TRY(open_sorted(cx, executor, plan, &exprs, self->shared));
+    TRY(open_input(cx, executor, plan, &exprs, self->shared));
     return lc_exec_choose(cx, executor, &self->source, &layout, &plan->columns, out);
 }

@@ -15,6 +15,13 @@ typedef struct {
     lc_groups seen; /* for DISTINCT */
 } lc_accumulator;
 
+/* The arguments of one group, in the rows that the call sees, in ascending order. */
+typedef struct lc_sorted_rows {
+    /* The next of them, flat. None at the end, after which they start over. */
+    lc_status (*next)(lc_ctx *cx, struct lc_sorted_rows *rows, lc_batch *out);
+    uint64_t count;
+} lc_sorted_rows;
+
 /* How a call is computed. It can be split over threads if it has `combine` or `combines_results`;
  * otherwise each group's rows all reach one accumulator. */
 typedef struct {
@@ -27,6 +34,9 @@ typedef struct {
     /* For a state that holds no pointer: adds one that came later to another. */
     void (*combine)(const lc_aggregate *call, void *state, const void *later);
     void (*release)(void *state);
+    /* For a state that keeps every value: appends the result of a group too large for that. */
+    lc_status (*result_of_sorted)(lc_ctx *cx, const lc_aggregate *call, lc_sorted_rows *rows,
+                                  lc_builder *out);
     bool combines_results; /* as min does: the function of partial results is the whole result */
     bool sees_nulls;
     bool needs_order; /* the result depends on the order of the rows */

@@ -95,10 +95,39 @@ static lc_status mode_result(lc_ctx *cx, const lc_aggregate *call, void *state, 
     return lc_builder_add_rows(cx, out, view.values, view.order[best], 1);
 }
 
+static lc_status mode_of_sorted(lc_ctx *cx, const lc_aggregate *call, lc_sorted_rows *rows,
+                                lc_builder *out)
+{
+    bool last_wins = call->orders.count && call->orders.items[0].descending;
+    SCOPED_BLOCK lc_vector *best = NULL;
+    SCOPED(lc_batch) batch = {0};
+    size_t best_row = 0;
+    uint64_t run = 0, longest = 0;
+    do {
+        SCOPED(lc_batch) before = lc_batch_move(&batch);
+        TRY(rows->next(cx, rows, &batch));
+        for (size_t row = 0; row < batch.rows; row++) {
+            const lc_batch *last = row ? &batch : &before;
+            bool repeats = last->rows && !lc_vector_compare(batch.columns[0], row, last->columns[0],
+                                                            (row ? row : before.rows) - 1);
+            run = repeats ? run + 1 : 1;
+            if (run < longest || (run == longest && !last_wins))
+                continue;
+            longest = run;
+            best_row = row;
+            lc_drop(best);
+            best = lc_retain(batch.columns[0]);
+        }
+    } while (batch.rows);
+    return best ? lc_builder_add_rows(cx, out, best, best_row, 1)
+                : lc_builder_add_nulls(cx, out, 1);
+}
+
 static lc_status mode_bind(lc_ctx *cx, lc_arena *arena, lc_aggregate *call)
 {
     static const lc_aggregate_method method = {sizeof(lc_pile), lc_pile_add, mode_result,
-                                               .release = lc_pile_release};
+                                               .release = lc_pile_release,
+                                               .result_of_sorted = mode_of_sorted};
     if (!call->args.count || (call->orders.count && (call->args.count > 1 || call->distinct)))
         return LC_FAIL(cx, INVALID_WITHIN_GROUP_EXPRESSION,
                        "mode takes either an argument or WITHIN GROUP with one key");

@@ -46,6 +46,36 @@ static int64_t rank_of(double fraction, int64_t count)
     return rank ? rank - 1 : 0;
 }
 
+static int64_t weight_at(const lc_batch *args, size_t row)
+{
+    return args->width > 2 ? args->columns[2]->i64[row] : 1;
+}
+
+/* Sets values[i] to the one row at ranks[i], in a single pass. */
+static lc_status find_ranks(lc_ctx *cx, lc_sorted_rows *rows, const int64_t *ranks,
+                            lc_batch *values)
+{
+    for (int64_t passed = 0;;) {
+        SCOPED(lc_batch) batch = {0};
+        int64_t weight = 0;
+        TRY(rows->next(cx, rows, &batch));
+        if (!batch.rows)
+            return LC_OK;
+        for (size_t row = 0; row < batch.rows; row++)
+            weight += weight_at(&batch, row);
+        for (size_t i = 0; i < values->width; i++) {
+            int64_t rank = ranks[i] - passed;
+            size_t row = 0;
+            if (rank < 0 || rank >= weight)
+                continue;
+            for (; rank >= weight_at(&batch, row); row++)
+                rank -= weight_at(&batch, row);
+            TRY(lc_vector_make_constant(cx, batch.columns[0], row, 1, &values->columns[i]));
+        }
+        passed += weight;
+    }
+}
+
 /* ---- Percentiles as DOUBLE ---- */
 
 typedef struct {
@@ -64,21 +94,29 @@ static void release_samples(void *state)
     lc_drop(((samples *)state)->list.items);
 }
 
+static double number_at(const lc_vector *values, size_t row)
+{
+    return is_interval(values->type) ? (double)lc_vector_integer(values, row)
+                                     : lc_vector_double(values, row);
+}
+
+static lc_status add_weight(lc_ctx *cx, int64_t weight, int64_t *total)
+{
+    if (weight < 0)
+        return LC_FAIL(cx, NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION,
+                       "percentile met the negative frequency %lld", (long long)weight);
+    if (__builtin_add_overflow(*total, weight, total) || *total > INT64_MAX / 2)
+        return LC_FAIL(cx, ARITHMETIC_OVERFLOW, "the frequencies of percentile are too large");
+    return LC_OK;
+}
+
 static lc_status samples_add(lc_ctx *cx, lc_accumulator *self, const lc_batch *args,
                              const uint32_t *groups)
 {
-    const lc_vector *values = args->columns[0];
     for (size_t row = 0; row < args->rows; row++) {
         samples *own = (samples *)self->states + groups[row];
-        sample next = {is_interval(values->type) ? (double)lc_vector_integer(values, row)
-                                                 : values->f64[row],
-                       args->width > 2 ? args->columns[2]->i64[row] : 1};
-        if (next.weight < 0)
-            return LC_FAIL(cx, NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION,
-                           "percentile met the negative frequency %lld", (long long)next.weight);
-        if (__builtin_add_overflow(own->total, next.weight, &own->total) ||
-            own->total > INT64_MAX / 2)
-            return LC_FAIL(cx, ARITHMETIC_OVERFLOW, "the frequencies of percentile are too large");
+        sample next = {number_at(args->columns[0], row), weight_at(args, row)};
+        TRY(add_weight(cx, next.weight, &own->total));
         TRY(LC_PUSH(cx, &own->list, next));
     }
     return LC_OK;
@@ -105,11 +143,35 @@ static void sort_samples(samples *self)
     self->sorted = self->list.count;
 }
 
-static double value_at(const lc_aggregate *call, const samples *self, int64_t rank)
+/* Where a percentile lies among `total` values, in the call's order. */
+static double place_of(const lc_aggregate *call, double fraction, int64_t total)
 {
-    rank = LC_MIN(rank, self->total - 1);
-    if (call->orders.count && call->orders.items[0].descending)
-        rank = self->total - 1 - rank;
+    return call->function->variant == DISCRETE ? (double)rank_of(fraction, total)
+                                               : (double)(total - 1) * fraction;
+}
+
+/* The ascending rank of a whole place. */
+static int64_t rank_at(const lc_aggregate *call, double place, int64_t total)
+{
+    int64_t rank = LC_MIN((int64_t)place, total - 1);
+    return call->orders.count && call->orders.items[0].descending ? total - 1 - rank : rank;
+}
+
+/* Appends the value at a place, from those at the whole places around it. */
+static lc_status add_between(lc_ctx *cx, double place, double low, double high, lc_builder *out)
+{
+    double below = floor(place), above = ceil(place);
+    double value =
+        below == above || low == high ? low : (above - place) * low + (place - below) * high;
+    lc_builder *values = out->child_count ? out->children : out;
+    return is_interval(values->type)
+               ? lc_builder_add_integer(cx, values, LC_MIN((lc_i128)value, INT64_MAX))
+               : lc_builder_add_double(cx, values, value);
+}
+
+static double value_at(const lc_aggregate *call, const samples *self, double place)
+{
+    int64_t rank = rank_at(call, place, self->total);
     if (call->args.count == 2)
         return self->list.items[rank].value;
     const sample *at = self->list.items;
@@ -118,36 +180,62 @@ static double value_at(const lc_aggregate *call, const samples *self, int64_t ra
     return at->value;
 }
 
-static double percentile(const lc_aggregate *call, const samples *self, double fraction)
-{
-    if (call->function->variant == DISCRETE)
-        return value_at(call, self, rank_of(fraction, self->total));
-    double place = (double)(self->total - 1) * fraction, below = floor(place), above = ceil(place);
-    double low = value_at(call, self, (int64_t)below), high = value_at(call, self, (int64_t)above);
-    return below == above || low == high ? low : (above - place) * low + (place - below) * high;
-}
-
 static lc_status samples_result(lc_ctx *cx, const lc_aggregate *call, void *state, lc_builder *out)
 {
     samples *self = state;
     const lc_vector *fractions = fractions_of(call);
-    lc_builder *values = out->child_count ? out->children : out;
     if (!self->total || !fractions->length)
         return lc_builder_add_nulls(cx, out, 1);
     sort_samples(self);
     for (size_t i = 0; i < fractions->length; i++) {
-        double value = percentile(call, self, fractions->f64[i]);
-        TRY(is_interval(values->type)
-                ? lc_builder_add_integer(cx, values, LC_MIN((lc_i128)value, INT64_MAX))
-                : lc_builder_add_double(cx, values, value));
+        double place = place_of(call, fractions->f64[i], self->total);
+        TRY(add_between(cx, place, value_at(call, self, floor(place)),
+                        value_at(call, self, ceil(place)), out));
     }
+    return out->child_count ? lc_builder_end_row(cx, out) : LC_OK;
+}
+
+static lc_status total_weight(lc_ctx *cx, lc_sorted_rows *rows, int64_t *total)
+{
+    for (*total = 0;;) {
+        SCOPED(lc_batch) batch = {0};
+        TRY(rows->next(cx, rows, &batch));
+        if (!batch.rows)
+            return LC_OK;
+        for (size_t row = 0; row < batch.rows; row++)
+            TRY(add_weight(cx, weight_at(&batch, row), total));
+    }
+}
+
+static lc_status percentile_of_sorted(lc_ctx *cx, const lc_aggregate *call, lc_sorted_rows *rows,
+                                      lc_builder *out)
+{
+    SCOPED_BLOCK int64_t *ranks = NULL; /* two for each fraction */
+    SCOPED(lc_batch) values = {0};
+    const lc_vector *fractions = fractions_of(call);
+    int64_t total;
+    TRY(total_weight(cx, rows, &total));
+    if (!total || !fractions->length)
+        return lc_builder_add_nulls(cx, out, 1);
+    TRY(lc_batch_make(cx, 2 * fractions->length, 1, &values));
+    TRY(LC_ALLOC(cx, values.width, &ranks));
+    for (size_t i = 0; i < values.width; i++) {
+        double place = place_of(call, fractions->f64[i / 2], total);
+        ranks[i] = rank_at(call, i % 2 ? ceil(place) : floor(place), total);
+    }
+    TRY(find_ranks(cx, rows, ranks, &values));
+    for (size_t i = 0; i < fractions->length; i++)
+        TRY(add_between(cx, place_of(call, fractions->f64[i], total),
+                        number_at(values.columns[2 * i], 0),
+                        number_at(values.columns[2 * i + 1], 0), out));
     return out->child_count ? lc_builder_end_row(cx, out) : LC_OK;
 }
 
 static lc_status percentile_bind(lc_ctx *cx, lc_arena *arena, lc_aggregate *call)
 {
     static const lc_aggregate_method method = {sizeof(samples), samples_add, samples_result,
-                                               .release = release_samples};
+                                               .release = release_samples,
+                                               .result_of_sorted = percentile_of_sorted};
     const lc_type *type = call->args.items[0]->type;
     call->method = &method;
     if (!is_interval(type))
@@ -193,10 +281,30 @@ static lc_status nearest_result(lc_ctx *cx, const lc_aggregate *call, void *stat
     return out->child_count ? lc_builder_end_row(cx, out) : LC_OK;
 }
 
+static lc_status nearest_of_sorted(lc_ctx *cx, const lc_aggregate *call, lc_sorted_rows *rows,
+                                   lc_builder *out)
+{
+    SCOPED_BLOCK int64_t *ranks = NULL;
+    SCOPED(lc_batch) values = {0};
+    const lc_vector *fractions = fractions_of(call);
+    if (!rows->count || !fractions->length)
+        return lc_builder_add_nulls(cx, out, 1);
+    TRY(lc_batch_make(cx, fractions->length, 1, &values));
+    TRY(LC_ALLOC(cx, values.width, &ranks));
+    for (size_t i = 0; i < values.width; i++)
+        ranks[i] = rank_of(fractions->f64[i], (int64_t)rows->count);
+    TRY(find_ranks(cx, rows, ranks, &values));
+    for (size_t i = 0; i < values.width; i++)
+        TRY(lc_builder_add_rows(cx, out->child_count ? out->children : out, values.columns[i], 0,
+                                1));
+    return out->child_count ? lc_builder_end_row(cx, out) : LC_OK;
+}
+
 static lc_status nearest_bind(lc_ctx *cx, lc_arena *arena, lc_aggregate *call)
 {
     static const lc_aggregate_method method = {sizeof(lc_pile), lc_pile_add, nearest_result,
-                                               .release = lc_pile_release};
+                                               .release = lc_pile_release,
+                                               .result_of_sorted = nearest_of_sorted};
     lc_kind kind = call->args.items[0]->type->kind;
     if (kind < LC_BYTE || kind > LC_DAY_TIME)
         TRY(lc_aggregate_as_double(cx, arena, call, 0));

@@ -196,6 +196,8 @@ static void describe(lc_bytes *out, const lc_plan *plan)
         lc_expr_print(out, plan->exprs.items[i]);
         lc_bytes_add_text(out, detail->orders.items[i].descending ? " DESC" : "");
     }
+    if (detail->top)
+        lc_bytes_printf(out, ", top %zu", detail->top);
 }
 
 static bool has_exprs(const lc_plan *node, size_t first, const lc_exprs *exprs)

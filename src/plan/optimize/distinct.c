@@ -29,6 +29,15 @@ static size_t copy_of(const split *self, const lc_aggregate *call)
     return copy;
 }
 
+/* A call that skips NULLs needs no filter, if its argument is NULL where that fails. */
+static lc_status fold_filter(lc_ctx *cx, lc_arena *arena, lc_aggregate *call)
+{
+    if (!call->distinct || !call->filter || call->args.count != 1 || call->method->sees_nulls)
+        return LC_OK;
+    const lc_expr *branch[] = {LC_MOVE(&call->filter), call->args.items[0]};
+    return lc_expr_case(cx, arena, &call->settings, branch, 2, &call->args.items[0]);
+}
+
 /* Leaves `copies` 0 if the calls cannot be split. */
 static lc_status survey(lc_ctx *cx, split *self)
 {
@@ -155,6 +164,8 @@ lc_status lc_split_distinct(lc_ctx *cx, lc_column_table *table, lc_plan **aggreg
 {
     lc_plan *upper = *aggregate;
     split self = {table, upper};
+    for (size_t i = 0; i < upper->aggregates.count; i++)
+        TRY(fold_filter(cx, table->arena, &upper->aggregates.items[i]));
     TRY(survey(cx, &self));
     if (!self.copies)
         return LC_OK;

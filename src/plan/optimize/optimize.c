@@ -22,6 +22,8 @@ static lc_status apply_rules(lc_ctx *cx, lc_planner *planner, lc_plan **slot)
         TRY(apply_rules(cx, planner, &plan->inputs.items[i]));
     if (plan->kind == LC_PLAN_LIMIT)
         limit_sort(plan);
+    if (plan->kind == LC_PLAN_FILTER)
+        TRY(lc_limit_ranks(cx, planner->table.arena, plan));
     if (plan->kind != LC_PLAN_AGGREGATE)
         return LC_OK;
     if (!planner->environment->no_skipping)

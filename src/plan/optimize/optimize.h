@@ -16,6 +16,12 @@ LC_MUST_USE lc_status lc_split_distinct(lc_ctx *cx, lc_column_table *table, lc_p
 /* Replaces an aggregation by its answer, if the log has that. */
 LC_MUST_USE lc_status lc_answer_from_log(lc_ctx *cx, lc_planner *planner, lc_plan **aggregate);
 
+/* Tells a window below a filter how many ranks of each partition are kept. */
+LC_MUST_USE lc_status lc_limit_ranks(lc_ctx *cx, lc_arena *arena, const lc_plan *filter);
+/* `needed` is by id. */
+LC_MUST_USE lc_status lc_drop_unused_calls(lc_ctx *cx, lc_arena *arena, lc_plan *window,
+                                           const bool *needed);
+
 LC_MUST_USE lc_status lc_prune_fields(lc_ctx *cx, lc_planner *planner, const lc_roots *roots);
 
 /* A column, or the fields of the same names in it, when the column has another type. */

@@ -51,8 +51,8 @@ static bool only_passes_on(const lc_plan *project)
 }
 
 /* Inlined into itself, it would take a large frame. */
-__attribute__((noinline)) static lc_status prune(lc_ctx *cx, lc_plan **slot, bool *needed,
-                                                 bool is_root)
+__attribute__((noinline)) static lc_status prune(lc_ctx *cx, lc_arena *arena, lc_plan **slot,
+                                                 bool *needed, bool is_root)
 {
     lc_plan *plan = *slot;
     bool defines_columns = plan->kind == LC_PLAN_PROJECT || plan->kind == LC_PLAN_VALUES ||
@@ -62,10 +62,17 @@ __attribute__((noinline)) static lc_status prune(lc_ctx *cx, lc_plan **slot, boo
         keep_needed(&plan->columns, defines_columns ? &plan->exprs : NULL, needed);
     if (plan->kind == LC_PLAN_AGGREGATE)
         drop_unused_aggregates(plan, needed);
+    if (plan->kind == LC_PLAN_WINDOW && !is_root) {
+        TRY(lc_drop_unused_calls(cx, arena, plan, needed));
+        if (!plan->made.count) {
+            *slot = plan->inputs.items[0];
+            return prune(cx, arena, slot, needed, false);
+        }
+    }
     if (plan->kind != LC_PLAN_SCAN) /* which reads what its condition needs by itself */
         TRY(lc_plan_each_expr(cx, plan, mark, needed));
     for (size_t i = 0; i < plan->inputs.count; i++)
-        TRY(prune(cx, &plan->inputs.items[i], needed, false));
+        TRY(prune(cx, arena, &plan->inputs.items[i], needed, false));
 
     if (plan->kind == LC_PLAN_PROJECT && only_passes_on(plan)) {
         const lc_ids *below = &plan->inputs.items[0]->columns;
@@ -82,6 +89,6 @@ lc_status lc_prune_columns(lc_ctx *cx, lc_planner *planner, const lc_roots *root
     SCOPED_BLOCK bool *needed = NULL;
     TRY(LC_ALLOC_ZEROED(cx, planner->table.columns.count, &needed));
     for (size_t i = roots->count; i-- > 0;)
-        TRY(prune(cx, roots->items[i], needed, i == roots->count - 1));
+        TRY(prune(cx, planner->table.arena, roots->items[i], needed, i == roots->count - 1));
     return LC_OK;
 }
