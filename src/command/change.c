@@ -61,13 +61,13 @@ static void pause_after(lc_ctx *cx, int runs)
 
 lc_status lc_command_change(lc_ctx *cx, lc_command *command, const lc_table_change *change)
 {
-    bool can_repeat =
-        !change->runs_once && (change->keeps_input || !has_streams(command->planner.environment));
+    bool has_input = change->keeps_input || !has_streams(command->planner.environment);
     for (int runs = 1;; runs++) {
         lc_target target;
         command->planner.snapshots.count = 0;
         TRY(lc_command_target(cx, command, change->name, &target));
         lc_status status = run_once(cx, command, change, &target);
+        bool can_repeat = has_input && !change->runs_once; /* which the attempt may have set */
         if (status != LC_CONFLICT || !can_repeat || target.is_pinned || runs == MOST_RUNS)
             return status;
         pause_after(cx, runs);

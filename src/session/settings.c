@@ -42,6 +42,7 @@ static const struct {
     [LC_SETTING_ANSI] = {"spark.sql.ansi.enabled", "true", check_flag},
     [LC_SETTING_CODEC] = {"spark.sql.parquet.compression.codec", "snappy", check_codec},
     [LC_SETTING_ZONE] = {"spark.sql.session.timeZone", "UTC"},
+    {"spark.databricks.delta.schema.autoMerge.enabled", "false", check_flag},
 };
 
 enum { SETTING_COUNT = LC_COUNT(settings) };

@@ -87,6 +87,15 @@ LC_MUST_USE lc_status lc_bind_join_condition(lc_ctx *cx, lc_planner *planner, co
                                              const lc_syntax *node, lc_subqueries *subqueries,
                                              const lc_expr **out);
 
+/* An expression over the rows of `scope`: a predicate if `keyword` names its place, else a value.
+ * It reads the results of the subqueries that it appends. */
+LC_MUST_USE lc_status lc_bind_over_rows(lc_ctx *cx, lc_planner *planner, const lc_scope *scope,
+                                        const lc_syntax *node, const char *keyword,
+                                        lc_subqueries *subqueries, const lc_expr **out);
+/* Calls `bind` where the WITH queries of `with`, which may be NULL, can be named. */
+LC_MUST_USE lc_status lc_bind_under(lc_ctx *cx, lc_planner *planner, const lc_query *with,
+                                    lc_status (*bind)(lc_ctx *cx, void *state), void *state);
+
 /* Removes the repeats among a plan's rows. Its columns get new ids, which `scope` follows. */
 LC_MUST_USE lc_status lc_bind_distinct(lc_ctx *cx, lc_planner *planner, lc_scope *scope);
 

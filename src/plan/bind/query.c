@@ -95,14 +95,19 @@ static lc_status bind_limit(lc_ctx *cx, lc_planner *planner, const lc_query *que
     return LC_OK;
 }
 
-static lc_status bind_body(lc_ctx *cx, lc_planner *planner, const lc_query *query, lc_scope *out)
+static lc_status check_cte_names(lc_ctx *cx, const lc_query *query)
 {
     for (size_t i = 0; i < query->with.count; i++)
         for (size_t j = 0; j < i; j++)
             if (lc_name_equal(query->with.items[i].name, query->with.items[j].name))
                 return LC_FAIL_AT(cx, query->with.items[i].at, DUPLICATED_CTE_NAMES,
                                   "WITH defines \"%s\" twice", query->with.items[i].name);
+    return LC_OK;
+}
 
+static lc_status bind_body(lc_ctx *cx, lc_planner *planner, const lc_query *query, lc_scope *out)
+{
+    TRY(check_cte_names(cx, query));
     lc_recursion *recursion = planner->ctes->outer ? planner->ctes->outer->recursion : NULL;
     if (query->kind == LC_QUERY_SELECT) {
         TRY(lc_bind_select(cx, planner, &query->select, &query->order_by, out));
@@ -140,6 +145,22 @@ lc_status lc_bind_query(lc_ctx *cx, lc_planner *planner, const lc_query *query, 
         status = bind_unused(cx, planner, &ctes);
     planner->depth--;
     planner->ctes = ctes.outer;
+    return status;
+}
+
+lc_status lc_bind_under(lc_ctx *cx, lc_planner *planner, const lc_query *with,
+                        lc_status (*bind)(lc_ctx *cx, void *state), void *state)
+{
+    struct lc_cte_scope ctes = {with ? with : &(lc_query){0}, with ? with->with.count : 0};
+    TRY(check_cte_names(cx, ctes.query));
+    planner->stack_start = (uintptr_t)__builtin_frame_address(0);
+    planner->ctes = &ctes;
+    planner->depth++;
+    lc_status status = bind(cx, state);
+    if (!status)
+        status = bind_unused(cx, planner, &ctes);
+    planner->depth--;
+    planner->ctes = NULL;
     return status;
 }
 

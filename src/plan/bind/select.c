@@ -112,19 +112,29 @@ static lc_status bind_from(lc_ctx *cx, lc_select_binder *self, const lc_select *
     return lc_plan_filter(cx, self->binder.arena, condition, &self->from.plan);
 }
 
-lc_status lc_bind_join_condition(lc_ctx *cx, lc_planner *planner, const lc_scope *scope,
-                                 const lc_syntax *node, lc_subqueries *subqueries,
-                                 const lc_expr **out)
+lc_status lc_bind_over_rows(lc_ctx *cx, lc_planner *planner, const lc_scope *scope,
+                            const lc_syntax *node, const char *keyword, lc_subqueries *subqueries,
+                            const lc_expr **out)
 {
     lc_select_binder self;
     TRY(start(cx, planner, &self));
     self.syntax = &(lc_select){0};
     self.from = *scope;
     self.clause = LC_IN_WHERE;
-    TRY(lc_bind_predicate(cx, &self.binder, node, "ON", out));
+    self.subqueries = *subqueries;
+    TRY(keyword ? lc_bind_predicate(cx, &self.binder, node, keyword, out)
+                : lc_bind(cx, &self.binder, node, out));
+    self.clause = keyword ? LC_IN_WHERE : LC_IN_ITEMS;
     TRY(lc_settle_unknown(cx, &self, out));
     *subqueries = self.subqueries;
     return LC_OK;
+}
+
+lc_status lc_bind_join_condition(lc_ctx *cx, lc_planner *planner, const lc_scope *scope,
+                                 const lc_syntax *node, lc_subqueries *subqueries,
+                                 const lc_expr **out)
+{
+    return lc_bind_over_rows(cx, planner, scope, node, "ON", subqueries, out);
 }
 
 static lc_status bind_star(lc_ctx *cx, lc_select_binder *self, const lc_syntax *star)

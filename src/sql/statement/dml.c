@@ -41,6 +41,21 @@ static void target(lc_parser *p, lc_statement *statement, lc_dml_syntax *dml)
                        "the table that is changed cannot have its columns renamed");
 }
 
+static const lc_syntax *condition(lc_parser *p, const char **text)
+{
+    size_t first = p->next;
+    const lc_fragment *fragment =
+        looking_at(p, ":") ? lc_parser_find_fragment(p, peek(p, 1)) : NULL;
+    const lc_syntax *node = lc_rule_expression(p);
+    *text = lc_parser_keep(p, lc_parser_span(p, first));
+    for (size_t i = first; i < p->next; i++)
+        if (lc_str_is(p->tokens.items[i].text, ":"))
+            *text = NULL;
+    if (fragment && p->next == first + 2)
+        *text = node->at.text;
+    return node;
+}
+
 static void assignments(lc_parser *p, lc_when_syntax *clause)
 {
     do {
@@ -55,7 +70,7 @@ static void assignments(lc_parser *p, lc_when_syntax *clause)
 static void finish_with_where(lc_parser *p, lc_dml_syntax *dml, const lc_when_syntax *clause)
 {
     if (take(p, "WHERE"))
-        dml->condition = lc_rule_expression(p);
+        dml->condition = condition(p, &dml->condition_text);
     APPEND(p, &dml->clauses, *clause);
 }
 
@@ -155,7 +170,7 @@ static void when_clauses(lc_parser *p, lc_dml_syntax *dml)
                            "only the last WHEN %s clause may lack a condition",
                            whens[clause.when].name);
         if (take(p, "AND"))
-            clause.condition = lc_rule_expression(p);
+            clause.condition = condition(p, &clause.condition_text);
         takes_all[clause.when] = !clause.condition;
         lc_parser_expect(p, "THEN");
         action(p, &clause);
@@ -172,6 +187,6 @@ void lc_rule_merge(lc_parser *p, lc_statement *statement)
     lc_parser_expect(p, "USING");
     dml->source = lc_rule_relation(p);
     lc_parser_expect(p, "ON");
-    dml->condition = lc_rule_expression(p);
+    dml->condition = condition(p, &dml->condition_text);
     when_clauses(p, dml);
 }

@@ -27,6 +27,7 @@ typedef struct {
     lc_when when;
     lc_then then;
     const lc_syntax *condition; /* or NULL */
+    const char *condition_text; /* as written; NULL if it has parameters */
     bool is_star;               /* UPDATE SET * or INSERT *, in place of assignments */
     lc_names except;            /* the columns that * leaves out */
     /* INSERT VALUES (…) without a list of columns gives assignments without paths. */
@@ -38,6 +39,7 @@ typedef struct {
     const char *alias;    /* of the target; or NULL */
     const lc_relation *source;
     const lc_syntax *condition; /* WHERE or ON; NULL for all rows */
-    bool evolves;               /* WITH SCHEMA EVOLUTION */
+    const char *condition_text;
+    bool evolves; /* WITH SCHEMA EVOLUTION */
     LC_LIST(lc_when_syntax) clauses;
 } lc_dml_syntax;
