@@ -174,7 +174,8 @@ typedef struct {
 LOCHAN_API lochan_status lochan_engine_register_store(lochan_engine *engine, const char *scheme,
                                                       const lochan_store *store,
                                                       lochan_error **error);
-/* `modified` counts microseconds since 1970. `etag` changes whenever the contents do, or is NULL. */
+/* `modified` counts microseconds since 1970. `etag` changes whenever the contents do, or is NULL.
+ */
 LOCHAN_API void lochan_store_report(lochan_store_call *call, const char *url, uint64_t size,
                                     int64_t modified, const char *etag);
 /* Gives a failure its words, and returns `status`. */

@@ -10,8 +10,8 @@ typedef struct {
 } adapter;
 
 struct lochan_store_call {
-    lc_ctx *cx;      /* NULL while an upload is being given up */
-    const char *url; /* for errors */
+    lc_ctx *cx;        /* NULL while an upload is being given up */
+    const char *url;   /* for errors */
     lc_status trouble; /* ours, in taking a report */
     char message[512];
 
@@ -202,10 +202,9 @@ static lc_status finish(lc_ctx *cx, lc_output *base)
     lochan_store_call call = {cx, base->location};
     lc_str contents;
     TRY(lc_bytes_view(cx, &self->contents, &contents));
-    lochan_status status =
-        self->is_uploading
-            ? own->upload_end(self->upload, &call, true)
-            : own->put(own->user, &call, call.url, contents.data, contents.size, false);
+    lochan_status status = self->is_uploading ? own->upload_end(self->upload, &call, true)
+                                              : own->put(own->user, &call, call.url, contents.data,
+                                                         contents.size, false);
     self->is_uploading = false;
     /* Only a commit has an outcome to be in doubt about. */
     return conclude(&call, status == LOCHAN_UNKNOWN_OUTCOME ? LOCHAN_IO : status, "write");

@@ -123,8 +123,7 @@ static lc_status open_snapshot(lc_ctx *cx, lochan_table *table, const lochan_as_
     if (as_of.kind == LC_AT_LATEST)
         TRY(lc_table_refresh(cx, table, &self->snapshot));
     if (!self->snapshot)
-        TRY(lc_snapshot_open(cx, table->store, table->place.location, as_of,
-                             &self->snapshot));
+        TRY(lc_snapshot_open(cx, table->store, table->place.location, as_of, &self->snapshot));
     TRY(describe(cx, self->snapshot->definition, &self->json));
     *snapshot = LC_MOVE(&self);
     return LC_OK;

@@ -26,17 +26,12 @@ void lc_command_release(lc_command *command);
 
 typedef lc_status lc_command_fn(lc_ctx *cx, lc_command *command, const lc_statement *statement);
 LC_MUST_USE lc_command_fn lc_command_query, lc_command_explain, lc_command_analyze,
-    lc_command_insert, lc_command_create_table, lc_command_create_schema,
-    lc_command_describe_history, lc_command_describe_detail, lc_command_describe_table,
-    lc_command_describe_query, lc_command_describe_function, lc_command_show_functions,
-    lc_command_show_schemas;
+    lc_command_insert, lc_command_create_table, lc_command_describe_history,
+    lc_command_describe_detail, lc_command_describe_query, lc_command_describe_function,
+    lc_command_show_functions;
 
 /* DELETE, UPDATE and MERGE. */
 LC_MUST_USE lc_command_fn lc_command_dml;
-
-/* SHOW TABLES, with the names of the temporary views. */
-LC_MUST_USE lc_status lc_command_show_tables(lc_ctx *cx, lc_command *command,
-                                             const lc_statement *statement, const lc_names *views);
 
 /* Writes to a table, and records a new one in the catalog if it goes by a name. */
 LC_MUST_USE lc_status lc_command_write(lc_ctx *cx, lc_command *command, const lc_table_place *place,

@@ -1,4 +1,4 @@
-/* create.c: CREATE TABLE and CREATE SCHEMA. */
+/* create.c: CREATE TABLE. */
 #include "base/json.h"
 #include "command/command.h"
 #include "store/location.h"
@@ -129,14 +129,4 @@ lc_status lc_command_create_table(lc_ctx *cx, lc_command *command, const lc_stat
                    LC_FAIL(cx, TABLE_OR_VIEW_ALREADY_EXISTS, "there is a table at \"%s\" already",
                            place.location),
                    "Use CREATE OR REPLACE TABLE, or CREATE TABLE IF NOT EXISTS.");
-}
-
-lc_status lc_command_create_schema(lc_ctx *cx, lc_command *command, const lc_statement *statement)
-{
-    const lc_environment *environment = command->planner.environment;
-    lc_catalog *catalog;
-    if (statement->name.count != 1)
-        return LC_FAIL(cx, INVALID_SCHEMA_OR_RELATION_NAME, "a schema's name has one part");
-    TRY(environment->open_catalog(cx, environment->session, &catalog));
-    return lc_catalog_add_schema(cx, catalog, statement->name.items[0], statement->if_not_exists);
 }

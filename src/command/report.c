@@ -1,6 +1,7 @@
 /* report.c: building small results. */
 #include "command/report.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 lc_status lc_report_start(lc_ctx *cx, lc_command *command, const char *columns, lc_builder *report)
@@ -10,18 +11,16 @@ lc_status lc_report_start(lc_ctx *cx, lc_command *command, const char *columns, 
     return lc_builder_init(cx, report, schema);
 }
 
-lc_status lc_report_add(lc_ctx *cx, lc_builder *report, const char *const *texts)
+lc_status lc_report_matches(lc_ctx *cx, lc_arena *arena, const char *patterns, const char *name,
+                            bool *out)
 {
-    for (size_t i = 0; i < report->child_count; i++) {
-        lc_builder *column = &report->children[i];
-        if (!texts[i])
-            TRY(lc_builder_add_nulls(cx, column, 1));
-        else if (column->type->kind == LC_BOOLEAN)
-            TRY(lc_builder_add_integer(cx, column, strcmp(texts[i], "true") == 0));
-        else
-            TRY(lc_builder_add_text(cx, column, lc_str_of(texts[i])));
+    *out = !patterns;
+    for (const char *rest = patterns, *pattern; rest && !*out;
+         rest = strchr(rest, '|') ? strchr(rest, '|') + 1 : NULL) {
+        TRY(lc_arena_text(cx, arena, lc_str_trim((lc_str){rest, strcspn(rest, "|")}), &pattern));
+        *out = fnmatch(pattern, name, FNM_CASEFOLD) == 0;
     }
-    return lc_builder_end_row(cx, report);
+    return LC_OK;
 }
 
 static int compare_names(const void *a, const void *b)

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "command/command.h"
+#include "vector/rows.h"
 
 /* Starts a result with these columns: "name STRING, …". */
 LC_MUST_USE lc_status lc_report_start(lc_ctx *cx, lc_command *command, const char *columns,
                                       lc_builder *report);
-/* One text for each column; NULL is NULL, and a BOOLEAN is "true" or "false". */
-LC_MUST_USE lc_status lc_report_add(lc_ctx *cx, lc_builder *report, const char *const *texts);
-#define LC_REPORT(cx, report, ...) lc_report_add(cx, report, (const char *const[]){__VA_ARGS__})
+#define LC_REPORT(cx, report, ...) \
+    lc_builder_add_texts(cx, report, (const char *const[]){__VA_ARGS__})
+/* Spark's patterns of SHOW: alternatives between bars, with * as the wildcard. NULL matches all. */
+LC_MUST_USE lc_status lc_report_matches(lc_ctx *cx, lc_arena *arena, const char *patterns,
+                                        const char *name, bool *out);
 
 /* Sorts names by their bytes. */
 void lc_names_sort(lc_names *names);

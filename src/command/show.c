@@ -1,73 +1,7 @@
-/* show.c: listing schemas, tables and functions. */
-#include <fnmatch.h>
-
+/* show.c: SHOW FUNCTIONS and DESCRIBE FUNCTION. */
 #include "command/report.h"
 #include "expr/function.h"
 #include "plan/analytic.h"
-
-static lc_status list_catalog(lc_ctx *cx, lc_command *command, const char *schema,
-                              lc_catalog *catalog, lc_names *names)
-{
-    for (size_t i = 0; i < catalog->entries.count; i++) {
-        const lc_catalog_entry *entry = &catalog->entries.items[i];
-        if (schema ? entry->schema && strcmp(entry->schema, schema) == 0 : !entry->schema)
-            TRY(LC_ARENA_PUSH(cx, command->planner.table.arena, names, entry->name));
-    }
-    lc_names_sort(names);
-    return LC_OK;
-}
-
-lc_status lc_command_show_schemas(lc_ctx *cx, lc_command *command, const lc_statement *statement)
-{
-    (void)statement;
-    const lc_environment *environment = command->planner.environment;
-    lc_catalog *catalog;
-    lc_names names = {0};
-    SCOPED(lc_builder) report = {0};
-    TRY(environment->open_catalog(cx, environment->session, &catalog));
-    TRY(lc_catalog_refresh(cx, catalog));
-    TRY(list_catalog(cx, command, NULL, catalog, &names));
-    TRY(lc_report_start(cx, command, "namespace STRING", &report));
-    for (size_t i = 0; i < names.count; i++)
-        TRY(LC_REPORT(cx, &report, names.items[i]));
-    return lc_source_of_builder(cx, &report, &command->rows);
-}
-
-lc_status lc_command_show_tables(lc_ctx *cx, lc_command *command, const lc_statement *statement,
-                                 const lc_names *views)
-{
-    const lc_environment *environment = command->planner.environment;
-    if (statement->name.count > 1)
-        return LC_FAIL(cx, INVALID_SCHEMA_OR_RELATION_NAME, "a schema's name has one part");
-    lc_catalog *catalog;
-    const char *schema;
-    lc_names names = {0};
-    SCOPED(lc_builder) report = {0};
-    TRY(environment->open_catalog(cx, environment->session, &catalog));
-    TRY(lc_catalog_schema(cx, catalog, statement->name.count ? statement->name.items[0] : NULL,
-                          command->planner.table.arena, &schema));
-    TRY(list_catalog(cx, command, schema, catalog, &names));
-    TRY(lc_report_start(cx, command, "namespace STRING, tableName STRING, isTemporary BOOLEAN",
-                        &report));
-    for (size_t i = 0; i < names.count; i++)
-        TRY(LC_REPORT(cx, &report, schema, names.items[i], "false"));
-    for (size_t i = 0; i < views->count; i++)
-        TRY(LC_REPORT(cx, &report, "", views->items[i], "true"));
-    return lc_source_of_builder(cx, &report, &command->rows);
-}
-
-/* Spark's patterns here are alternatives between bars, with * as the wildcard. */
-static lc_status matches(lc_ctx *cx, lc_arena *arena, const char *patterns, const char *name,
-                         bool *out)
-{
-    *out = !patterns;
-    for (const char *rest = patterns, *pattern; rest && !*out;
-         rest = strchr(rest, '|') ? strchr(rest, '|') + 1 : NULL) {
-        TRY(lc_arena_text(cx, arena, lc_str_trim((lc_str){rest, strcspn(rest, "|")}), &pattern));
-        *out = fnmatch(pattern, name, FNM_CASEFOLD) == 0;
-    }
-    return LC_OK;
-}
 
 /* A function that is not scalar. */
 typedef struct {
@@ -109,7 +43,7 @@ lc_status lc_command_show_functions(lc_ctx *cx, lc_command *command, const lc_st
     TRY(lc_report_start(cx, command, "function STRING", &report));
     for (size_t i = 0; i < names.count; i++) {
         bool shown = false;
-        TRY(matches(cx, arena, statement->value, names.items[i], &shown));
+        TRY(lc_report_matches(cx, arena, statement->value, names.items[i], &shown));
         if (shown)
             TRY(LC_REPORT(cx, &report, names.items[i]));
     }

@@ -16,6 +16,7 @@ typedef struct {
     const lc_zone *zone; /* the session's; a tree retains it */
     bool ansi_off;       /* overflow wraps, and bad casts and division by zero give NULL */
     int64_t now;         /* the instant at which the statement began */
+    const char *schema;  /* the current one; NULL for "default" */
 } lc_expr_settings;
 
 typedef enum {

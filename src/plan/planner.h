@@ -9,7 +9,8 @@
 /* A temporary view is its text, which is bound anew at each use. */
 typedef struct {
     const char *name, *text;
-    lc_names columns; /* or empty */
+    lc_names columns;   /* or empty */
+    const char *schema; /* that was current when it was made; or NULL */
 } lc_temp_view;
 
 /* A table that the caller passed in: one of `rows` and `snapshot`. */
@@ -33,6 +34,8 @@ typedef struct {
     size_t parameter_count;
     lc_expr_settings settings;
     bool no_skipping;
+    bool in_stored_view; /* which sees no temporary view */
+    const char *folder;  /* that relative paths start from; NULL for the current one */
 } lc_environment;
 
 /* The state of planning one statement. Set `environment` and `table.arena`. */
@@ -43,7 +46,8 @@ typedef struct {
     LC_LIST(const lc_snapshot *) snapshots;
     const struct lc_cte_scope *ctes;
     const struct lc_view_scope *views;
-    struct lc_outer *outer; /* the query around the subquery that is being bound; or NULL */
+    const char *hidden_view; /* a temporary view that a stored one has named */
+    struct lc_outer *outer;  /* the query around the subquery that is being bound; or NULL */
     LC_LIST(struct lc_cte_use *) cte_uses;
     const struct lc_recursion *recursion; /* whose step is being bound; or NULL */
     size_t depth;
@@ -61,6 +65,13 @@ LC_MUST_USE lc_status lc_plan_query(lc_ctx *cx, lc_planner *planner, const lc_qu
 /* The schema of a view as it would be if it were created now. */
 LC_MUST_USE lc_status lc_plan_view_schema(lc_ctx *cx, lc_planner *planner, const lc_temp_view *view,
                                           const lc_type **out);
+
+/* The same for a view or a table of files that the catalog holds, or is to hold. */
+LC_MUST_USE lc_status lc_plan_stored_schema(lc_ctx *cx, lc_planner *planner,
+                                            const lc_catalog_entry *entry, const lc_type **out);
+/* The columns that such an entry was created with. */
+LC_MUST_USE lc_status lc_stored_columns(lc_ctx *cx, lc_arena *arena, const lc_catalog_entry *entry,
+                                        const lc_type **out);
 
 /* Fails once planning has taken its share of the stack. Each kind of nesting has a limit of its
  * own, but views and WITH queries multiply them. */
@@ -80,6 +91,14 @@ typedef struct {
     bool registered;
 } lc_table_place;
 
+LC_MUST_USE lc_status lc_planner_catalog(lc_ctx *cx, const lc_planner *planner, lc_catalog **out);
+/* Resolves a path or pattern that a statement gives. */
+LC_MUST_USE lc_status lc_planner_path(lc_ctx *cx, const lc_planner *planner, const char *path,
+                                      const char **out);
+/* The entry may be of any kind. */
+LC_MUST_USE lc_status lc_planner_find(lc_ctx *cx, lc_planner *planner, const lc_names *name,
+                                      lc_table_place *out);
+/* The same, where only a Delta table will do, or the place for one. */
 LC_MUST_USE lc_status lc_planner_locate(lc_ctx *cx, lc_planner *planner, const lc_names *name,
                                         lc_table_place *out);
 /* The version of an existing table that the statement sees. The arena holds it. */

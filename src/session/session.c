@@ -26,6 +26,7 @@ static void destroy_session(void *block)
     lc_drop(session->views.items);
     lc_catalog_release(&session->catalog);
     lc_drop(session->warehouse);
+    lc_drop(session->schema);
     lc_drop(session->zone);
     lc_drop(session->store);
     lc_drop(session->first_store);
@@ -79,6 +80,7 @@ lc_status lc_session_prepare(lc_ctx *cx, lc_session *session, lc_environment *en
         .zone = session->zone,
         .ansi_off = strcmp(lc_session_setting(session, LC_SETTING_ANSI), "false") == 0,
         .now = lc_now_micros(cx)};
+    TRY(lc_arena_copy(cx, arena, session->schema, &environment->settings.schema));
     command->planner.environment = environment;
     command->defaults.settings.zone = session->zone;
     if (session->settings[LC_SETTING_BATCH_ROWS])
@@ -93,17 +95,6 @@ lc_status lc_session_prepare(lc_ctx *cx, lc_session *session, lc_environment *en
     return session->zone ? lc_arena_hold(cx, arena, session->zone) : LC_OK;
 }
 
-static lc_status show_tables(lc_ctx *cx, const lc_session *session, lc_command *command,
-                             const lc_statement *statement)
-{
-    lc_names views = {0};
-    for (size_t i = 0; i < session->views.count; i++)
-        TRY(LC_ARENA_PUSH(cx, command->planner.table.arena, &views,
-                          session->views.items[i]->view.name));
-    lc_names_sort(&views);
-    return lc_command_show_tables(cx, command, statement, &views);
-}
-
 lc_status lc_session_run(lc_ctx *cx, lc_session *session, lc_command *command,
                          const lc_statement *statement)
 {
@@ -116,18 +107,16 @@ lc_status lc_session_run(lc_ctx *cx, lc_session *session, lc_command *command,
     case LC_STATEMENT_UPDATE:
     case LC_STATEMENT_MERGE: return lc_command_dml(cx, command, statement);
     case LC_STATEMENT_CREATE_TABLE: return lc_command_create_table(cx, command, statement);
-    case LC_STATEMENT_CREATE_SCHEMA: return lc_command_create_schema(cx, command, statement);
     case LC_STATEMENT_CREATE_VIEW: return lc_session_create_view(cx, session, command, statement);
-    case LC_STATEMENT_DROP_VIEW: return lc_session_drop_view(cx, session, command, statement);
     case LC_STATEMENT_DESCRIBE_HISTORY: return lc_command_describe_history(cx, command, statement);
     case LC_STATEMENT_DESCRIBE_DETAIL: return lc_command_describe_detail(cx, command, statement);
-    case LC_STATEMENT_DESCRIBE_TABLE: return lc_command_describe_table(cx, command, statement);
     case LC_STATEMENT_DESCRIBE_QUERY: return lc_command_describe_query(cx, command, statement);
     case LC_STATEMENT_DESCRIBE_FUNCTION:
         return lc_command_describe_function(cx, command, statement);
     case LC_STATEMENT_SHOW_FUNCTIONS: return lc_command_show_functions(cx, command, statement);
-    case LC_STATEMENT_SHOW_SCHEMAS: return lc_command_show_schemas(cx, command, statement);
-    case LC_STATEMENT_SHOW_TABLES: return show_tables(cx, session, command, statement);
+    case LC_STATEMENT_CATALOG: return lc_session_change_catalog(cx, session, command, statement);
+    case LC_STATEMENT_SHOW: return lc_session_show(cx, session, command, statement);
+    case LC_STATEMENT_USE: return lc_session_use(cx, session, command, statement);
     case LC_STATEMENT_SET:
     case LC_STATEMENT_SET_TIME_ZONE:
     case LC_STATEMENT_RESET: return lc_session_run_set(cx, session, command, statement);

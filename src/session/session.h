@@ -53,6 +53,7 @@ typedef struct {
     lc_store *store, *first_store; /* routers, with today's storage options and the connection's */
     LC_LIST(lc_stored_view *) views;
     char *warehouse;    /* NULL for the default */
+    char *schema;       /* the current one; likewise */
     lc_catalog catalog; /* as the current statement has read it */
 } lc_session;
 
@@ -89,7 +90,8 @@ LC_MUST_USE lc_status lc_session_run(lc_ctx *cx, lc_session *session, lc_command
 /* The statements that change the session. */
 typedef lc_status lc_session_statement(lc_ctx *cx, lc_session *session, lc_command *command,
                                        const lc_statement *statement);
-LC_MUST_USE lc_session_statement lc_session_run_set, lc_session_create_view, lc_session_drop_view;
+LC_MUST_USE lc_session_statement lc_session_run_set, lc_session_create_view,
+    lc_session_change_catalog, lc_session_show, lc_session_use;
 const lc_temp_view *lc_session_find_view(void *session, const char *name);
 void lc_session_suggest_view(void *session, lc_suggestion *near);
 

@@ -1,4 +1,5 @@
-/* views.c: temporary views. */
+/* views.c: the names that are the session's own: temporary views and the current schema. */
+#include "command/catalog/commands.h"
 #include "session/session.h"
 
 static ptrdiff_t position_of(const lc_session *session, const char *name)
@@ -56,6 +57,8 @@ lc_status lc_session_create_view(lc_ctx *cx, lc_session *session, lc_command *co
     const lc_type *schema;
     TRY(LC_ALLOC_OBJECT(cx, destroy_view, &stored));
     TRY(store_view(cx, statement, stored));
+    TRY(lc_arena_copy(cx, &stored->arena, session->schema ?: LC_DEFAULT_SCHEMA,
+                      &stored->view.schema));
     TRY(lc_plan_view_schema(cx, &command->planner, &stored->view, &schema));
     for (size_t i = 0; i < schema->field_count; i++)
         for (size_t j = 0; j < i; j++)
@@ -70,18 +73,76 @@ lc_status lc_session_create_view(lc_ctx *cx, lc_session *session, lc_command *co
     return LC_OK;
 }
 
-lc_status lc_session_drop_view(lc_ctx *cx, lc_session *session, lc_command *command,
-                               const lc_statement *statement)
+static lc_status rename_view(lc_ctx *cx, lc_session *session, lc_stored_view *stored,
+                             const lc_names *name)
 {
-    (void)command;
+    if (name->count != 1)
+        return LC_FAIL(cx, INVALID_SCHEMA_OR_RELATION_NAME,
+                       "a temporary view belongs to no schema, so its name has one part");
+    if (position_of(session, name->items[0]) >= 0)
+        return LC_FAIL(cx, TEMP_TABLE_OR_VIEW_ALREADY_EXISTS, "the view \"%s\" already exists",
+                       name->items[0]);
+    const char *copy;
+    TRY(lc_arena_copy(cx, &stored->arena, name->items[0], &copy));
+    stored->view.name = copy;
+    return LC_OK;
+}
+
+/* A temporary view hides a table of its name from DROP and ALTER too. */
+lc_status lc_session_change_catalog(lc_ctx *cx, lc_session *session, lc_command *command,
+                                    const lc_statement *statement)
+{
+    const lc_catalog_syntax *syntax = statement->syntax;
     const lc_names *name = &statement->name;
     ptrdiff_t at = name->count == 1 ? position_of(session, name->items[0]) : -1;
-    if (at < 0 && statement->if_exists)
-        return LC_OK;
     if (at < 0)
-        return LC_FAIL(cx, TABLE_OR_VIEW_NOT_FOUND, "there is no view \"%s\"",
-                       name->items[name->count - 1]);
-    lc_drop(session->views.items[at]);
-    session->views.items[at] = session->views.items[--session->views.count];
+        return lc_command_change_catalog(cx, command, statement);
+    lc_statement replacement = *statement;
+    switch (syntax->verb) {
+    case LC_DROP_TABLE:
+    case LC_DROP_VIEW:
+        lc_drop(session->views.items[at]);
+        session->views.items[at] = session->views.items[--session->views.count];
+        return LC_OK;
+    case LC_RENAME_TABLE:
+    case LC_RENAME_VIEW: return rename_view(cx, session, session->views.items[at], &syntax->other);
+    case LC_REDEFINE_VIEW:
+        replacement.or_replace = true;
+        return lc_session_create_view(cx, session, command, &replacement);
+    case LC_ALTER_VIEW:
+        return LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                       "\"%s\" is a temporary view, which has no comment or properties",
+                       name->items[0]);
+    default: return lc_command_change_catalog(cx, command, statement);
+    }
+}
+
+lc_status lc_session_show(lc_ctx *cx, lc_session *session, lc_command *command,
+                          const lc_statement *statement)
+{
+    lc_names views = {0};
+    for (size_t i = 0; i < session->views.count; i++)
+        TRY(LC_ARENA_PUSH(cx, command->planner.table.arena, &views,
+                          session->views.items[i]->view.name));
+    lc_names_sort(&views);
+    return lc_command_show(cx, command, statement, &views);
+}
+
+lc_status lc_session_use(lc_ctx *cx, lc_session *session, lc_command *command,
+                         const lc_statement *statement)
+{
+    lc_arena *arena = command->planner.table.arena;
+    const char *name;
+    char *copy;
+    lc_catalog *catalog;
+    TRY(lc_catalog_schema_name(cx, arena, NULL, &statement->name, &name));
+    TRY(lc_planner_catalog(cx, &command->planner, &catalog));
+    TRY(lc_catalog_refresh(cx, catalog));
+    if (strcmp(name, LC_CATALOG_NAME) == 0 && !lc_catalog_find(catalog, NULL, name))
+        name = LC_DEFAULT_SCHEMA;
+    TRY(lc_catalog_schema(cx, catalog, name, arena, &(lc_catalog_entry){0}));
+    TRY(lc_text_block(cx, name, &copy));
+    lc_drop(session->schema);
+    session->schema = copy;
     return LC_OK;
 }

@@ -235,7 +235,8 @@ static lc_status check_value(lc_ctx *cx, int option, const char *key, const char
     value_kind kind = table[option].kind;
     if (kind == FLAG && !is_true(value) && !is_among(value, "false 0 off no n"))
         wanted = "true or false";
-    if (kind == NUMBER && !(lc_parse_double(lc_str_of(value), &number) && number >= 0 && number < 1e9))
+    if (kind == NUMBER &&
+        !(lc_parse_double(lc_str_of(value), &number) && number >= 0 && number < 1e9))
         wanted = "a number";
     if (kind == DURATION && !parse_duration(value, &number))
         wanted = "a duration such as 30s";

@@ -216,7 +216,7 @@ lc_status lc_routing_open(lc_ctx *cx, lc_stores *stores, const lc_pairs *options
 }
 
 lc_status lc_routing_vary(lc_ctx *cx, const lc_store *store, const char *key, const char *value,
-                         lc_store **out)
+                          lc_store **out)
 {
     const router *self = (const router *)store;
     SCOPED(lc_arena) arena = {0};

@@ -103,7 +103,7 @@ static void statements(void **state)
     assert_string_equal(statement(f, "CREATE TEMP VIEW v AS SELECT ';' -- x\n;")->view.text,
                         "SELECT ';'");
     assert_string_equal(statement(f, "DESC HISTORY '/t' LIMIT 2")->name.items[1], "/t");
-    assert_int_equal(statement(f, "DESCRIBE history")->kind, LC_STATEMENT_DESCRIBE_TABLE);
+    assert_int_equal(statement(f, "DESCRIBE history")->kind, LC_STATEMENT_SHOW);
     s = statement(f, "SET fs.access-key = a/b c");
     assert_string_equal(s->key, "fs.access-key");
     assert_string_equal(s->value, "a/b c");

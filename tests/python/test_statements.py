@@ -153,7 +153,7 @@ def test_the_catalogs_stored_format(cli, tmp_path):
     assert csv(cli, "SELECT * FROM s.t") == ["id", "7"]
 
     for version, text, error in [
-        (1, '{"formatVersion": 2}', "CATALOG_FORMAT_TOO_NEW"),
+        (1, '{"formatVersion": 3}', "CATALOG_FORMAT_TOO_NEW"),
         (1, '{"formatVersion": 1, "put": [{"kind": "table"}]}', "CATALOG_CORRUPT"),
         (2, '{"formatVersion": 1}', "gap"),
     ]:

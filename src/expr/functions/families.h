@@ -21,6 +21,7 @@
     X(map)                      \
     X(lambda)                   \
     X(digest)                   \
+    X(session)                  \
     X(hash)                     \
     X(codec)                    \
     X(charset)                  \

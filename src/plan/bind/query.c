@@ -272,9 +272,17 @@ lc_status lc_bind_view(lc_ctx *cx, lc_planner *planner, const lc_temp_view *view
     TRY(lc_parse_query(cx, arena, lc_str_of(view->text), &query));
 
     struct lc_view_scope views = {name, planner->views};
+    const lc_environment *outer = planner->environment;
+    lc_environment *own;
+    TRY(LC_NEW(cx, arena, 1, &own));
+    *own = *outer;
+    if (view->schema)
+        TRY(lc_arena_copy(cx, arena, view->schema, &own->settings.schema));
+    planner->environment = own;
     planner->views = &views;
     lc_status status = bind_definition(cx, planner, query, NULL, name, &columns, out);
     planner->views = views.outer;
+    planner->environment = outer;
     TRY_CTX(cx, status, "in the view \"%s\"", name);
     return LC_OK;
 }
@@ -297,6 +305,11 @@ lc_status lc_bind_named_query(lc_ctx *cx, lc_planner *planner, const char *name,
     if (planner->views && lc_name_equal(planner->views->name, name))
         return LC_FAIL(cx, RECURSIVE_VIEW, "the view \"%s\" would be defined by itself", name);
     const lc_temp_view *view = environment->find_view(environment->session, name);
+    if (view && environment->in_stored_view) {
+        if (!planner->views->outer)
+            planner->hidden_view = view->name;
+        view = NULL;
+    }
     *found = view != NULL;
     return view ? lc_bind_view(cx, planner, view, out) : LC_OK;
 }

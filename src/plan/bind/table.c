@@ -67,6 +67,8 @@ lc_status lc_bind_files(lc_ctx *cx, lc_planner *planner, const char *path, lc_pa
                                  .zone = planner->environment->settings.zone,
                                  .schema = schema,
                                  .allow_extra = true};
+    if (planner->environment->folder)
+        TRY(lc_planner_path(cx, planner, path, &path));
     lc_names paths = {&path, 1, 1};
     lc_loose_files files;
     lc_scan_target target = {0};
@@ -102,22 +104,55 @@ lc_status lc_table_name_parse(lc_ctx *cx, lc_arena *arena, const char *text, lc_
     return LC_OK;
 }
 
-lc_status lc_planner_locate(lc_ctx *cx, lc_planner *planner, const lc_names *name,
-                            lc_table_place *out)
+lc_status lc_planner_catalog(lc_ctx *cx, const lc_planner *planner, lc_catalog **out)
+{
+    return planner->environment->open_catalog(cx, planner->environment->session, out);
+}
+
+lc_status lc_planner_path(lc_ctx *cx, const lc_planner *planner, const char *path, const char **out)
+{
+    const char *folder = planner->environment->folder;
+    if (folder && *path && *path != '/' && !lc_location_is_url(lc_str_of(path)))
+        TRY(lc_location_join(cx, planner->table.arena, folder, path, &path));
+    return lc_location_resolve(cx, planner->table.arena, path, out);
+}
+
+lc_status lc_planner_find(lc_ctx *cx, lc_planner *planner, const lc_names *name,
+                          lc_table_place *out)
 {
     const lc_environment *environment = planner->environment;
     *out = (lc_table_place){0};
     if (name->count == 2 && lc_name_equal(name->items[0], "delta"))
-        return lc_location_resolve(cx, planner->table.arena, name->items[1], &out->location);
+        return lc_planner_path(cx, planner, name->items[1], &out->location);
     if (name->count == 2 && lc_name_equal(name->items[0], "parquet"))
         return LC_FAIL(cx, UNSUPPORTED_FEATURE,
                        "parquet.`%s` is not a Delta table, and can only be queried",
                        name->items[1]);
-    TRY(environment->open_catalog(cx, environment->session, &out->catalog));
-    TRY(lc_catalog_locate(cx, out->catalog, name, planner->table.arena, &out->entry,
-                          &out->registered));
+    TRY(lc_planner_catalog(cx, planner, &out->catalog));
+    TRY(lc_catalog_locate(cx, out->catalog, environment->settings.schema, name,
+                          planner->table.arena, &out->entry, &out->registered));
     out->location = out->entry.location;
     return LC_OK;
+}
+
+static lc_status require_delta(lc_ctx *cx, const lc_table_place *place)
+{
+    const lc_catalog_entry *entry = &place->entry;
+    if (entry->kind == LC_ENTRY_VIEW)
+        return LC_FAIL(cx, EXPECT_TABLE_NOT_VIEW, "\"%s.%s\" is a view, and this needs a table",
+                       entry->schema, entry->name);
+    if (entry->kind == LC_ENTRY_FILES)
+        return LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                       "\"%s.%s\" is a table USING %s, which can only be queried as it is now",
+                       entry->schema, entry->name, lc_catalog_entry_format(entry));
+    return LC_OK;
+}
+
+lc_status lc_planner_locate(lc_ctx *cx, lc_planner *planner, const lc_names *name,
+                            lc_table_place *out)
+{
+    TRY(lc_planner_find(cx, planner, name, out));
+    return require_delta(cx, out);
 }
 
 static const lc_snapshot *already_seen(const lc_planner *planner, const char *location)
@@ -171,22 +206,32 @@ lc_status lc_bind_as_of(lc_ctx *cx, lc_planner *planner, const lc_syntax *node, 
 }
 
 static lc_status bind_delta(lc_ctx *cx, lc_planner *planner, const lc_relation *relation,
-                            lc_scope *out)
+                            const lc_table_place *place, lc_scope *out)
 {
-    lc_table_place place;
     const lc_snapshot *snapshot;
     lc_as_of as_of = {0};
-    TRY(lc_planner_locate(cx, planner, &relation->names, &place));
+    TRY(require_delta(cx, place));
     if (relation->version)
         TRY(lc_bind_as_of(cx, planner, relation->version, LC_AT_VERSION, &as_of));
     else if (relation->timestamp)
         TRY(lc_bind_as_of(cx, planner, relation->timestamp, LC_AT_TIMESTAMP, &as_of));
-    TRY(as_of.kind ? open_snapshot(cx, planner, &place, as_of, &snapshot)
-                   : lc_planner_snapshot(cx, planner, &place, &snapshot));
-    TRY(bind_snapshot(cx, planner, snapshot, out));
+    TRY(as_of.kind ? open_snapshot(cx, planner, place, as_of, &snapshot)
+                   : lc_planner_snapshot(cx, planner, place, &snapshot));
+    return bind_snapshot(cx, planner, snapshot, out);
+}
+
+static lc_status bind_named(lc_ctx *cx, lc_planner *planner, const lc_relation *relation,
+                            lc_scope *out)
+{
+    lc_table_place place;
+    TRY(lc_planner_find(cx, planner, &relation->names, &place));
+    TRY(place.entry.kind > LC_ENTRY_TABLE && !relation->version && !relation->timestamp
+            ? lc_bind_stored(cx, planner, &place.entry, out)
+            : bind_delta(cx, planner, relation, &place, out));
 
     lc_names qualifier = {0};
     if (place.catalog) {
+        TRY(LC_ARENA_PUSH(cx, planner->table.arena, &qualifier, LC_CATALOG_NAME));
         TRY(LC_ARENA_PUSH(cx, planner->table.arena, &qualifier, place.entry.schema));
         TRY(LC_ARENA_PUSH(cx, planner->table.arena, &qualifier, place.entry.name));
     }
@@ -208,9 +253,11 @@ lc_status lc_bind_table(lc_ctx *cx, lc_planner *planner, const lc_relation *rela
     } else if (names->count == 2 && (lc_name_equal(first, "csv") || lc_name_equal(first, "json"))) {
         return lc_hint(cx, LC_FAIL(cx, UNSUPPORTED_FEATURE, "%s.`path` is not supported", first),
                        "Use read_files('%s').", names->items[1]);
+    } else {
+        TRY(lc_bind_information(cx, planner, names, out, &found));
     }
     if (!found)
-        return bind_delta(cx, planner, relation, out);
+        return bind_named(cx, planner, relation, out);
     if (relation->version || relation->timestamp)
         return LC_FAIL(cx, INVALID_TIME_TRAVEL_SPEC,
                        "\"%s\" is not a Delta table, so it has no versions",

@@ -2,7 +2,7 @@
 #include "sql/statement/rules.h"
 
 static const char other_creations[] =
-    "CREATE VIEW|CREATE OR REPLACE VIEW|CREATE GLOBAL|CREATE OR REPLACE GLOBAL|"
+    "CREATE GLOBAL|CREATE OR REPLACE GLOBAL|"
     "CREATE CATALOG|CREATE FUNCTION|CREATE OR REPLACE FUNCTION|"
     "CREATE TEMPORARY FUNCTION|CREATE OR REPLACE TEMPORARY FUNCTION|CREATE TEMPORARY TABLE|"
     "CREATE TEMP TABLE|CREATE EXTERNAL TABLE|CREATE MATERIALIZED VIEW|CREATE STREAMING TABLE|"
@@ -68,36 +68,13 @@ static void create_table(lc_parser *p, lc_statement *statement)
         statement->query = lc_rule_query(p);
 }
 
-static void create_view(lc_parser *p, lc_statement *statement)
-{
-    statement->kind = LC_STATEMENT_CREATE_VIEW;
-    lc_parser_refuse(p, "IF NOT EXISTS");
-    lc_rule_target(p, statement);
-    if (looking_at(p, "("))
-        statement->view.columns = lc_rule_name_list(p);
-    lc_parser_refuse(p, "USING|COMMENT|TBLPROPERTIES|WITH SCHEMA");
-    lc_parser_expect(p, "AS");
-    size_t start = p->next;
-    statement->query = lc_rule_query(p);
-    statement->view.text = lc_parser_keep(p, lc_parser_span(p, start));
-}
-
 void lc_rule_create(lc_parser *p, lc_statement *statement)
 {
     lc_parser_refuse(p, other_creations);
     advance(p);
-    if (take(p, "SCHEMA|DATABASE|NAMESPACE")) {
-        statement->kind = LC_STATEMENT_CREATE_SCHEMA;
-        statement->if_not_exists = take(p, "IF NOT EXISTS");
-        lc_rule_target(p, statement);
-        lc_parser_refuse(p, "COMMENT|LOCATION|WITH DBPROPERTIES|WITH PROPERTIES");
-        return;
-    }
     statement->or_replace = take(p, "OR REPLACE");
     if (take(p, "TABLE"))
         create_table(p, statement);
-    else if (take(p, "TEMPORARY VIEW|TEMP VIEW"))
-        create_view(p, statement);
     else
-        lc_parser_expected(p, "TABLE, SCHEMA or TEMPORARY VIEW");
+        lc_parser_expected(p, "TABLE, SCHEMA or VIEW");
 }

@@ -10,7 +10,11 @@ lc_statement_rule lc_rule_create;
 lc_statement_rule lc_rule_insert;
 /* A WITH that came before one of these is in the statement's `query`. */
 lc_statement_rule lc_rule_delete, lc_rule_update, lc_rule_merge;
-lc_statement_rule lc_rule_describe, lc_rule_show;
+lc_statement_rule lc_rule_describe, lc_rule_show, lc_rule_refresh;
+lc_statement_rule lc_rule_create_schema, lc_rule_alter_schema, lc_rule_create_view,
+    lc_rule_alter_view, lc_rule_drop, lc_rule_comment_on_name, lc_rule_use;
+/* After ALTER TABLE and its target: reads RENAME TO, if that comes next. */
+bool lc_rule_rename_table(lc_parser *p, lc_statement *statement);
 lc_statement_rule lc_rule_set, lc_rule_reset;
 
 /* Sets the statement's `name`. */

@@ -17,10 +17,9 @@ static const char other_statements[] = "TRUNCATE|"
                                        "CACHE|"
                                        "UNCACHE|"
                                        "CLEAR CACHE|"
-                                       "REFRESH|"
-                                       "USE|"
+                                       "REFRESH FUNCTION|"
                                        "LOAD DATA|"
-                                       "COMMENT ON|"
+                                       "COMMENT ON TABLE|COMMENT ON COLUMN|"
                                        "GRANT|"
                                        "REVOKE|"
                                        "DECLARE|"
@@ -35,26 +34,10 @@ static const char other_statements[] = "TRUNCATE|"
                                        "APPLY CHANGES|"
                                        "REPLACE TABLE|"
                                        "ALTER TABLE|"
-                                       "ALTER VIEW|"
-                                       "ALTER SCHEMA|"
-                                       "ALTER DATABASE|"
-                                       "ALTER NAMESPACE|"
-                                       "DROP TABLE|"
-                                       "DROP SCHEMA|"
-                                       "DROP DATABASE|"
-                                       "DROP NAMESPACE|"
                                        "DROP FUNCTION|"
                                        "DROP TEMPORARY|"
                                        "DROP INDEX|"
                                        "DROP MATERIALIZED VIEW|"
-                                       "SHOW TABLE|"
-                                       "SHOW CATALOGS|"
-                                       "SHOW VIEWS|"
-                                       "SHOW COLUMNS|"
-                                       "SHOW PARTITIONS|"
-                                       "SHOW TBLPROPERTIES|"
-                                       "SHOW CREATE TABLE|"
-                                       "SHOW CURRENT|"
                                        "SHOW USER FUNCTIONS|"
                                        "SHOW PROCEDURES";
 
@@ -108,13 +91,6 @@ static void with(lc_parser *p, lc_statement *statement)
     }
 }
 
-static void drop_view(lc_parser *p, lc_statement *statement)
-{
-    statement->kind = LC_STATEMENT_DROP_VIEW;
-    statement->if_exists = take(p, "IF EXISTS");
-    lc_rule_target(p, statement);
-}
-
 /* The first row that matches counts. */
 static const struct {
     const char *phrases;
@@ -123,12 +99,22 @@ static const struct {
 } rules[] = {
     {"SELECT|VALUES|TABLE|FROM|(", query, true},
     {"WITH", with, true},
+    {"CREATE SCHEMA|CREATE DATABASE|CREATE NAMESPACE", lc_rule_create_schema},
+    {"CREATE VIEW|CREATE TEMPORARY VIEW|CREATE TEMP VIEW|CREATE OR REPLACE VIEW|"
+     "CREATE OR REPLACE TEMPORARY VIEW|CREATE OR REPLACE TEMP VIEW",
+     lc_rule_create_view, true},
+    {"COMMENT ON SCHEMA|COMMENT ON DATABASE|COMMENT ON NAMESPACE|COMMENT ON VIEW",
+     lc_rule_comment_on_name, true},
     {"DELETE", lc_rule_delete},
     {"UPDATE", lc_rule_update},
     {"MERGE", lc_rule_merge},
     {"CREATE", lc_rule_create, true},
     {"INSERT", lc_rule_insert, true},
-    {"DROP VIEW", drop_view},
+    {"DROP TABLE|DROP VIEW|DROP SCHEMA|DROP DATABASE|DROP NAMESPACE", lc_rule_drop, true},
+    {"ALTER SCHEMA|ALTER DATABASE|ALTER NAMESPACE", lc_rule_alter_schema},
+    {"ALTER VIEW", lc_rule_alter_view},
+    {"USE", lc_rule_use},
+    {"REFRESH TABLE", lc_rule_refresh},
     {"DESCRIBE|DESC", lc_rule_describe},
     {"SHOW", lc_rule_show},
     {"SET", lc_rule_set},

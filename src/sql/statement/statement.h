@@ -11,16 +11,14 @@ typedef enum {
     LC_STATEMENT_UPDATE,
     LC_STATEMENT_MERGE,
     LC_STATEMENT_CREATE_VIEW,       /* a temporary one: `name`, `or_replace`, `view`, `query` */
-    LC_STATEMENT_DROP_VIEW,         /* `name`, `if_exists` */
     LC_STATEMENT_DESCRIBE_HISTORY,  /* `name`, `limit` */
     LC_STATEMENT_DESCRIBE_DETAIL,   /* `name` */
-    LC_STATEMENT_DESCRIBE_TABLE,    /* `name`, `extended` */
     LC_STATEMENT_DESCRIBE_QUERY,    /* `query` */
     LC_STATEMENT_DESCRIBE_FUNCTION, /* `key`, `extended` */
     LC_STATEMENT_SHOW_FUNCTIONS,    /* `value` is the pattern after LIKE, or NULL */
-    LC_STATEMENT_CREATE_SCHEMA,     /* `name`, `if_not_exists` */
-    LC_STATEMENT_SHOW_SCHEMAS,
-    LC_STATEMENT_SHOW_TABLES,   /* `name` is what follows IN, or empty */
+    LC_STATEMENT_CATALOG,           /* these two: `name`, and `syntax` as in catalog.h */
+    LC_STATEMENT_SHOW,
+    LC_STATEMENT_USE,           /* `name` */
     LC_STATEMENT_SET,           /* SET [`key` [= `value`]] */
     LC_STATEMENT_SET_TIME_ZONE, /* `value`, or NULL for LOCAL */
     LC_STATEMENT_RESET,         /* RESET [`key`] */
@@ -34,7 +32,7 @@ typedef struct {
     const char *format;    /* USING, in lower case */
     lc_names partition_by;
     const char *location, *comment;
-    lc_pairs properties;
+    lc_pairs properties, options;
 } lc_table_syntax;
 
 typedef struct {

@@ -12,9 +12,9 @@ typedef struct {
 LC_MUST_USE lc_status lc_table_check_drop(lc_ctx *cx, lc_store *store, const char *location);
 
 /* Deletes the table at a resolved location, and its folder if that leaves it empty. Nothing outside
- * the folder is touched, whatever the log names. A symbolic link is removed and never followed, also
- * if the folder itself is one. A table or warehouse inside it stays, with a warning, and so do files
- * that the table cannot have written. Nothing at all is deleted if the log cannot be read in full.
- * No log is no error. The log goes last, so after a crash this can be called again. */
+ * the folder is touched, whatever the log names. A symbolic link is removed and never followed,
+ * also if the folder itself is one. A table or warehouse inside it stays, with a warning, and so do
+ * files that the table cannot have written. Nothing at all is deleted if the log cannot be read in
+ * full. No log is no error. The log goes last, so after a crash this can be called again. */
 LC_MUST_USE lc_status lc_table_drop(lc_ctx *cx, lc_store *store, const char *location,
                                     lc_dropped *out);

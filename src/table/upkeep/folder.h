@@ -1,7 +1,7 @@
 /* folder.h: what lies in a table's folder.
  *
- * Invariant: whatever upkeep deletes is an entry of this listing, which follows no link. A path from
- * the log is only ever looked up in it, so no log can make us delete anything elsewhere.
+ * Invariant: whatever upkeep deletes is an entry of this listing, which follows no link. A path
+ * from the log is only ever looked up in it, so no log can make us delete anything elsewhere.
  */
 #pragma once
 

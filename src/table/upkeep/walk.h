@@ -3,8 +3,8 @@
 #pragma once
 
 #include "log/commit_reader.h"
-#include "log/tail.h"
 #include "log/files.h"
+#include "log/tail.h"
 
 typedef struct {
     /* Each is given a flat vector of actions that go as far as the deletion vector, or is NULL. */

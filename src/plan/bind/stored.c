@@ -1,0 +1,143 @@
+/* stored.c: the views and the tables of loose files that the catalog holds.
+ *
+ * Each keeps the columns that it was created with: they are found by name in whatever its query or
+ * its files have now, and cast to the types that they had then.
+ */
+#include "base/json.h"
+#include "log/schema.h"
+#include "plan/bind/bind.h"
+
+/* A stored view means the same to everyone, so it sees nothing of the session that reads it. */
+static lc_status view_environment(lc_ctx *cx, const lc_planner *planner,
+                                  const lc_catalog_entry *view, const lc_environment **out)
+{
+    lc_arena *arena = planner->table.arena;
+    const char *zone_name = lc_pairs_get(&view->options, "timeZone");
+    const char *ansi = lc_pairs_get(&view->options, "ansi");
+    SCOPED_BLOCK lc_zone *zone = NULL;
+    lc_environment *own;
+    if (zone_name && strcmp(zone_name, "UTC") != 0) {
+        TRY(lc_zone_open(cx, lc_str_of(zone_name), &zone));
+        TRY(lc_arena_hold(cx, arena, zone));
+    }
+    TRY(LC_NEW(cx, arena, 1, &own));
+    *own = *planner->environment;
+    own->in_stored_view = true;
+    own->folder = lc_pairs_get(&view->options, "folder");
+    own->settings.schema = lc_pairs_get(&view->options, "schema");
+    own->settings.zone = zone;
+    own->settings.ansi_off = ansi && strcmp(ansi, "false") == 0;
+    *out = own;
+    return LC_OK;
+}
+
+static lc_status bind_view(lc_ctx *cx, lc_planner *planner, const lc_catalog_entry *entry,
+                           lc_scope *out)
+{
+    const lc_environment *outer = planner->environment;
+    lc_temp_view view = {.text = entry->query};
+    TRY(lc_arena_printf(cx, planner->table.arena, &view.name, "%s.%s", entry->schema, entry->name));
+    TRY(view_environment(cx, planner, entry, &planner->environment));
+    lc_status status = lc_bind_view(cx, planner, &view, out);
+    planner->environment = outer;
+    return status;
+}
+
+lc_status lc_stored_columns(lc_ctx *cx, lc_arena *arena, const lc_catalog_entry *entry,
+                            const lc_type **out)
+{
+    lc_fields fields = {0};
+    for (size_t i = 0; i < entry->columns.count; i++) {
+        const lc_catalog_column *column = &entry->columns.items[i];
+        lc_field field = {column->name};
+        TRY(lc_parse_type(cx, arena, lc_str_of(column->type), &field.type));
+        if (column->comment) {
+            SCOPED(lc_bytes) json = lc_bytes_make(cx);
+            const char *comment;
+            lc_json_add_text(&json, column->comment);
+            TRY(lc_bytes_keep(cx, &json, arena, &comment));
+            TRY(lc_field_set(cx, arena, &field, "comment", comment));
+        }
+        TRY(LC_ARENA_PUSH(cx, arena, &fields, field));
+    }
+    return lc_nested_type(cx, arena, LC_STRUCT, fields.items, fields.count, out);
+}
+
+/* A query may have one name several times. */
+static const lc_scope_entry *find_source(const lc_scope *scope, const lc_catalog_columns *columns,
+                                         size_t index)
+{
+    const char *name = columns->items[index].source;
+    size_t earlier = 0;
+    for (size_t i = 0; i < index; i++)
+        earlier += lc_name_equal(columns->items[i].source, name);
+    for (size_t i = 0; i < scope->entries.count; i++)
+        if (lc_name_equal(scope->entries.items[i].name, name) && earlier-- == 0)
+            return &scope->entries.items[i];
+    return NULL;
+}
+
+static lc_status keep_columns(lc_ctx *cx, lc_planner *planner, const lc_catalog_entry *entry,
+                              const lc_type *schema, lc_scope *scope)
+{
+    lc_arena *arena = planner->table.arena;
+    const lc_expr_settings *settings = &planner->environment->settings;
+    lc_scope kept = {scope->plan};
+    TRY(lc_plan_new(cx, arena, LC_PLAN_PROJECT, scope->plan, &kept.plan));
+    for (size_t i = 0, id; i < schema->field_count; i++) {
+        const lc_field *field = &schema->fields[i];
+        const lc_scope_entry *source = find_source(scope, &entry->columns, i);
+        const lc_expr *value;
+        if (!source)
+            return LC_FAIL(cx, INCOMPATIBLE_VIEW_SCHEMA_CHANGE,
+                           "\"%s.%s\" is defined with the column \"%s\", which its %s not have",
+                           entry->schema, entry->name, entry->columns.items[i].source,
+                           entry->query ? "query does" : "files do");
+        TRY(lc_column_ref(cx, &planner->table, source->id, &value));
+        TRY_CTX(cx, lc_expr_cast(cx, arena, settings, value, field->type, LC_CAST_LOSSLESS, &value),
+                "in the column \"%s\" of \"%s.%s\"", field->name, entry->schema, entry->name);
+        TRY(lc_project_add(cx, &planner->table, kept.plan, field->name, value, &id));
+        TRY(lc_scope_add(cx, planner, &kept, field->name, id));
+    }
+    for (size_t i = 0; !entry->query && i < scope->entries.count; i++) {
+        if (!scope->entries.items[i].hidden)
+            continue;
+        TRY(lc_project_pass(cx, &planner->table, kept.plan,
+                            &(lc_ids){&scope->entries.items[i].id, 1}));
+        TRY(LC_ARENA_PUSH(cx, arena, &kept.entries, scope->entries.items[i]));
+    }
+    *scope = kept;
+    return LC_OK;
+}
+
+lc_status lc_bind_stored(lc_ctx *cx, lc_planner *planner, const lc_catalog_entry *entry,
+                         lc_scope *out)
+{
+    const lc_type *schema = NULL;
+    if (entry->columns.count)
+        TRY(lc_stored_columns(cx, planner->table.arena, entry, &schema));
+    if (entry->kind == LC_ENTRY_VIEW) {
+        TRY(bind_view(cx, planner, entry, out));
+    } else {
+        bool is_parquet = strcmp(lc_catalog_entry_format(entry), "parquet") == 0;
+        TRY(lc_bind_files(cx, planner, entry->location, entry->options, is_parquet ? NULL : schema,
+                          out));
+    }
+    return schema ? keep_columns(cx, planner, entry, schema, out) : LC_OK;
+}
+
+lc_status lc_plan_stored_schema(lc_ctx *cx, lc_planner *planner, const lc_catalog_entry *entry,
+                                const lc_type **out)
+{
+    lc_scope scope = {0};
+    lc_fields fields = {0};
+    TRY(lc_bind_stored(cx, planner, entry, &scope));
+    for (size_t i = 0; i < scope.entries.count; i++) {
+        const lc_scope_entry *column = &scope.entries.items[i];
+        if (!column->hidden)
+            TRY(LC_ARENA_PUSH(
+                cx, planner->table.arena, &fields,
+                (lc_field){column->name, planner->table.columns.items[column->id].type}));
+    }
+    return lc_nested_type(cx, planner->table.arena, LC_STRUCT, fields.items, fields.count, out);
+}
