@@ -1,14 +1,6 @@
 /* files.c: CREATE TABLE … USING parquet, csv or json: a name for files that are only read. */
 #include "command/catalog/commands.h"
 
-static bool has_option(const lc_pairs *options, const char *key)
-{
-    for (size_t i = 0; i < options->count; i++)
-        if (lc_name_equal(options->items[i].key, key))
-            return true;
-    return false;
-}
-
 /* Where read_files would look at a CSV file to decide, a table has Spark's defaults. */
 static lc_status read_options(lc_ctx *cx, lc_catalog_run *run, lc_catalog_entry *entry)
 {
@@ -28,8 +20,8 @@ static lc_status read_options(lc_ctx *cx, lc_catalog_run *run, lc_catalog_entry 
     }
     for (size_t i = 0; strcmp(table->format, "csv") == 0 && i < LC_COUNT(csv_defaults); i++) {
         const char *alias = i == 1 ? "inferColumnTypes" : i == 2 ? "delimiter" : "";
-        if (!has_option(&table->options, csv_defaults[i].key) &&
-            !has_option(&table->options, alias))
+        if (!lc_pairs_get(&table->options, csv_defaults[i].key) &&
+            !lc_pairs_get(&table->options, alias))
             TRY(LC_ARENA_PUSH(cx, run->arena, &entry->options, csv_defaults[i]));
     }
     if (path && !run->statement->query && !run->statement->or_replace)

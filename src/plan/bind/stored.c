@@ -83,7 +83,7 @@ static lc_status keep_columns(lc_ctx *cx, lc_planner *planner, const lc_catalog_
     lc_arena *arena = planner->table.arena;
     const lc_expr_settings *settings = &planner->environment->settings;
     lc_scope kept = {scope->plan};
-    TRY(lc_plan_new(cx, arena, LC_PLAN_PROJECT, scope->plan, &kept.plan));
+    TRY(lc_plan_project(cx, arena, &kept.plan));
     for (size_t i = 0, id; i < schema->field_count; i++) {
         const lc_field *field = &schema->fields[i];
         const lc_scope_entry *source = find_source(scope, &entry->columns, i);
