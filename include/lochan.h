@@ -220,7 +220,10 @@ LOCHAN_API lochan_status lochan_connection_open(lochan_engine *engine,
                                                 const lochan_connection_options *options,
                                                 lochan_connection **connection,
                                                 lochan_error **error);
+/* Rolls back a transaction that is open. */
 LOCHAN_API void lochan_connection_close(lochan_connection *connection);
+/* Whether BEGIN has been run, and no COMMIT or ROLLBACK since. */
+LOCHAN_API bool lochan_connection_in_transaction(lochan_connection *connection);
 /* As SET key = value. */
 LOCHAN_API lochan_status lochan_connection_set(lochan_connection *connection, const char *key,
                                                const char *value, lochan_error **error);
@@ -308,7 +311,8 @@ typedef struct {
 } lochan_sql_options;
 
 /* Runs the statements in order, up to the first that fails, and gives the last one's result. Each
- * commits by itself. If `result` is NULL, the last one's rows are computed and dropped too. */
+ * commits by itself, unless it follows BEGIN; a failure rolls back a transaction that this call
+ * began. If `result` is NULL, the last one's rows are computed and dropped too. */
 LOCHAN_API lochan_status lochan_sql(lochan_connection *connection, const char *statements,
                                     const lochan_sql_options *options, lochan_result **result,
                                     lochan_error **error);

@@ -1,5 +1,6 @@
 /* connection.c: engines and connections, which are lc_engine and lc_session by other names. */
 #include "api/call.h"
+#include "session/transaction.h"
 
 const char *lochan_version(void)
 {
@@ -102,7 +103,14 @@ lochan_status lochan_connection_open(lochan_engine *engine,
 
 void lochan_connection_close(lochan_connection *connection)
 {
+    if (connection)
+        lc_session_roll_back(lc_session_of(connection));
     lc_drop(connection);
+}
+
+bool lochan_connection_in_transaction(lochan_connection *connection)
+{
+    return connection && lc_session_of(connection)->transaction;
 }
 
 lochan_status lochan_connection_set(lochan_connection *connection, const char *key,

@@ -1,6 +1,7 @@
 /* sql.c: running SQL, with the caller's parameters and tables. */
 #include "api/call.h"
 #include "expr/cast.h"
+#include "session/transaction.h"
 #include "vector/arrow/arrow.h"
 
 static lc_status read_parameter(lc_ctx *cx, lc_arena *arena, const lc_zone *zone,
@@ -166,6 +167,7 @@ lochan_status lochan_sql(lochan_connection *connection, const char *statements,
     SCOPED_BLOCK bindings *shared = NULL;
     lc_script script = {lc_str_of(statements ? statements : "")};
     unsigned interrupts = connection ? atomic_load(&lc_session_of(connection)->interrupts) : 0;
+    bool is_callers = lochan_connection_in_transaction(connection);
     for (;;) {
         lc_api_call call;
         bool found = false;
@@ -182,6 +184,10 @@ lochan_status lochan_sql(lochan_connection *connection, const char *statements,
         if (!status && call.result->command.rows && !(last && result))
             status = lc_exec_discard(&call.cx, call.result->command.rows);
         lochan_status outcome = lc_api_end(&call, status, last ? result : NULL, error);
+        /* The COMMIT of a transaction that this script began will never be reached. */
+        is_callers &= lochan_connection_in_transaction(connection);
+        if (outcome && connection && !is_callers)
+            lc_session_roll_back(lc_session_of(connection));
         if (outcome || last)
             return outcome;
     }

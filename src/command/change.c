@@ -2,7 +2,9 @@
  * version is as if it had started later. */
 #include "command/change.h"
 
-enum { MOST_RUNS = 200, FIRST_PAUSE_MICROS = 500, LONGEST_PAUSE_MICROS = 500000 };
+#include "base/number.h"
+
+enum { FIRST_PAUSE_MICROS = 500, LONGEST_PAUSE_MICROS = 500000 };
 
 static const lc_named_input *find_input(const lc_environment *environment, const lc_names *name)
 {
@@ -59,18 +61,42 @@ static void pause_after(lc_ctx *cx, int runs)
                     random % LC_MIN(FIRST_PAUSE_MICROS << LC_MIN(runs, 16), LONGEST_PAUSE_MICROS));
 }
 
+/* A caller's limit on attempts at the commit holds for runs too. */
+static bool start_again(lc_ctx *cx, lc_command *command, int *runs, lc_status *status)
+{
+    const char *setting = lc_pairs_get(&command->settings, LC_RERUNS_SETTING);
+    int64_t most = 0, attempts = command->defaults.settings.max_attempts;
+    if (*status != LC_CONFLICT || command->written.committed ||
+        !lc_parse_int64(lc_str_of(setting ? setting : ""), &most))
+        return false;
+    if (++*runs > most || (attempts && *runs >= attempts)) {
+        if (*runs > 1)
+            *status = lc_detail(cx, *status, "The statement was run %d times.", *runs);
+        return false;
+    }
+    pause_after(cx, *runs);
+    lc_command_release(command);
+    command->planner.snapshots.count = 0;
+    *status = lc_check_cancel_now(cx);
+    return *status == LC_OK;
+}
+
+/* A stream has been used up, and a snapshot is a version that the caller chose. */
+bool lc_command_runs_again(lc_ctx *cx, lc_command *command, int *runs, lc_status *status)
+{
+    return !command->planner.environment->input_count && start_again(cx, command, runs, status);
+}
+
 lc_status lc_command_change(lc_ctx *cx, lc_command *command, const lc_table_change *change)
 {
     bool has_input = change->keeps_input || !has_streams(command->planner.environment);
-    for (int runs = 1;; runs++) {
+    command->planner.snapshots.count = 0;
+    for (int runs = 0;;) {
         lc_target target;
-        command->planner.snapshots.count = 0;
         TRY(lc_command_target(cx, command, change->name, &target));
         lc_status status = run_once(cx, command, change, &target);
         bool can_repeat = has_input && !change->runs_once; /* which the attempt may have set */
-        if (status != LC_CONFLICT || !can_repeat || target.is_pinned || runs == MOST_RUNS)
+        if (!can_repeat || target.is_pinned || !start_again(cx, command, &runs, &status))
             return status;
-        pause_after(cx, runs);
-        TRY(lc_check_cancel_now(cx));
     }
 }

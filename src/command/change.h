@@ -32,3 +32,9 @@ typedef struct {
 /* Commits the change, and sets command->written. */
 LC_MUST_USE lc_status lc_command_change(lc_ctx *cx, lc_command *command,
                                         const lc_table_change *change);
+
+#define LC_RERUNS_SETTING "lochan.conflictRetries"
+
+/* For a statement that has its own loop: whether to run it again after it ended with `*status`.
+ * If so, this has counted the run, paused, and made the command ready. `*runs` starts at 0. */
+bool lc_command_runs_again(lc_ctx *cx, lc_command *command, int *runs, lc_status *status);

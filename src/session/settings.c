@@ -1,8 +1,9 @@
 /* settings.c: SET and RESET. A key that would have no effect is refused. */
 #include "base/number.h"
+#include "command/change.h"
 #include "command/report.h"
 #include "parquet/write/writer.h"
-#include "session/session.h"
+#include "session/transaction.h"
 
 enum { MOST_BATCH_ROWS = 1 << 20 };
 
@@ -25,6 +26,14 @@ static lc_status check_batch_rows(lc_ctx *cx, const char **value)
     return LC_OK;
 }
 
+static lc_status check_count(lc_ctx *cx, const char **value)
+{
+    int64_t count;
+    if (!lc_parse_int64(lc_str_of(*value), &count) || count < 0)
+        return LC_FAIL(cx, INVALID_CONF_VALUE, "\"%s\" is not a whole number of 0 or more", *value);
+    return LC_OK;
+}
+
 static lc_status check_codec(lc_ctx *cx, const char **value)
 {
     lc_codec codec;
@@ -43,6 +52,10 @@ static const struct {
     [LC_SETTING_CODEC] = {"spark.sql.parquet.compression.codec", "snappy", check_codec},
     [LC_SETTING_ZONE] = {"spark.sql.session.timeZone", "UTC"},
     {"spark.databricks.delta.schema.autoMerge.enabled", "false", check_flag},
+    {LC_RERUNS_SETTING, "200", check_count},
+    {LC_TXN_APP_ID_SETTING},
+    {LC_TXN_VERSION_SETTING, NULL, check_count},
+    {LC_TXN_RESET_SETTING, "false", check_flag},
 };
 
 enum { SETTING_COUNT = LC_COUNT(settings) };

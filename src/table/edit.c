@@ -7,6 +7,7 @@
 #include "log/segment.h"
 #include "store/location.h"
 #include "table/follow_up.h"
+#include "table/open_txn.h"
 
 static lc_status note_missing_folder(lc_ctx *cx, lc_edit *edit)
 {
@@ -33,19 +34,24 @@ static bool is_recorded(const lc_app_versions *recorded, const lc_app_version *a
     return false;
 }
 
-static lc_status record_apps(lc_ctx *cx, lc_edit *edit)
+/* Whether the table, which may be NULL, has all of the edit's application versions. Otherwise, and
+ * with `records`, the transaction gets those that it lacks. */
+static lc_status check_apps(lc_ctx *cx, lc_edit *edit, const lc_snapshot *table, bool records)
 {
     const lc_app_versions *apps = &edit->settings.apps;
     lc_app_versions recorded = {0};
-    if (apps->count && edit->base)
-        TRY(lc_snapshot_app_versions(cx, edit->base, &edit->arena, &recorded));
-    edit->is_needless = apps->count > 0;
+    if (apps->count && table)
+        TRY(lc_snapshot_app_versions(cx, table, &edit->arena, &recorded));
+    edit->is_repeat = apps->count > 0;
     for (size_t i = 0; i < apps->count; i++) {
-        if (is_recorded(&recorded, &apps->items[i]))
+        const lc_app_version *app = &apps->items[i];
+        if (is_recorded(&recorded, app))
             continue;
-        edit->is_needless = false;
-        TRY(lc_txn_set_app_version(cx, edit->txn, apps->items[i].app_id, apps->items[i].version));
+        edit->is_repeat = false;
+        if (records)
+            TRY(lc_txn_set_app_version(cx, edit->txn, app->app_id, app->version));
     }
+    edit->is_needless = edit->is_repeat;
     return LC_OK;
 }
 
@@ -57,10 +63,14 @@ lc_status lc_edit_begin(lc_ctx *cx, lc_store *store, const char *location, const
                                       .extra = settings->commit_info,
                                       .max_attempts = settings->max_attempts,
                                       .no_checkpoint = settings->no_checkpoint};
+    /* The statements of one transaction may share an application's version. */
+    const lc_snapshot *committed = base;
+    if (settings->open_txn)
+        TRY(lc_open_txn_admit(cx, settings->open_txn, location, base, &committed));
     if (!base)
         TRY(note_missing_folder(cx, out));
     TRY(lc_txn_begin(cx, store, location, base, &out->txn));
-    return record_apps(cx, out);
+    return check_apps(cx, out, committed, true);
 }
 
 static void delete_files(lc_ctx *cx, lc_edit *edit)
@@ -157,30 +167,63 @@ static lc_status print_metrics(lc_ctx *cx, const lc_pairs *metrics, char **out)
     return LC_OK;
 }
 
+/* After a conflict: the latest version if a rival has made this very write, or else the failure. */
+static lc_status yield_to_twin(lc_ctx *cx, lc_edit *edit, lc_snapshot **out)
+{
+    SCOPED_BLOCK lc_snapshot *latest = NULL;
+    lc_error conflict = cx->error;
+    if (lc_snapshot_find(cx, edit->store, edit->location, &latest) ||
+        (edit->base && !lc_snapshot_continues(latest, edit->base)) ||
+        check_apps(cx, edit, latest, false) || !edit->is_repeat) {
+        cx->error = conflict;
+        return LC_CONFLICT;
+    }
+    *out = LC_MOVE(&latest);
+    return LC_OK;
+}
+
+static lc_status commit_to_log(lc_ctx *cx, lc_edit *edit, lc_snapshot **out)
+{
+    lc_status status = lc_txn_commit(cx, edit->txn, &edit->commit, out);
+    edit->keeps_files = status == LC_OK || status == LC_UNKNOWN_OUTCOME;
+    if (status == LC_CONFLICT && edit->settings.apps.count)
+        return yield_to_twin(cx, edit, out);
+    TRY(status);
+    const lc_snapshot *after = *out;
+    lc_follow_up(
+        cx, &(lc_committed){edit, after, after->segment->checkpoint.version == after->version});
+    return LC_OK;
+}
+
 lc_status lc_edit_commit(lc_ctx *cx, lc_edit *edit, lc_write_result *out)
 {
     SCOPED_BLOCK char *metrics = NULL;
-    TRY(print_metrics(cx, &edit->commit.metrics, &metrics));
-    if (edit->is_needless) {
-        *out = (lc_write_result){lc_retain(edit->base), edit->base->version,
-                                 .metrics = LC_MOVE(&metrics)};
-        return LC_OK;
-    }
+    lc_open_txn *open = edit->settings.open_txn;
     lc_txn_counts counts = lc_txn_count(edit->txn);
     lc_snapshot *after;
-    TRY(lc_check_cancel(cx));
-    lc_status status = lc_txn_commit(cx, edit->txn, &edit->commit, &after);
-    edit->keeps_files = status == LC_OK || status == LC_UNKNOWN_OUTCOME;
-    TRY(status);
-    lc_follow_up(
-        cx, &(lc_committed){edit, after, after->segment->checkpoint.version == after->version});
-    *out = (lc_write_result){.snapshot = after,
-                             .version = after->version,
-                             .committed = true,
-                             .created = after->version == 0,
-                             .rows = counts.records_added,
-                             .files = counts.files_added,
-                             .bytes = counts.bytes_added,
-                             .metrics = LC_MOVE(&metrics)};
+    TRY(print_metrics(cx, &edit->commit.metrics, &metrics));
+    if (edit->is_repeat || (edit->is_needless && !edit->settings.apps.count)) {
+        if (open) /* to have found nothing to change is to have read the table */
+            lc_open_txn_note_query(open, edit->base);
+        after = lc_retain(edit->base);
+    } else {
+        TRY(lc_check_cancel(cx));
+        TRY(open ? lc_open_txn_take(cx, open, edit, &after) : commit_to_log(cx, edit, &after));
+    }
+    *out = (lc_write_result){after, after->version};
+    if (edit->keeps_files) {
+        out->committed = !open;
+        out->created = after->version == 0 && !open;
+        out->rows = counts.records_added;
+        out->files = counts.files_added;
+        out->bytes = counts.bytes_added;
+    }
+    /* What a twin made needless has not happened. */
+    if (edit->is_repeat) {
+        lc_notice(cx, "\"%s\" has this application's version already, so nothing was written",
+                  edit->location);
+        return print_metrics(cx, &(lc_pairs){0}, &out->metrics);
+    }
+    out->metrics = LC_MOVE(&metrics);
     return LC_OK;
 }

@@ -19,12 +19,13 @@ typedef struct {
     lc_app_versions apps;
     int64_t max_attempts; /* at the commit; 0 for no limit */
     bool no_checkpoint;
+    struct lc_open_txn *open_txn; /* to commit into, instead of the log; or NULL */
 } lc_write_settings;
 
 typedef struct {
     lc_snapshot *snapshot; /* the table afterwards */
     int64_t version;
-    bool committed; /* false if there was nothing to do */
+    bool committed; /* false if there was nothing to do, or a transaction is open */
     bool created;
     int64_t rows, files, bytes; /* added */
     char *metrics;              /* a block: the operation's, as a JSON object; or NULL */
@@ -46,7 +47,8 @@ typedef struct {
     lc_commit_options commit; /* set `operation` */
     lc_arena arena;
     /* There is nothing to commit. Beginning sets this for a repeated idempotent write, and the
-     * caller may, for a change that turns out to change nothing. */
+     * caller may, for a change that turns out to change nothing: an application's version is
+     * then recorded all the same. */
     bool is_needless;
 
     lc_ctx *cx;
@@ -55,7 +57,7 @@ typedef struct {
     /* For a new table: a name in its log, and the outermost folder around that which is not there
      * yet. */
     const char *log_entry, *missing_folder;
-    bool keeps_files;
+    bool is_repeat, keeps_files;
 } lc_edit;
 
 /* Borrows its arguments. `location` is resolved. */
@@ -82,5 +84,6 @@ LC_MUST_USE lc_status lc_edit_list_parameter(lc_ctx *cx, lc_edit *edit, const ch
                                              const lc_names *texts);
 LC_MUST_USE lc_status lc_edit_metric(lc_ctx *cx, lc_edit *edit, const char *name, int64_t value);
 
-/* Commits, unless that is needless, and runs the follow-ups, whose failures are warnings. */
+/* Commits, unless that is needless, and runs the follow-ups, whose failures are warnings. An
+ * idempotent write that a rival has made meanwhile is needless too. */
 LC_MUST_USE lc_status lc_edit_commit(lc_ctx *cx, lc_edit *edit, lc_write_result *out);

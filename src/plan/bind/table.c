@@ -2,6 +2,7 @@
 #include "expr/cast.h"
 #include "plan/bind/bind.h"
 #include "store/location.h"
+#include "table/open_txn.h"
 #include "table/read_files.h"
 
 lc_status lc_bind_scan(lc_ctx *cx, lc_planner *planner, lc_scan_target target, lc_scope *out)
@@ -36,6 +37,8 @@ static lc_status bind_snapshot(lc_ctx *cx, lc_planner *planner, const lc_snapsho
 {
     SCOPED_BLOCK lc_dataset *dataset = NULL;
     lc_scan_target target = {0};
+    if (planner->environment->open_txn)
+        lc_open_txn_note_query(planner->environment->open_txn, snapshot);
     TRY(lc_dataset_of_snapshot(cx, snapshot, &dataset));
     TRY(lc_arena_hold(cx, planner->table.arena, dataset));
     TRY(lc_arena_printf(cx, planner->table.arena, &target.label, "delta.`%s` version %lld",
@@ -169,7 +172,10 @@ static lc_status open_snapshot(lc_ctx *cx, lc_planner *planner, const lc_table_p
     if (place->catalog && !place->registered)
         return lc_catalog_not_found(cx, place->catalog, &place->entry);
     SCOPED_BLOCK lc_snapshot *snapshot = NULL;
-    TRY(lc_snapshot_open(cx, planner->environment->store, place->location, as_of, &snapshot));
+    const lc_environment *environment = planner->environment;
+    TRY(environment->open_txn && as_of.kind == LC_AT_LATEST
+            ? lc_open_txn_view(cx, environment->open_txn, environment->store, place->location, &snapshot)
+            : lc_snapshot_open(cx, environment->store, place->location, as_of, &snapshot));
     *out = snapshot;
     return lc_arena_hold(cx, planner->table.arena, snapshot);
 }
