@@ -31,6 +31,8 @@ static cli_status execute(const cli_arguments *arguments)
     cli_status status = cli_run_open(&run, arguments);
     if (status == CLI_DONE)
         status = cli_is_interrupted() ? cli_fail_interrupted(&run) : dispatch(&run);
+    if (status == CLI_DONE && lochan_connection_in_transaction(run.connection))
+        status = cli_fail_uncommitted(&run);
     cli_run_close(&run);
     return status;
 }

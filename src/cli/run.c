@@ -99,6 +99,15 @@ cli_status cli_fail_interrupted(cli_run *run)
                                        .message = "interrupted"});
 }
 
+cli_status cli_fail_uncommitted(cli_run *run)
+{
+    return report(run, &(lochan_error){.status = LOCHAN_INVALID,
+                                       .error_class = "TRANSACTION_NOT_COMMITTED",
+                                       .message = "the input ended inside a transaction, so that "
+                                                  "was rolled back",
+                                       .hint = "End it with COMMIT."});
+}
+
 cli_status cli_fail(cli_run *run, lochan_error *error)
 {
     /* Ctrl-C also ends whatever feeds our standard input, so what fails then is only a symptom. */

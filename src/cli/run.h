@@ -30,6 +30,7 @@ void cli_run_close(cli_run *run);
 /* Takes the error. */
 cli_status cli_fail(cli_run *run, lochan_error *error);
 cli_status cli_fail_interrupted(cli_run *run);
+cli_status cli_fail_uncommitted(cli_run *run);
 /* "could not <action> <object>", because of an errno value. */
 cli_status cli_fail_system(cli_run *run, const char *action, const char *object, int cause);
 

@@ -28,6 +28,7 @@ typedef struct {
     const lc_temp_view *(*find_view)(void *session, const char *name);
     void (*suggest_view)(void *session, lc_suggestion *near);
     void *session;
+    struct lc_open_txn *open_txn; /* which says what the latest version of a table is; or NULL */
     const lc_named_input *inputs;
     size_t input_count;
     const lc_parameter *parameters;

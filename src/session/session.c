@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "command/report.h"
+#include "session/transaction.h"
 #include "store/location.h"
 
 lc_status lc_text_block(lc_ctx *cx, const char *text, char **out)
@@ -19,6 +20,7 @@ lc_status lc_text_block(lc_ctx *cx, const char *text, char **out)
 static void destroy_session(void *block)
 {
     lc_session *session = block;
+    lc_session_roll_back(session);
     for (size_t i = 0; i < LC_MOST_SETTINGS; i++)
         lc_drop(session->settings[i]);
     for (size_t i = 0; i < session->views.count; i++)
@@ -74,6 +76,7 @@ lc_status lc_session_prepare(lc_ctx *cx, lc_session *session, lc_environment *en
     environment->find_view = lc_session_find_view;
     environment->suggest_view = lc_session_suggest_view;
     environment->session = session;
+    environment->open_txn = command->defaults.settings.open_txn = session->transaction;
     environment->no_skipping =
         strcmp(lc_session_setting(session, LC_SETTING_SKIPPING), "false") == 0;
     environment->settings = (lc_expr_settings){
@@ -95,8 +98,8 @@ lc_status lc_session_prepare(lc_ctx *cx, lc_session *session, lc_environment *en
     return session->zone ? lc_arena_hold(cx, arena, session->zone) : LC_OK;
 }
 
-lc_status lc_session_run(lc_ctx *cx, lc_session *session, lc_command *command,
-                         const lc_statement *statement)
+lc_status lc_session_dispatch(lc_ctx *cx, lc_session *session, lc_command *command,
+                              const lc_statement *statement)
 {
     switch (statement->kind) {
     case LC_STATEMENT_QUERY: return lc_command_query(cx, command, statement);
@@ -117,6 +120,9 @@ lc_status lc_session_run(lc_ctx *cx, lc_session *session, lc_command *command,
     case LC_STATEMENT_CATALOG: return lc_session_change_catalog(cx, session, command, statement);
     case LC_STATEMENT_SHOW: return lc_session_show(cx, session, command, statement);
     case LC_STATEMENT_USE: return lc_session_use(cx, session, command, statement);
+    case LC_STATEMENT_BEGIN:
+    case LC_STATEMENT_COMMIT:
+    case LC_STATEMENT_ROLLBACK: return lc_session_run_transaction(cx, session, command, statement);
     case LC_STATEMENT_SET:
     case LC_STATEMENT_SET_TIME_ZONE:
     case LC_STATEMENT_RESET: return lc_session_run_set(cx, session, command, statement);

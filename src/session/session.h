@@ -52,9 +52,10 @@ typedef struct {
     lc_zone *zone;
     lc_store *store, *first_store; /* routers, with today's storage options and the connection's */
     LC_LIST(lc_stored_view *) views;
-    char *warehouse;    /* NULL for the default */
-    char *schema;       /* the current one; likewise */
-    lc_catalog catalog; /* as the current statement has read it */
+    char *warehouse;                 /* NULL for the default */
+    char *schema;                    /* the current one; likewise */
+    lc_catalog catalog;              /* as the current statement has read it */
+    struct lc_open_txn *transaction; /* between BEGIN and its end */
 } lc_session;
 
 LC_MUST_USE lc_status lc_session_open(lc_ctx *cx, lc_engine *engine, const char *warehouse,

@@ -174,7 +174,8 @@ static lc_status open_snapshot(lc_ctx *cx, lc_planner *planner, const lc_table_p
     SCOPED_BLOCK lc_snapshot *snapshot = NULL;
     const lc_environment *environment = planner->environment;
     TRY(environment->open_txn && as_of.kind == LC_AT_LATEST
-            ? lc_open_txn_view(cx, environment->open_txn, environment->store, place->location, &snapshot)
+            ? lc_open_txn_view(cx, environment->open_txn, environment->store, place->location,
+                               &snapshot)
             : lc_snapshot_open(cx, environment->store, place->location, as_of, &snapshot));
     *out = snapshot;
     return lc_arena_hold(cx, planner->table.arena, snapshot);

@@ -8,6 +8,7 @@
 typedef void lc_statement_rule(lc_parser *p, lc_statement *statement);
 lc_statement_rule lc_rule_create;
 lc_statement_rule lc_rule_insert;
+lc_statement_rule lc_rule_transaction;
 /* A WITH that came before one of these is in the statement's `query`. */
 lc_statement_rule lc_rule_delete, lc_rule_update, lc_rule_merge;
 lc_statement_rule lc_rule_describe, lc_rule_show, lc_rule_refresh;

@@ -25,10 +25,6 @@ static const char other_statements[] = "TRUNCATE|"
                                        "DECLARE|"
                                        "EXECUTE IMMEDIATE|"
                                        "CALL|"
-                                       "BEGIN|"
-                                       "START TRANSACTION|"
-                                       "COMMIT|"
-                                       "ROLLBACK|"
                                        "ADD|"
                                        "LIST|"
                                        "APPLY CHANGES|"
@@ -117,6 +113,7 @@ static const struct {
     {"REFRESH TABLE", lc_rule_refresh},
     {"DESCRIBE|DESC", lc_rule_describe},
     {"SHOW", lc_rule_show},
+    {"BEGIN|START TRANSACTION|COMMIT|ROLLBACK", lc_rule_transaction, true},
     {"SET", lc_rule_set},
     {"RESET", lc_rule_reset},
     {"ANALYZE TABLE", analyze},

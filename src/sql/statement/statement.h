@@ -18,7 +18,10 @@ typedef enum {
     LC_STATEMENT_SHOW_FUNCTIONS,    /* `value` is the pattern after LIKE, or NULL */
     LC_STATEMENT_CATALOG,           /* these two: `name`, and `syntax` as in catalog.h */
     LC_STATEMENT_SHOW,
-    LC_STATEMENT_USE,           /* `name` */
+    LC_STATEMENT_USE, /* `name` */
+    LC_STATEMENT_BEGIN,
+    LC_STATEMENT_COMMIT,
+    LC_STATEMENT_ROLLBACK,
     LC_STATEMENT_SET,           /* SET [`key` [= `value`]] */
     LC_STATEMENT_SET_TIME_ZONE, /* `value`, or NULL for LOCAL */
     LC_STATEMENT_RESET,         /* RESET [`key`] */
