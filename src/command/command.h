@@ -30,6 +30,7 @@ LC_MUST_USE lc_command_fn lc_command_query, lc_command_explain, lc_command_analy
     lc_command_describe_detail, lc_command_describe_query, lc_command_describe_function,
     lc_command_show_functions;
 
+LC_MUST_USE lc_command_fn lc_command_alter_table, lc_command_truncate;
 /* DELETE, UPDATE and MERGE. */
 LC_MUST_USE lc_command_fn lc_command_dml;
 

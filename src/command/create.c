@@ -1,20 +1,125 @@
-/* create.c: CREATE TABLE. */
+/* create.c: CREATE TABLE and REPLACE TABLE. */
 #include "base/json.h"
-#include "command/command.h"
-#include "store/location.h"
+#include "command/alter/alteration.h"
+#include "command/catalog/commands.h"
+#include "log/clustering.h"
+#include "log/features.h"
+#include "log/properties.h"
+
+/* ---- What the statement says ---- */
+
+static lc_status check_format(lc_ctx *cx, const lc_table_syntax *table)
+{
+    bool is_special = table->cluster_by.count || table->checks.count || table->like.count;
+    for (size_t i = 0; table->schema && i < table->schema->field_count; i++) {
+        const char *notes = table->schema->fields[i].metadata;
+        is_special |= notes && (strstr(notes, "\"delta.") || strstr(notes, "\"CURRENT_DEFAULT\":"));
+    }
+    if (!is_special)
+        return LC_OK;
+    return LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                   "constraints, defaults, generated columns, CLUSTER BY and LIKE need a table "
+                   "USING DELTA, not USING %s",
+                   table->format);
+}
+
+/* Options are other words for a location and for Delta's properties. A comment may be a property.
+ */
+static lc_status gather_properties(lc_ctx *cx, lc_arena *arena, lc_table_syntax *table)
+{
+    for (size_t i = 0; i < table->options.count; i++) {
+        lc_pair option = table->options.items[i];
+        if (lc_str_is_word(lc_str_of(option.key), "path") && !table->location)
+            table->location = option.value;
+        else if (lc_property_suffix(option.key, "delta."))
+            TRY(lc_property_put(cx, arena, &table->properties, option));
+        else
+            return LC_FAIL(cx, INVALID_OPTION,
+                           "the OPTIONS of a Delta table are delta.* properties, and path in place "
+                           "of LOCATION; not %s",
+                           option.key);
+    }
+    lc_pairs others = table->properties;
+    TRY(lc_property_put(cx, arena, &others, (lc_pair){"comment"}));
+    if (others.count < table->properties.count && !table->comment)
+        table->comment = lc_pairs_get(&table->properties, "comment");
+    table->properties = others;
+    return LC_OK;
+}
+
+/* Those that a user could have set, and those that ask for its protocol. */
+static lc_status properties_like(lc_ctx *cx, lc_arena *arena, const lc_definition *model,
+                                 lc_pairs *out)
+{
+    for (size_t i = 0; i < model->metadata.properties.count; i++) {
+        lc_pair property = model->metadata.properties.items[i];
+        if (!lc_property_is_internal(property.key))
+            TRY(LC_ARENA_PUSH(cx, arena, out, property));
+    }
+    const lc_names *features = &model->protocol.writer_features;
+    for (size_t i = 0; i < features->count; i++) {
+        lc_pair request = {.value = "supported"};
+        TRY(lc_arena_printf(cx, arena, &request.key, LC_FEATURE_PREFIX "%s", features->items[i]));
+        if (strcmp(features->items[i], "checkpointProtection") != 0)
+            TRY(LC_ARENA_PUSH(cx, arena, out, request));
+    }
+    return LC_OK;
+}
+
+static lc_status take_after_model(lc_ctx *cx, lc_command *command, const lc_statement *statement,
+                                  lc_table_syntax *table)
+{
+    lc_arena *arena = command->planner.table.arena;
+    lc_described model;
+    if (statement->query || table->schema)
+        return LC_FAIL(cx, INVALID_TABLE_DEFINITION,
+                       "a table LIKE another takes its columns from that");
+    TRY(lc_describe_name(cx, command, &table->like, statement->name_at, &model));
+    table->schema = model.schema;
+    table->comment = table->comment ?: model.comment;
+    if (!model.snapshot)
+        return LC_OK;
+    if (!table->partition_by.count && !table->cluster_by.count) {
+        table->partition_by = model.snapshot->definition->metadata.partition_columns;
+        table->cluster_by = model.clustering;
+    }
+    lc_pairs properties = {0};
+    TRY(properties_like(cx, arena, model.snapshot->definition, &properties));
+    TRY(lc_property_put(cx, arena, &properties, (lc_pair){LC_FEATURE_PREFIX "clustering"}));
+    for (size_t i = 0; i < table->properties.count; i++)
+        TRY(lc_property_put(cx, arena, &properties, table->properties.items[i]));
+    table->properties = properties;
+    return LC_OK;
+}
+
+/* Leaves only columns, layout, location, comment and properties to be looked at. */
+static lc_status spell_out(lc_ctx *cx, lc_command *command, lc_statement *statement)
+{
+    lc_arena *arena = command->planner.table.arena;
+    lc_table_syntax *table = &statement->table;
+    lc_pairs checks = {0};
+    TRY(gather_properties(cx, arena, table));
+    if (table->is_external && !table->location)
+        return LC_FAIL(cx, INVALID_TABLE_DEFINITION, "an EXTERNAL table needs a LOCATION");
+    if (table->like.count)
+        TRY(take_after_model(cx, command, statement, table));
+    TRY(lc_constraints_add(cx, arena, table->schema, &table->properties, &table->checks, &checks));
+    for (size_t i = 0; i < checks.count; i++)
+        TRY(lc_property_put(cx, arena, &table->properties, checks.items[i]));
+    return LC_OK;
+}
+
+/* ---- The table ---- */
 
 static lc_status locate(lc_ctx *cx, lc_command *command, const lc_statement *statement,
                         lc_table_place *place)
 {
     const lc_table_syntax *table = &statement->table;
-    if (table->format && strcmp(table->format, "delta") != 0)
-        return LC_FAIL(cx, UNSUPPORTED_FEATURE,
-                       "tables USING %s are not supported, only USING DELTA", table->format);
     TRY(lc_planner_locate(cx, &command->planner, &statement->name, place));
     if (!table->location)
         return LC_OK;
     const char *location;
-    TRY(lc_location_resolve(cx, command->planner.table.arena, table->location, &location));
+    TRY(lc_planner_path(cx, &command->planner, table->location, &location));
     if (strcmp(location, place->location) != 0 &&
         (!place->catalog || (place->registered && statement->or_replace)))
         return LC_FAIL(cx, INVALID_ARGUMENT, "the table is at \"%s\", but LOCATION says \"%s\"",
@@ -26,8 +131,16 @@ static lc_status locate(lc_ctx *cx, lc_command *command, const lc_statement *sta
     return LC_OK;
 }
 
+static bool same_names(const lc_names *a, const lc_names *b)
+{
+    for (size_t i = 0; i < a->count && a->count == b->count; i++)
+        if (!lc_name_equal(a->items[i], b->items[i]))
+            return false;
+    return a->count == b->count;
+}
+
 /* What the statement says of a table that exists must be so. */
-static lc_status check_existing(lc_ctx *cx, const lc_table_syntax *table,
+static lc_status check_existing(lc_ctx *cx, lc_arena *arena, const lc_table_syntax *table,
                                 const lc_snapshot *snapshot)
 {
     const lc_metadata *metadata = &snapshot->definition->metadata;
@@ -35,16 +148,20 @@ static lc_status check_existing(lc_ctx *cx, const lc_table_syntax *table,
     if (table->schema && !lc_type_equal(table->schema, snapshot->definition->schema))
         differs = "columns";
     for (size_t i = 0; i < table->properties.count; i++) {
-        const char *value = lc_pairs_get(&metadata->properties, table->properties.items[i].key);
-        if (!value || strcmp(value, table->properties.items[i].value) != 0)
+        lc_pair property = table->properties.items[i];
+        const char *feature = lc_property_suffix(property.key, LC_FEATURE_PREFIX);
+        if (feature ? !lc_protocol_has(&snapshot->definition->protocol, feature)
+                    : !lc_properties_hold(&metadata->properties, property))
             differs = "properties";
     }
-    bool compare = table->schema || table->partition_by.count;
-    for (size_t i = 0;
-         compare && i < LC_MAX(table->partition_by.count, metadata->partition_columns.count); i++)
-        if (table->partition_by.count != metadata->partition_columns.count ||
-            !lc_name_equal(table->partition_by.items[i], metadata->partition_columns.items[i]))
-            differs = "partition columns";
+    if ((table->schema || table->partition_by.count) &&
+        !same_names(&table->partition_by, &metadata->partition_columns))
+        differs = "partition columns";
+    lc_names clustering = {0};
+    if (table->cluster_by.count)
+        TRY(lc_clustering_columns(cx, arena, snapshot, &clustering));
+    if (!same_names(&table->cluster_by, &clustering))
+        differs = "clustering columns";
     if (table->comment &&
         (!metadata->description || strcmp(table->comment, metadata->description) != 0))
         differs = "comments";
@@ -57,27 +174,40 @@ static lc_status check_existing(lc_ctx *cx, const lc_table_syntax *table,
                    "To give an existing table a name, say only its LOCATION.");
 }
 
+static lc_status describe_names(lc_ctx *cx, lc_arena *arena, const char *key, const lc_names *names,
+                                lc_write *write)
+{
+    SCOPED(lc_bytes) text = lc_bytes_make(cx);
+    lc_pair parameter = {key};
+    lc_bytes_add_char(&text, '[');
+    for (size_t i = 0; i < names->count; i++) {
+        lc_json_add_comma(&text);
+        lc_json_add_text(&text, names->items[i]);
+    }
+    lc_bytes_add_char(&text, ']');
+    TRY(lc_bytes_keep(cx, &text, arena, &parameter.value));
+    return LC_ARENA_PUSH(cx, arena, &write->parameters, parameter);
+}
+
 static lc_status describe_operation(lc_ctx *cx, lc_arena *arena, const lc_statement *statement,
                                     bool managed, lc_write *write)
 {
     SCOPED(lc_bytes) text = lc_bytes_make(cx);
-    const char *partitions, *properties;
-    TRY(lc_arena_printf(cx, arena, &write->operation, "CREATE %sTABLE%s",
-                        statement->or_replace ? "OR REPLACE " : "",
+    const char *properties;
+    TRY(lc_arena_printf(cx, arena, &write->operation, "%s TABLE%s",
+                        statement->table.must_exist ? "REPLACE"
+                        : statement->or_replace     ? "CREATE OR REPLACE"
+                                                    : "CREATE",
                         statement->query ? " AS SELECT" : ""));
-    lc_bytes_add_char(&text, '[');
-    for (size_t i = 0; i < write->partition_columns.count; i++) {
-        lc_json_add_comma(&text);
-        lc_json_add_text(&text, write->partition_columns.items[i]);
-    }
-    lc_bytes_add_char(&text, ']');
-    TRY(lc_bytes_keep(cx, &text, arena, &partitions));
-    text.size = 0;
-    lc_json_add_pairs(&text, &write->properties);
-    TRY(lc_bytes_keep(cx, &text, arena, &properties));
-    TRY(LC_ARENA_PUSH(cx, arena, &write->parameters, (lc_pair){"partitionBy", partitions}));
+    TRY(describe_names(cx, arena, "partitionBy", &write->partition_columns, write));
+    TRY(describe_names(cx, arena, "clusterBy", &write->cluster_by, write));
+    if (write->description)
+        TRY(LC_ARENA_PUSH(cx, arena, &write->parameters,
+                          (lc_pair){"description", write->description}));
     TRY(LC_ARENA_PUSH(cx, arena, &write->parameters,
                       (lc_pair){"isManaged", managed ? "true" : "false"}));
+    lc_json_add_pairs(&text, &write->properties);
+    TRY(lc_bytes_keep(cx, &text, arena, &properties));
     return LC_ARENA_PUSH(cx, arena, &write->parameters, (lc_pair){"properties", properties});
 }
 
@@ -100,6 +230,7 @@ static lc_status create(lc_ctx *cx, lc_command *command, const lc_statement *sta
     write.schema_mode = statement->or_replace ? LC_SCHEMA_OVERWRITE : LC_SCHEMA_ENFORCE;
     write.partition_columns = table->partition_by;
     write.has_partition_columns = true;
+    write.cluster_by = table->cluster_by;
     write.properties = table->properties;
     write.description = table->comment;
     TRY(describe_operation(cx, command->planner.table.arena, statement,
@@ -110,17 +241,22 @@ static lc_status create(lc_ctx *cx, lc_command *command, const lc_statement *sta
     return lc_command_write(cx, command, place, &write);
 }
 
-lc_status lc_command_create_table(lc_ctx *cx, lc_command *command, const lc_statement *statement)
+static lc_status create_delta(lc_ctx *cx, lc_command *command, const lc_statement *statement)
 {
     lc_table_place place;
     SCOPED_BLOCK lc_snapshot *existing = NULL;
     TRY(locate(cx, command, statement, &place));
     TRY(lc_snapshot_find(cx, command->planner.environment->store, place.location, &existing));
+    if (statement->table.must_exist && (!existing || (place.catalog && !place.registered)))
+        return lc_hint(cx,
+                       LC_FAIL(cx, TABLE_OR_VIEW_NOT_FOUND, "there is no table \"%s\" to replace",
+                               statement->name.items[statement->name.count - 1]),
+                       "Use CREATE OR REPLACE TABLE.");
     if (!existing || statement->or_replace)
         return create(cx, command, statement, &place, existing);
 
     if (place.catalog && !place.registered && !statement->query) {
-        TRY(check_existing(cx, &statement->table, existing));
+        TRY(check_existing(cx, command->planner.table.arena, &statement->table, existing));
         return lc_catalog_add_table(cx, place.catalog, &place.entry);
     }
     if (statement->if_not_exists && (!place.catalog || place.registered))
@@ -129,4 +265,14 @@ lc_status lc_command_create_table(lc_ctx *cx, lc_command *command, const lc_stat
                    LC_FAIL(cx, TABLE_OR_VIEW_ALREADY_EXISTS, "there is a table at \"%s\" already",
                            place.location),
                    "Use CREATE OR REPLACE TABLE, or CREATE TABLE IF NOT EXISTS.");
+}
+
+lc_status lc_command_create_table(lc_ctx *cx, lc_command *command, const lc_statement *statement)
+{
+    const lc_table_syntax *table = &statement->table;
+    if (table->format && strcmp(table->format, "delta") != 0)
+        return check_format(cx, table) ?: lc_command_create_file_table(cx, command, statement);
+    lc_statement plain = *statement;
+    TRY(spell_out(cx, command, &plain));
+    return create_delta(cx, command, &plain);
 }

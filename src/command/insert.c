@@ -1,30 +1,48 @@
-/* insert.c: INSERT INTO and INSERT OVERWRITE.
+/* insert.c: INSERT and TRUNCATE.
  *
  * This only decides which column each value is for. Values convert as they would by CAST, except
  * that one that would change (10.75 into an INT) is an error, where Spark would cut it.
  */
-#include "command/command.h"
+#include "command/change.h"
 #include "expr/cast.h"
+#include "log/schema.h"
+#include "log/stored.h"
 #include "plan/bind/bind.h"
+#include "table/write/overwrite.h"
 
-/* The query's columns come first, and the constants of PARTITION after them. */
+/* Where a column of the written rows comes from. */
 typedef struct {
-    const lc_type *schema;
-    const lc_vector **constants;
+    size_t input;              /* a column of the query, */
+    const lc_vector *constant; /* unless PARTITION gives this */
+} origin;
+
+/* One attempt. A block, so that it can be the state of a source. */
+typedef struct {
+    lc_planner *planner;
+    lc_arena *arena;
+    const lc_insert_syntax *syntax;
+    const lc_definition *table;
+    bool evolves;
+    lc_names targets;  /* for each of the query's columns */
+    bool *is_left_out; /* for each of those: it says DEFAULT for a column that the table computes */
+    lc_fields fields;  /* of the written rows */
+    LC_LIST(origin) origins;
+    lc_exprs partition_tests; /* of the constants */
     const lc_zone *zone;
-} assignment;
+} insertion;
 
 static lc_status assign(lc_ctx *cx, void *state, lc_batch *batch)
 {
-    const assignment *self = state;
+    const insertion *self = state;
     SCOPED(lc_batch) result = {0};
-    TRY(lc_batch_make(cx, self->schema->field_count, batch->rows, &result));
+    TRY(lc_batch_make(cx, self->fields.count, batch->rows, &result));
     for (size_t i = 0; i < result.width; i++) {
-        const lc_field *field = &self->schema->fields[i];
-        SCOPED_BLOCK lc_vector *value = i < batch->width ? lc_retain(batch->columns[i]) : NULL;
-        if (!value)
-            TRY(lc_vector_make_constant(cx, self->constants[i - batch->width], 0, batch->rows,
-                                        &value));
+        const lc_field *field = &self->fields.items[i];
+        origin from = self->origins.items[i];
+        SCOPED_BLOCK lc_vector *value =
+            from.constant ? NULL : lc_retain(batch->columns[from.input]);
+        if (from.constant)
+            TRY(lc_vector_make_constant(cx, from.constant, 0, batch->rows, &value));
         TRY_CTX(cx,
                 lc_cast(cx, value, field->type, LC_CAST_LOSSLESS, self->zone, &result.columns[i]),
                 "column \"%s\"", field->name);
@@ -33,6 +51,8 @@ static lc_status assign(lc_ctx *cx, void *state, lc_batch *batch)
     *batch = lc_batch_move(&result);
     return LC_OK;
 }
+
+/* ---- The targets ---- */
 
 static bool is_constant(const lc_insert_syntax *insert, const char *name)
 {
@@ -43,107 +63,312 @@ static bool is_constant(const lc_insert_syntax *insert, const char *name)
     return false;
 }
 
-/* The table's columns that the query's are for, in the query's order. */
-static lc_status list_targets(lc_ctx *cx, lc_arena *arena, const lc_insert_syntax *insert,
-                              const lc_type *table, const lc_type *query, lc_names *names)
+/* Those that the statement implies. BY NAME leaves them to the query. */
+static lc_status list_targets(lc_ctx *cx, insertion *self)
 {
-    *names = insert->columns;
-    for (size_t i = 0; insert->by_name && i < query->field_count; i++)
-        TRY(LC_ARENA_PUSH(cx, arena, names, query->fields[i].name));
+    const lc_insert_syntax *insert = self->syntax;
+    const lc_type *table = self->table->schema;
+    for (size_t i = 0; i < insert->columns.count; i++)
+        TRY(LC_ARENA_PUSH(cx, self->arena, &self->targets, insert->columns.items[i]));
     for (size_t i = 0; !insert->by_name && !insert->columns.count && i < table->field_count; i++)
         if (!is_constant(insert, table->fields[i].name))
-            TRY(LC_ARENA_PUSH(cx, arena, names, table->fields[i].name));
-    if (names->count == query->field_count)
+            TRY(LC_ARENA_PUSH(cx, self->arena, &self->targets, table->fields[i].name));
+    return LC_NEW(cx, self->arena, self->targets.count, &self->is_left_out);
+}
+
+/* The query's other columns go by their own names, where that is allowed. */
+static lc_status complete_targets(lc_ctx *cx, insertion *self, const lc_type *query)
+{
+    if (self->syntax->by_name || (self->evolves && !self->syntax->columns.count))
+        for (size_t i = self->targets.count; i < query->field_count; i++)
+            TRY(LC_ARENA_PUSH(cx, self->arena, &self->targets, query->fields[i].name));
+    if (self->targets.count == query->field_count)
         return LC_OK;
     return lc_hint(cx,
                    LC_FAIL(cx, INSERT_COLUMN_ARITY_MISMATCH,
-                           "INSERT has %zu columns to fill, but is given %zu", names->count,
+                           "INSERT has %zu columns to fill, but is given %zu", self->targets.count,
                            query->field_count),
                    "Name the columns, as in INSERT INTO t (a, b), or use INSERT INTO t BY NAME.");
 }
 
-static lc_status add_target(lc_ctx *cx, lc_arena *arena, const lc_type *table, const char *name,
-                            const lc_type *given, bool by_name, lc_fields *fields)
+/* The given type, under the table's names for the fields at the same positions. */
+static lc_status name_by_position(lc_ctx *cx, lc_arena *arena, const lc_type *table,
+                                  const lc_type **type)
 {
-    ptrdiff_t index = lc_type_find(table, name);
-    if (index < 0)
-        return lc_unknown_column(cx, table, name);
-    const lc_field *column = &table->fields[index];
-    /* A cast matches a struct's fields by position; the write path matches them by name. */
-    if (by_name && lc_type_contains(given, LC_STRUCT))
-        return LC_ARENA_PUSH(cx, arena, fields, (lc_field){column->name, given});
-    if (!lc_cast_assignable(given, column->type) &&
-        !(given->kind == LC_STRING && !lc_is_nested(column->type) &&
-          lc_cast_allowed(given, column->type, LC_CAST_ANSI)))
-        return lc_hint(cx,
-                       LC_FAIL(cx, DATATYPE_MISMATCH, "column \"%s\" is %s, but is given %s",
-                               column->name, lc_type_name(cx, column->type).text,
-                               lc_type_name(cx, given).text),
-                       "Check the order of the columns, or CAST the value.");
-    return LC_ARENA_PUSH(cx, arena, fields, (lc_field){column->name, column->type});
+    const lc_type *given = *type;
+    if (!lc_type_contains(given, LC_STRUCT) || given->kind != table->kind)
+        return LC_OK;
+    lc_field *fields;
+    TRY(LC_NEW(cx, arena, given->field_count, &fields));
+    for (size_t i = 0; i < given->field_count; i++) {
+        fields[i] = given->fields[i];
+        if (i >= table->field_count)
+            continue;
+        fields[i].name = table->fields[i].name;
+        TRY(name_by_position(cx, arena, table->fields[i].type, &fields[i].type));
+    }
+    return lc_nested_type(cx, arena, given->kind, fields, given->field_count, type);
 }
 
-static lc_status add_constants(lc_ctx *cx, lc_planner *planner, const lc_insert_syntax *insert,
-                               const lc_definition *table, assignment *self, lc_fields *fields)
+/* The type that values are cast to here. A cast matches a struct's fields by position; whatever
+ * keeps its own type is left to the write path, which matches by name and merges schemas. */
+static lc_status choose_type(lc_ctx *cx, insertion *self, const lc_field *column, bool by_name,
+                             const lc_type **type)
 {
-    lc_arena *arena = planner->table.arena;
-    TRY(LC_NEW(cx, arena, insert->partition.count, &self->constants));
-    for (size_t i = 0, count = 0; i < insert->partition.count; i++) {
-        const lc_partition_value *partition = &insert->partition.items[i];
-        if (lc_type_find(table->partition_schema, partition->column) < 0)
-            return LC_FAIL(cx, NON_PARTITION_COLUMN, "the table is not partitioned by \"%s\"",
-                           partition->column);
-        if (!partition->value)
-            continue;
-        if (insert->overwrite)
-            return LC_FAIL(cx, UNSUPPORTED_FEATURE,
-                           "INSERT OVERWRITE of a single partition is not supported");
-        TRY(lc_bind_constant(cx, planner, partition->value, &self->constants[count]));
-        TRY(add_target(cx, arena, table->schema, partition->column, self->constants[count++]->type,
-                       false, fields));
+    const lc_type *given = *type;
+    if (by_name && lc_type_contains(given, LC_STRUCT))
+        return LC_OK;
+    if (self->evolves && (lc_is_nested(given) || column->type->kind == LC_VOID ||
+                          lc_type_widens(column->type, given)))
+        return name_by_position(cx, self->arena, column->type, type);
+    *type = column->type;
+    if (lc_cast_assignable(given, column->type) ||
+        (given->kind == LC_STRING && !lc_is_nested(column->type) &&
+         lc_cast_allowed(given, column->type, LC_CAST_ANSI)))
+        return LC_OK;
+    return lc_hint(cx,
+                   LC_FAIL(cx, DATATYPE_MISMATCH, "column \"%s\" is %s, but is given %s",
+                           column->name, lc_type_name(cx, column->type).text,
+                           lc_type_name(cx, given).text),
+                   "Check the order of the columns, or CAST the value.");
+}
+
+static lc_status add_target(lc_ctx *cx, insertion *self, lc_field given, origin from)
+{
+    const lc_type *table = self->table->schema;
+    ptrdiff_t index = lc_type_find(table, given.name);
+    if (index < 0 && !self->evolves)
+        return lc_unknown_column(cx, table, given.name);
+    if (index >= 0) {
+        given.name = table->fields[index].name;
+        TRY(choose_type(cx, self, &table->fields[index],
+                        self->syntax->by_name || self->syntax->columns.count, &given.type));
     }
+    TRY(LC_ARENA_PUSH(cx, self->arena, &self->fields, given));
+    return LC_ARENA_PUSH(cx, self->arena, &self->origins, from);
+}
+
+static lc_status add_partition_value(lc_ctx *cx, insertion *self, const lc_partition_value *given)
+{
+    const lc_type *table = self->table->schema;
+    if (lc_type_find(self->table->partition_schema, given->column) < 0)
+        return LC_FAIL(cx, NON_PARTITION_COLUMN, "the table is not partitioned by \"%s\"",
+                       given->column);
+    if (!given->value)
+        return LC_OK;
+    size_t index = (size_t)lc_type_find(table, given->column);
+    const lc_vector *constant;
+    const lc_expr *test;
+    SCOPED_BLOCK lc_vector *value = NULL;
+    TRY(lc_bind_constant(cx, self->planner, given->value, &constant));
+    TRY(add_target(cx, self, (lc_field){given->column, constant->type},
+                   (origin){.constant = constant}));
+    TRY_CTX(cx,
+            lc_cast(cx, constant, table->fields[index].type, LC_CAST_LOSSLESS, self->zone, &value),
+            "column \"%s\"", given->column);
+    TRY(lc_partition_test(cx, self->arena, table, index, value, 0, &test));
+    return LC_ARENA_PUSH(cx, self->arena, &self->partition_tests, test);
+}
+
+static lc_status assign_columns(lc_ctx *cx, insertion *self, lc_source *query, lc_source **out)
+{
+    size_t listed = self->targets.count;
+    const lc_type *schema;
+    TRY(complete_targets(cx, self, query->schema));
+    for (size_t i = 0; i < self->targets.count; i++)
+        if (i >= listed || !self->is_left_out[i])
+            TRY(add_target(cx, self,
+                           (lc_field){self->targets.items[i], query->schema->fields[i].type},
+                           (origin){i}));
+    for (size_t i = 0; i < self->syntax->partition.count; i++)
+        TRY(add_partition_value(cx, self, &self->syntax->partition.items[i]));
+    TRY(lc_nested_type(cx, self->arena, LC_STRUCT, self->fields.items, self->fields.count,
+                       &schema));
+    return lc_source_map(cx, query, schema, assign, self, out);
+}
+
+/* ---- DEFAULT, in VALUES or a select list ---- */
+
+static bool is_default(const lc_syntax *node)
+{
+    return node->kind == LC_SYNTAX_NAME && node->names.count == 1 &&
+           lc_name_equal(node->names.items[0], "default") &&
+           lc_ascii_lower(node->at.text[node->at.offset]) == 'd';
+}
+
+static lc_status parse_default(lc_ctx *cx, lc_arena *arena, const lc_field *column,
+                               const lc_syntax **out)
+{
+    const char *text;
+    lc_syntax *cast;
+    TRY(lc_field_get(cx, arena, column, LC_DEFAULT_KEY, &text));
+    TRY(lc_parse_expression(cx, arena, lc_str_of(text ? text : "NULL"), LC_DIALECT_SPARK, out));
+    if (!text)
+        return LC_OK;
+    TRY(LC_NEW(cx, arena, 1, &cast));
+    *cast = (lc_syntax){LC_SYNTAX_CAST, (*out)->height + 1, .at = (*out)->at, .type = column->type};
+    TRY(LC_ARENA_PUSH(cx, arena, &cast->args, *out));
+    *out = cast;
     return LC_OK;
 }
 
-static lc_status assign_columns(lc_ctx *cx, lc_planner *planner, const lc_insert_syntax *insert,
-                                const lc_definition *table, lc_source *query, lc_source **out)
+/* Replaces the keyword at one position of each row. The rows are copies. */
+static lc_status fill_position(lc_ctx *cx, insertion *self, size_t position, lc_syntax_list *rows,
+                               size_t row_count)
 {
-    lc_arena *arena = planner->table.arena;
-    SCOPED_BLOCK assignment *self = NULL;
-    lc_names names;
-    lc_fields fields = {0};
+    ptrdiff_t index = lc_type_find(self->table->schema, self->targets.items[position]);
+    lc_field column = index < 0 ? (lc_field){0} : self->table->schema->fields[index];
+    const lc_syntax *value = NULL;
+    size_t count = 0;
+    for (size_t row = 0; row < row_count; row++) {
+        if (position >= rows[row].count || !is_default(rows[row].items[position]))
+            continue;
+        if (!count++)
+            TRY(parse_default(cx, self->arena, &column, &value));
+        rows[row].items[position] = value;
+    }
+    if (count)
+        TRY(lc_column_is_computed(cx, &column, &self->is_left_out[position]));
+    if (!self->is_left_out[position] || count == row_count)
+        return LC_OK;
+    return LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                   "the generated column \"%s\" must be DEFAULT in every row, or in none",
+                   column.name);
+}
+
+static lc_status copy_row(lc_ctx *cx, lc_arena *arena, const lc_syntax_list *row,
+                          lc_syntax_list *out)
+{
+    lc_syntax_list copy = {.count = row->count, .capacity = row->count};
+    TRY(LC_NEW(cx, arena, row->count, &copy.items));
+    for (size_t i = 0; i < row->count; i++)
+        copy.items[i] = row->items[i];
+    *out = copy;
+    return LC_OK;
+}
+
+static size_t count_before_star(const lc_syntax_list *items)
+{
+    size_t count = 0;
+    while (count < items->count && items->items[count]->kind != LC_SYNTAX_STAR)
+        count++;
+    return count;
+}
+
+static bool has_default(const lc_syntax_list *rows, size_t count)
+{
+    for (size_t row = 0; row < count; row++)
+        for (size_t i = 0; i < rows[row].count; i++)
+            if (is_default(rows[row].items[i]))
+                return true;
+    return false;
+}
+
+static lc_status fill_defaults(lc_ctx *cx, insertion *self, const lc_query **query)
+{
+    const lc_query *given = *query;
+    bool is_values = given->kind == LC_QUERY_VALUES;
+    const lc_syntax_list *rows = is_values ? given->rows.items : &given->select.items;
+    size_t count = is_values ? given->rows.count : 1;
+    if (given->kind != LC_QUERY_NESTED && !has_default(rows, count))
+        return LC_OK;
+    lc_query *copy;
+    TRY(LC_NEW(cx, self->arena, 1, &copy));
+    *copy = *given;
+    *query = copy;
+    if (given->kind == LC_QUERY_NESTED) {
+        TRY(LC_NEW(cx, self->arena, 1, &copy->inputs.items));
+        copy->inputs.items[0] = given->inputs.items[0];
+        return fill_defaults(cx, self, &copy->inputs.items[0]);
+    }
+    if (is_values)
+        TRY(LC_NEW(cx, self->arena, count, &copy->rows.items));
+    lc_syntax_list *copies = is_values ? copy->rows.items : &copy->select.items;
+    for (size_t row = 0; row < count; row++)
+        TRY(copy_row(cx, self->arena, &rows[row], &copies[row]));
+    size_t width = LC_MIN(count_before_star(rows), self->targets.count);
+    for (size_t position = 0; position < width; position++)
+        TRY(fill_position(cx, self, position, copies, count));
+    return LC_OK;
+}
+
+/* ---- The statements ---- */
+
+static bool is_set(const lc_command *command, const char *key, const char *word)
+{
+    const char *value = lc_pairs_get(&command->settings, key);
+    return value && lc_str_is_word(lc_str_of(value), word);
+}
+
+static lc_status choose_mode(lc_ctx *cx, const lc_command *command, insertion *self,
+                             lc_write *write)
+{
+    const lc_insert_syntax *insert = self->syntax;
+    write->mode = insert->overwrite || insert->replace_where ? LC_WRITE_OVERWRITE : LC_WRITE_APPEND;
+    write->schema_mode = self->evolves ? LC_SCHEMA_MERGE : LC_SCHEMA_ENFORCE;
+    write->merge_schema_flag = "INSERT WITH SCHEMA EVOLUTION";
+    write->replace_where = insert->replace_where;
+    write->binder = lc_planner_binder(self->planner);
+    if (!insert->overwrite)
+        return LC_OK;
+    /* A partition that is named in full is replaced even by no rows. */
+    write->replace_partitions =
+        is_set(command, "spark.sql.sources.partitionOverwriteMode", "dynamic") &&
+        self->partition_tests.count < self->table->partition_count;
+    return write->replace_partitions
+               ? LC_OK
+               : lc_expr_conjoin(cx, self->arena, &self->partition_tests, &write->replace_bound);
+}
+
+static lc_status attempt_insert(lc_ctx *cx, lc_command *command, const lc_target *target,
+                                lc_edit *edit, void *state)
+{
+    const lc_statement *statement = state;
+    lc_planner *planner = &command->planner;
+    SCOPED_BLOCK insertion *self = NULL;
     TRY(LC_ALLOC_ZEROED(cx, 1, &self));
-    self->zone = planner->environment->settings.zone;
-    TRY(list_targets(cx, arena, insert, table->schema, query->schema, &names));
-    for (size_t i = 0; i < names.count; i++)
-        TRY(add_target(cx, arena, table->schema, names.items[i], query->schema->fields[i].type,
-                       insert->by_name || insert->columns.count, &fields));
-    TRY(add_constants(cx, planner, insert, table, self, &fields));
-    TRY(lc_nested_type(cx, arena, LC_STRUCT, fields.items, fields.count, &self->schema));
-    return lc_source_map(cx, query, self->schema, assign, self, out);
+    *self = (insertion){planner, planner->table.arena, &statement->insert,
+                        target->snapshot->definition, .zone = planner->environment->settings.zone};
+    self->evolves = statement->insert.evolves ||
+                    is_set(command, "spark.databricks.delta.schema.autoMerge.enabled", "true");
+    const lc_query *query = statement->query;
+    TRY(list_targets(cx, self));
+    TRY(fill_defaults(cx, self, &query));
+
+    lc_write write = command->defaults;
+    SCOPED_BLOCK lc_source *given = NULL;
+    SCOPED_BLOCK lc_source *rows = NULL;
+    write.snapshot = (lc_snapshot *)target->snapshot;
+    write.read_snapshot = target->is_pinned;
+    planner->snapshots.count = 0; /* being the target is not being read */
+    TRY(lc_command_feed(cx, command, &target->place, query, &write, &given));
+    TRY(assign_columns(cx, self, given, &rows));
+    write.source = rows;
+    TRY(choose_mode(cx, command, self, &write));
+    TRY_CTX(cx, lc_edit_write(cx, edit, &write), "could not write to \"%s\"", edit->location);
+    return LC_OK;
 }
 
 lc_status lc_command_insert(lc_ctx *cx, lc_command *command, const lc_statement *statement)
 {
-    lc_planner *planner = &command->planner;
-    const lc_environment *environment = planner->environment;
-    if (statement->name.count == 1 &&
-        environment->find_view(environment->session, statement->name.items[0]))
-        return LC_FAIL(cx, UNSUPPORTED_FEATURE, "\"%s\" is a view, which cannot be inserted into",
-                       statement->name.items[0]);
-    lc_table_place place;
-    const lc_snapshot *snapshot;
-    TRY(lc_planner_locate(cx, planner, &statement->name, &place));
-    TRY(lc_planner_snapshot(cx, planner, &place, &snapshot));
-    planner->snapshots.count = 0; /* being the target is not being read */
+    lc_table_change change = {&statement->name, "WRITE", attempt_insert, (void *)statement};
+    return lc_command_change(cx, command, &change);
+}
 
-    lc_write write = command->defaults;
-    write.mode = statement->insert.overwrite ? LC_WRITE_OVERWRITE : LC_WRITE_APPEND;
-    write.snapshot = (lc_snapshot *)snapshot;
-    SCOPED_BLOCK lc_source *query = NULL;
-    SCOPED_BLOCK lc_source *rows = NULL;
-    TRY(lc_command_feed(cx, command, &place, statement->query, &write, &query));
-    TRY(assign_columns(cx, planner, &statement->insert, write.snapshot->definition, query, &rows));
-    write.source = rows;
-    return lc_command_write(cx, command, &place, &write);
+static lc_status attempt_truncate(lc_ctx *cx, lc_command *command, const lc_target *target,
+                                  lc_edit *edit, void *state)
+{
+    (void)command, (void)target, (void)state;
+    int64_t start = lc_monotonic_nanos();
+    TRY(lc_txn_remove_all(cx, edit->txn));
+    int64_t removed = lc_txn_count(edit->txn).files_removed;
+    edit->is_needless = !removed && !edit->settings.apps.count;
+    TRY(lc_edit_metric(cx, edit, "numRemovedFiles", removed));
+    return lc_edit_metric(cx, edit, "executionTimeMs", (lc_monotonic_nanos() - start) / 1000000);
+}
+
+lc_status lc_command_truncate(lc_ctx *cx, lc_command *command, const lc_statement *statement)
+{
+    lc_table_change change = {&statement->name, "TRUNCATE", attempt_truncate, .keeps_input = true};
+    return lc_command_change(cx, command, &change);
 }

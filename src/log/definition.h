@@ -72,7 +72,18 @@ typedef struct {
     const char *name, *description; /* NULL keeps the table's */
     /* Start from no properties, name and description, as CREATE OR REPLACE does. */
     bool replaces;
+    bool drops_description;
+    /* Fields continue those of the table that have their physical name, rather than their name. */
+    bool renames;
+    /* Every file is written anew, so column mapping may be turned off. */
+    bool unmaps;
 } lc_table_spec;
+
+/* What leaves a table as it is. */
+static inline lc_table_spec lc_table_spec_of(const lc_definition *table)
+{
+    return (lc_table_spec){table->schema, table->metadata.partition_columns};
+}
 
 /* Validates a specification and gives the table that results, with the lowest protocol that serves
  * it. `base` is NULL for a new table. Under column mapping, a field keeps the physical name of the

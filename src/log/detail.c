@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "log/actions.h"
+#include "log/clustering.h"
 #include "log/features.h"
 #include "vector/builder.h"
 
@@ -50,47 +51,6 @@ LC_MUST_USE static lc_status add_pairs(lc_ctx *cx, lc_builder *column, const lc_
 }
 
 /* Reads a list of physical names, and gives the dotted name that users know. */
-LC_MUST_USE static lc_status read_clustering_column(lc_ctx *cx, lc_json *json, lc_arena *arena,
-                                                    const lc_definition *table, lc_names *out)
-{
-    SCOPED(lc_bytes) dotted = lc_bytes_make(cx);
-    const lc_type *logical = table->schema, *physical = table->physical;
-    const char *name;
-    lc_str part;
-    for (lc_json_enter_array(json); lc_json_next_element(json) && lc_json_string(json, &part);) {
-        TRY(lc_arena_text(cx, arena, part, &name));
-        ptrdiff_t at = lc_type_find(physical, name);
-        lc_bytes_add_text(&dotted, dotted.size ? "." : "");
-        lc_name_print(&dotted, at < 0 ? name : logical->fields[at].name);
-        if (at >= 0) {
-            logical = logical->fields[at].type;
-            physical = physical->fields[at].type;
-        }
-    }
-    TRY(lc_bytes_keep(cx, &dotted, arena, &name));
-    return json->problem ? LC_OK : LC_ARENA_PUSH(cx, arena, out, name);
-}
-
-LC_MUST_USE static lc_status find_clustering(lc_ctx *cx, const lc_snapshot *snapshot,
-                                             lc_arena *arena, lc_names *out)
-{
-    lc_pairs domains = {0};
-    if (lc_protocol_has(&snapshot->definition->protocol, "clustering"))
-        TRY(lc_snapshot_domains(cx, snapshot, arena, &domains));
-    const char *text = lc_pairs_get(&domains, "delta.clustering");
-    SCOPED(lc_json) json = lc_json_make(cx, lc_str_of(text ? text : "{}"));
-    lc_str key;
-    for (lc_json_enter_object(&json); lc_json_next_key(&json, &key);) {
-        if (!lc_str_is(key, "clusteringColumns")) {
-            lc_json_skip(&json);
-            continue;
-        }
-        for (lc_json_enter_array(&json); lc_json_next_element(&json);)
-            TRY(read_clustering_column(cx, &json, arena, snapshot->definition, out));
-    }
-    return LC_OK;
-}
-
 LC_MUST_USE static lc_status count_files(lc_ctx *cx, const lc_snapshot *snapshot,
                                          lc_file_counts *out)
 {
@@ -115,7 +75,7 @@ LC_MUST_USE static lc_status add_detail(lc_ctx *cx, const lc_snapshot *snapshot,
     lc_names clustering = {0}, features = {0};
     lc_file_counts counts;
     int64_t created, modified;
-    TRY(find_clustering(cx, snapshot, arena, &clustering));
+    TRY(lc_clustering_columns(cx, arena, snapshot, &clustering));
     TRY(lc_protocol_features(cx, arena, protocol, &features));
     TRY(count_files(cx, snapshot, &counts));
     TRY(lc_snapshot_timestamp(cx, snapshot, &modified));

@@ -7,6 +7,7 @@
 #include "log/properties.h"
 #include "log/schema.h"
 #include "log/stats_columns.h"
+#include "log/stored.h"
 
 LC_MUST_USE static lc_status check_names(lc_ctx *cx, const lc_type *type)
 {
@@ -104,6 +105,11 @@ LC_MUST_USE static lc_status check_result(lc_ctx *cx, lc_arena *arena, const lc_
             return LC_FAIL(cx, DELTA_TABLE_ALREADY_CONTAINS_CDC_COLUMNS,
                            "a table with a change feed cannot have a column named \"%s\"",
                            reserved[i]);
+    if (lc_feature_is_on(definition, "rowTracking") &&
+        lc_property_flag(&definition->metadata, "delta.rowTrackingSuspended", false))
+        return LC_FAIL(
+            cx, DELTA_VIOLATE_TABLE_PROPERTY_VALIDATION_FAILED,
+            "delta.enableRowTracking and delta.rowTrackingSuspended cannot both be true");
     if (lc_pairs_get(&spec->properties, "delta.dataSkippingStatsColumns"))
         TRY(lc_stats_columns_choose(cx, arena, definition, true, &(lc_leaves){0}));
     return lc_definition_check_write(cx, definition);
@@ -126,7 +132,7 @@ lc_status lc_definition_evolve(lc_ctx *cx, const lc_definition *base, const lc_t
     }
     if (spec->name || spec->replaces)
         metadata.name = spec->name;
-    if (spec->description || spec->replaces)
+    if (spec->description || spec->replaces || spec->drops_description)
         metadata.description = spec->description;
 
     const lc_type *schema = spec->schema;
@@ -135,13 +141,14 @@ lc_status lc_definition_evolve(lc_ctx *cx, const lc_definition *base, const lc_t
     TRY(check_names(cx, schema));
     TRY(choose_partitions(cx, &arena, spec, &metadata.partition_columns));
     TRY(choose_properties(cx, &arena, base, spec, &metadata.properties));
-    TRY(lc_mapping_assign(cx, &arena, base, &metadata, &schema));
+    TRY(lc_mapping_assign(cx, &arena, base, spec, &metadata, &schema));
     TRY(lc_schema_to_json(cx, &arena, schema, &metadata.schema_json));
     TRY(lc_protocol_raise(cx, &arena, schema, &metadata, &protocol));
 
     SCOPED_BLOCK lc_definition *definition = NULL;
     TRY(lc_definition_make(cx, &protocol, &metadata, &definition));
     TRY(check_result(cx, &arena, spec, definition));
+    TRY(lc_stored_check_new(cx, spec->replaces ? NULL : base, definition));
     *out = LC_MOVE(&definition);
     return LC_OK;
 }

@@ -5,46 +5,40 @@
 #include "log/properties.h"
 #include "log/schema.h"
 
-typedef enum {
-    WRITTEN,
-    WRITTEN_IF_UNUSED, /* a duty that we don't meet, but that only some tables have */
-    NOT_WRITTEN,
-} write_support;
-
 typedef struct {
     const char *name;
-    int reader, writer; /* the least versions that have it */
-    write_support support;
+    int reader, writer;     /* the least versions that have it */
     const char *flag;       /* the property that switches it on */
     const char *field_key;  /* the field metadata that uses it */
     const char *stands_for; /* an earlier name of that feature */
+    const char *needs;      /* a feature that must come with it */
 } feature_rule;
 
-/* All of these can be read. Sorted by name. */
+/* All of these can be read and written. Sorted by name. */
 static const feature_rule features[] = {
-    {"allowColumnDefaults", 1, 7, WRITTEN_IF_UNUSED, .field_key = "CURRENT_DEFAULT"},
-    {"appendOnly", 1, 2, WRITTEN, "delta.appendOnly"},
-    {"changeDataFeed", 1, 4, WRITTEN, "delta.enableChangeDataFeed"},
-    {"checkConstraints", 1, 3, WRITTEN_IF_UNUSED},
-    {"checkpointProtection", 1, 7, WRITTEN},
-    {"clustering", 1, 7, NOT_WRITTEN},
-    {"columnMapping", 2, 5, WRITTEN},
-    {"deletionVectors", 3, 7, WRITTEN, "delta.enableDeletionVectors"},
-    {"domainMetadata", 1, 7, WRITTEN},
-    {"generatedColumns", 1, 4, WRITTEN_IF_UNUSED, .field_key = "delta.generationExpression"},
-    {"identityColumns", 1, 6, WRITTEN_IF_UNUSED, .field_key = "delta.identity.start"},
-    {"inCommitTimestamp", 1, 7, WRITTEN, "delta.enableInCommitTimestamps"},
-    {"invariants", 1, 2, WRITTEN_IF_UNUSED, .field_key = "delta.invariants"},
-    {"rowTracking", 1, 7, NOT_WRITTEN, "delta.enableRowTracking"},
-    {"timestampNtz", 3, 7, WRITTEN},
-    {"typeWidening", 3, 7, WRITTEN, "delta.enableTypeWidening", "delta.typeChanges"},
-    {"typeWidening-preview", 3, 7, WRITTEN, .stands_for = "typeWidening"},
-    {"v2Checkpoint", 3, 7, WRITTEN},
-    {"vacuumProtocolCheck", 3, 7, WRITTEN},
-    {"variantShredding", 3, 7, WRITTEN, "delta.enableVariantShredding"},
-    {"variantShredding-preview", 3, 7, WRITTEN, .stands_for = "variantShredding"},
-    {"variantType", 3, 7, WRITTEN},
-    {"variantType-preview", 3, 7, WRITTEN, .stands_for = "variantType"},
+    {"allowColumnDefaults", 1, 7, .field_key = "CURRENT_DEFAULT"},
+    {"appendOnly", 1, 2, "delta.appendOnly"},
+    {"changeDataFeed", 1, 4, "delta.enableChangeDataFeed"},
+    {"checkConstraints", 1, 3},
+    {"checkpointProtection", 1, 7},
+    {"clustering", 1, 7, .needs = "domainMetadata"},
+    {"columnMapping", 2, 5},
+    {"deletionVectors", 3, 7, "delta.enableDeletionVectors"},
+    {"domainMetadata", 1, 7},
+    {"generatedColumns", 1, 4, .field_key = "delta.generationExpression"},
+    {"identityColumns", 1, 6, .field_key = "delta.identity.start"},
+    {"inCommitTimestamp", 1, 7, "delta.enableInCommitTimestamps"},
+    {"invariants", 1, 2, .field_key = "delta.invariants"},
+    {"rowTracking", 1, 7, "delta.enableRowTracking", .needs = "domainMetadata"},
+    {"timestampNtz", 3, 7},
+    {"typeWidening", 3, 7, "delta.enableTypeWidening", "delta.typeChanges"},
+    {"typeWidening-preview", 3, 7, .stands_for = "typeWidening"},
+    {"v2Checkpoint", 3, 7},
+    {"vacuumProtocolCheck", 3, 7},
+    {"variantShredding", 3, 7, "delta.enableVariantShredding", .needs = "variantType"},
+    {"variantShredding-preview", 3, 7, .stands_for = "variantShredding"},
+    {"variantType", 3, 7},
+    {"variantType-preview", 3, 7, .stands_for = "variantType"},
 };
 static const feature_rule *const features_end = features + LC_COUNT(features);
 
@@ -192,18 +186,7 @@ LC_MUST_USE static lc_status is_used(lc_ctx *cx, const feature_rule *rule, const
 
 lc_status lc_definition_check_write(lc_ctx *cx, const lc_definition *definition)
 {
-    TRY(lc_protocol_check_known(cx, &definition->protocol));
-    SCOPED(lc_bytes) names = lc_bytes_make(cx);
-    for (const feature_rule *rule = features; rule != features_end; rule++) {
-        if (rule->support == WRITTEN || !has_exactly(&definition->protocol, rule))
-            continue;
-        bool bars = true;
-        if (rule->support == WRITTEN_IF_UNUSED)
-            TRY(is_used(cx, rule, definition->schema, &definition->metadata, &bars));
-        if (bars)
-            add_name(&names, rule->name);
-    }
-    return refuse_writing(cx, &names);
+    return lc_protocol_check_known(cx, &definition->protocol);
 }
 
 /* ---- Choosing a protocol ---- */
@@ -236,8 +219,9 @@ LC_MUST_USE static lc_status add_used(lc_ctx *cx, const lc_type *schema,
     }
     if (has_required_field(schema))
         *set |= bit_of(find_feature("invariants"));
-    if (*set & bit_of(find_feature("variantShredding")))
-        *set |= bit_of(find_feature("variantType"));
+    for (const feature_rule *rule = features; rule != features_end; rule++)
+        if (rule->needs && *set & bit_of(rule))
+            *set |= bit_of(find_feature(rule->needs));
     return LC_OK;
 }
 
@@ -249,7 +233,7 @@ LC_MUST_USE static lc_status take_requests(lc_ctx *cx, lc_arena *arena, lc_metad
         lc_pair property = metadata->properties.items[i];
         const char *name = lc_property_suffix(property.key, LC_FEATURE_PREFIX);
         const feature_rule *rule = name ? find_feature(name) : NULL;
-        if (name && (!rule || rule->support == NOT_WRITTEN))
+        if (name && !rule)
             return LC_FAIL(cx, DELTA_UNSUPPORTED_FEATURES_IN_CONFIG,
                            "lochan does not write the table feature %s", name);
         if (rule)

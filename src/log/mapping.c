@@ -72,6 +72,7 @@ typedef struct {
     lc_arena *arena;
     lc_column_mapping mode;
     int64_t last_id;
+    bool renames;
 } assigner;
 
 /* The counterpart of a type in the table as it was; both are NULL if it has none. */
@@ -122,6 +123,11 @@ LC_MUST_USE static lc_status assign(lc_ctx *cx, assigner *state, former_type for
         if (former.logical && former.logical->kind == given->kind)
             at = given->kind == LC_STRUCT ? lc_type_find(former.logical, fields[i].name)
                                           : (ptrdiff_t)i;
+        if (state->renames && former.physical && given->kind == LC_STRUCT) {
+            const char *label;
+            TRY(lc_field_get(cx, state->arena, &fields[i], NAME_KEY, &label));
+            at = label ? lc_type_find(former.physical, label) : -1;
+        }
         const lc_field *physical = at < 0 ? NULL : &former.physical->fields[at];
         bool keeps_label = physical && physical->has_id && fields[i].metadata &&
                            strcmp(fields[i].metadata, physical->metadata) == 0;
@@ -137,12 +143,15 @@ LC_MUST_USE static lc_status assign(lc_ctx *cx, assigner *state, former_type for
 }
 
 lc_status lc_mapping_assign(lc_ctx *cx, lc_arena *arena, const lc_definition *base,
-                            lc_metadata *metadata, const lc_type **schema)
+                            const lc_table_spec *spec, lc_metadata *metadata,
+                            const lc_type **schema)
 {
-    assigner state = {.arena = arena};
+    assigner state = {.arena = arena, .renames = spec->renames};
     former_type former = {0};
     TRY(lc_mapping_mode(cx, metadata, &state.mode));
-    if (base) {
+    if (base && spec->unmaps) {
+        TRY(lc_property_put(cx, arena, &metadata->properties, (lc_pair){MAX_ID_KEY}));
+    } else if (base) {
         if (base->mapping != state.mode &&
             (base->mapping != LC_MAPPING_NONE || state.mode != LC_MAPPING_NAME))
             return LC_FAIL(cx, DELTA_UNSUPPORTED_COLUMN_MAPPING_MODE_CHANGE,

@@ -13,4 +13,5 @@ LC_MUST_USE lc_status lc_mapping_physical(lc_ctx *cx, lc_arena *arena, const lc_
  * delta.columnMapping.maxColumnId. Without column mapping it takes them off instead, since they
  * can only be another table's. `base` may be NULL. */
 LC_MUST_USE lc_status lc_mapping_assign(lc_ctx *cx, lc_arena *arena, const lc_definition *base,
-                                        lc_metadata *metadata, const lc_type **schema);
+                                        const lc_table_spec *spec, lc_metadata *metadata,
+                                        const lc_type **schema);

@@ -46,12 +46,12 @@ static const property_rule rules[] = {
     {"delta.enableIcebergCompatV2", UNBUILT_FLAG},
     {"delta.enableIcebergCompatV3", UNBUILT_FLAG},
     {"delta.enableInCommitTimestamps", FLAG},
-    {"delta.enableRowTracking", UNBUILT_FLAG},
+    {"delta.enableRowTracking", FLAG},
     {"delta.enableTypeWidening", FLAG},
     {"delta.enableVariantShredding", FLAG},
     {"delta.inCommitTimestampEnablementTimestamp", INTERNAL},
     {"delta.inCommitTimestampEnablementVersion", INTERNAL},
-    {"delta.isolationLevel", CHOICE, .choices = "Serializable"},
+    {"delta.isolationLevel", CHOICE, .choices = "Serializable, WriteSerializable"},
     {"delta.logRetentionDuration", INTERVAL},
     {"delta.minReaderVersion", CHOICE, .choices = "1, 2, 3"},
     {"delta.minWriterVersion", CHOICE, .choices = "1, 2, 3, 4, 5, 6, 7"},
@@ -61,6 +61,9 @@ static const property_rule rules[] = {
     {"delta.randomizeFilePrefixes", UNBUILT_FLAG},
     {"delta.randomPrefixLength", NUMBER, 1},
     {"delta.requireCheckpointProtectionBeforeVersion", INTERNAL},
+    {"delta.rowTracking.materializedRowCommitVersionColumnName", INTERNAL},
+    {"delta.rowTracking.materializedRowIdColumnName", INTERNAL},
+    {"delta.rowTrackingSuspended", FLAG},
     {"delta.setTransactionRetentionDuration", INTERVAL},
     {"delta.targetFileSize", TEXT},
     {"delta.universalFormat.enabledFormats", UNBUILT},
@@ -198,6 +201,14 @@ LC_MUST_USE static lc_status check_value(lc_ctx *cx, lc_arena *arena, const prop
     case UNBUILT: return refuse_unbuilt(cx, property);
     default: return LC_OK;
     }
+}
+
+bool lc_property_is_internal(const char *key)
+{
+    for (const property_rule *rule = rules; rule != rules + LC_COUNT(rules); rule++)
+        if (rule->kind == INTERNAL && lc_str_is_word(lc_str_of(key), rule->key))
+            return true;
+    return false;
 }
 
 lc_status lc_property_check(lc_ctx *cx, lc_arena *arena, lc_pair *property)

@@ -18,6 +18,8 @@ bool lc_property_is(const lc_metadata *metadata, const char *key, const char *wo
 /* What follows the prefix, which may be in any letter case; or NULL. */
 const char *lc_property_suffix(const char *key, const char *prefix);
 
+/* Whether the table keeps this property itself. */
+bool lc_property_is_internal(const char *key);
 /* Checks a property that a user sets or removes, and gives it the spelling that is stored. */
 LC_MUST_USE lc_status lc_property_check(lc_ctx *cx, lc_arena *arena, lc_pair *property);
 /* Makes `properties` a new list with this one set, or removed if its value is NULL. */

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/number.h"
+#include "expr/bind.h"
 #include "log/errors.h"
 
 static const char *const simple_names[LC_KIND_COUNT] = {
@@ -165,9 +166,6 @@ lc_status lc_schema_from_json(lc_ctx *cx, lc_arena *arena, lc_str text, const lc
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status write_type(lc_ctx *cx, const lc_field *owner, const lc_type *type,
-                                        lc_bytes *out);
-
 LC_MUST_USE static lc_status write_struct(lc_ctx *cx, const lc_type *type, lc_bytes *out)
 {
     lc_bytes_add_text(out, "{\"type\":\"struct\",\"fields\":[");
@@ -176,7 +174,7 @@ LC_MUST_USE static lc_status write_struct(lc_ctx *cx, const lc_type *type, lc_by
         lc_bytes_add_text(out, "{\"name\":");
         lc_json_add_text(out, field->name);
         lc_json_add_key(out, "type");
-        TRY(write_type(cx, field, field->type, out));
+        TRY(lc_schema_add_type(cx, field, field->type, out));
         lc_json_add_key(out, "nullable");
         lc_json_add_boolean(out, !field->required);
         lc_json_add_key(out, "metadata");
@@ -193,10 +191,10 @@ LC_MUST_USE static lc_status write_list(lc_ctx *cx, const lc_field *owner, const
     bool is_map = type->kind == LC_MAP;
     lc_bytes_add_text(out, is_map ? "{\"type\":\"map\",\"keyType\":"
                                   : "{\"type\":\"array\",\"elementType\":");
-    TRY(write_type(cx, owner, type->fields[0].type, out));
+    TRY(lc_schema_add_type(cx, owner, type->fields[0].type, out));
     if (is_map) {
         lc_json_add_key(out, "valueType");
-        TRY(write_type(cx, owner, type->fields[1].type, out));
+        TRY(lc_schema_add_type(cx, owner, type->fields[1].type, out));
     }
     lc_json_add_key(out, is_map ? "valueContainsNull" : "containsNull");
     lc_json_add_boolean(out, !type->fields[is_map].required);
@@ -204,7 +202,7 @@ LC_MUST_USE static lc_status write_list(lc_ctx *cx, const lc_field *owner, const
     return LC_OK;
 }
 
-static lc_status write_type(lc_ctx *cx, const lc_field *owner, const lc_type *type, lc_bytes *out)
+lc_status lc_schema_add_type(lc_ctx *cx, const lc_field *owner, const lc_type *type, lc_bytes *out)
 {
     if (type->kind == LC_STRUCT)
         return write_struct(cx, type, out);
@@ -288,6 +286,16 @@ lc_status lc_field_set(lc_ctx *cx, lc_arena *arena, lc_field *field, const char 
                           : lc_bytes_keep(cx, &text, arena, &field->metadata);
 }
 
+lc_status lc_field_set_text(lc_ctx *cx, lc_arena *arena, lc_field *field, const char *key,
+                            const char *text)
+{
+    SCOPED(lc_bytes) json = lc_bytes_make(cx);
+    lc_str value;
+    lc_json_add_text(&json, text);
+    TRY(lc_bytes_view(cx, &json, &value));
+    return lc_field_set(cx, arena, field, key, text ? value.data : NULL);
+}
+
 lc_status lc_schema_has_key(lc_ctx *cx, const lc_type *schema, const char *key, bool *out)
 {
     SCOPED(lc_arena) arena = {0};
@@ -310,4 +318,52 @@ const lc_field *lc_field_at(const lc_type *schema, lc_field_path path)
     for (size_t i = 1; i < path.depth; i++)
         field = &field->type->fields[path.steps[i]];
     return field;
+}
+
+lc_status lc_schema_strip(lc_ctx *cx, lc_arena *arena, const char *const *keys,
+                          const lc_type **schema)
+{
+    const lc_type *type = *schema;
+    if (!type->field_count || type->kind == LC_VARIANT)
+        return LC_OK;
+    lc_field *fields;
+    TRY(LC_NEW(cx, arena, type->field_count, &fields));
+    for (size_t i = 0; i < type->field_count; i++) {
+        fields[i] = type->fields[i];
+        for (const char *const *key = keys; *key && fields[i].metadata; key++)
+            if (strstr(fields[i].metadata, *key))
+                TRY(lc_field_set(cx, arena, &fields[i], *key, NULL));
+        TRY(lc_schema_strip(cx, arena, keys, &fields[i].type));
+    }
+    return lc_nested_type(cx, arena, type->kind, fields, type->field_count, schema);
+}
+
+lc_status lc_schema_resolve(lc_ctx *cx, lc_arena *arena, const lc_type *schema,
+                            const lc_names *names, lc_field_path *out)
+{
+    size_t *steps;
+    TRY(LC_NEW(cx, arena, names->count, &steps));
+    for (size_t level = 0; level < names->count; level++) {
+        ptrdiff_t at = schema->kind == LC_VARIANT ? -1 : lc_type_find(schema, names->items[level]);
+        if (at < 0) {
+            lc_suggestion nearest = {names->items[level]};
+            for (size_t i = 0; schema->kind != LC_VARIANT && i < schema->field_count; i++)
+                lc_suggest(&nearest, schema->fields[i].name);
+            return lc_failed(lc_unresolved_column(cx, names, nearest.best));
+        }
+        steps[level] = (size_t)at;
+        schema = schema->fields[at].type;
+    }
+    *out = (lc_field_path){steps, names->count};
+    return LC_OK;
+}
+
+void lc_field_path_print(lc_bytes *out, const lc_type *schema, lc_field_path path)
+{
+    for (size_t level = 0; level < path.depth; level++) {
+        const lc_field *field = &schema->fields[path.steps[level]];
+        lc_bytes_add_text(out, level ? "." : "");
+        lc_name_print(out, field->name);
+        schema = field->type;
+    }
 }

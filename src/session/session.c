@@ -105,6 +105,8 @@ lc_status lc_session_dispatch(lc_ctx *cx, lc_session *session, lc_command *comma
     case LC_STATEMENT_QUERY: return lc_command_query(cx, command, statement);
     case LC_STATEMENT_EXPLAIN: return lc_command_explain(cx, command, statement);
     case LC_STATEMENT_ANALYZE: return lc_command_analyze(cx, command, statement);
+    case LC_STATEMENT_ALTER_TABLE: return lc_command_alter_table(cx, command, statement);
+    case LC_STATEMENT_TRUNCATE: return lc_command_truncate(cx, command, statement);
     case LC_STATEMENT_INSERT: return lc_command_insert(cx, command, statement);
     case LC_STATEMENT_DELETE:
     case LC_STATEMENT_UPDATE:

@@ -34,6 +34,14 @@ static lc_status check_count(lc_ctx *cx, const char **value)
     return LC_OK;
 }
 
+static lc_status check_overwrite_mode(lc_ctx *cx, const char **value)
+{
+    lc_str text = lc_str_of(*value);
+    if (!lc_str_is_word(text, "static") && !lc_str_is_word(text, "dynamic"))
+        return LC_FAIL(cx, INVALID_CONF_VALUE, "\"%s\" is neither static nor dynamic", *value);
+    return LC_OK;
+}
+
 static lc_status check_codec(lc_ctx *cx, const char **value)
 {
     lc_codec codec;
@@ -52,6 +60,7 @@ static const struct {
     [LC_SETTING_CODEC] = {"spark.sql.parquet.compression.codec", "snappy", check_codec},
     [LC_SETTING_ZONE] = {"spark.sql.session.timeZone", "UTC"},
     {"spark.databricks.delta.schema.autoMerge.enabled", "false", check_flag},
+    {"spark.sql.sources.partitionOverwriteMode", "static", check_overwrite_mode},
     {LC_RERUNS_SETTING, "200", check_count},
     {LC_TXN_APP_ID_SETTING},
     {LC_TXN_VERSION_SETTING, NULL, check_count},

@@ -132,6 +132,12 @@ lc_syntax *lc_rule_literal(lc_parser *p);
 const lc_type *lc_rule_type(lc_parser *p);
 /* DAY, or DAY TO SECOND. */
 const lc_type *lc_rule_interval_units(lc_parser *p);
+/* A column's type. Its length, if it has one, is appended to the entries of its metadata. */
+void lc_rule_column_type(lc_parser *p, lc_field *column, lc_bytes *metadata);
+/* Gives the field those entries, if there are any. */
+void lc_parser_end_metadata(lc_parser *p, lc_field *field, lc_bytes *entries);
+/* A name that none of the columns has. */
+const char *lc_rule_new_column_name(lc_parser *p, const lc_fields *columns);
 /* Parses one column's definition onto the list. */
 void lc_rule_column(lc_parser *p, lc_fields *columns);
 const lc_type *lc_parser_struct_type(lc_parser *p, const lc_fields *fields);

@@ -39,7 +39,12 @@ static const type_name deltalake_types[] = {
 
 static const char sized_strings[] = "VARCHAR|CHAR|CHARACTER";
 
-static const lc_type *nested_type(lc_parser *p, size_t depth);
+typedef struct {
+    size_t depth;
+    bool is_column; /* it is, or lies within, the type of a column */
+} type_context;
+
+static const lc_type *nested_type(lc_parser *p, type_context context);
 
 static const lc_type *decimal_type(lc_parser *p)
 {
@@ -104,10 +109,11 @@ const lc_type *lc_parser_struct_type(lc_parser *p, const lc_fields *fields)
     return type;
 }
 
-static void add_metadata(lc_bytes *json, const char *key, lc_str value)
+void lc_parser_end_metadata(lc_parser *p, lc_field *field, lc_bytes *entries)
 {
-    lc_bytes_printf(json, "%s\"%s\":", json->size ? "," : "{", key);
-    lc_json_add_string(json, value);
+    if (entries->size || entries->refused)
+        lc_parser_check(p, lc_arena_printf(p->cx, p->arena, &field->metadata, "{%s}",
+                                           lc_parser_keep_bytes(p, entries)));
 }
 
 /* NOT NULL and COMMENT, in either order. `json` holds what metadata the field has so far. */
@@ -118,18 +124,30 @@ static void field_options(lc_parser *p, lc_field *field, lc_bytes *json)
             field->required = true;
         } else if (!has_comment && take(p, "COMMENT")) {
             has_comment = true;
-            add_metadata(json, "comment", lc_rule_string(p));
+            lc_json_add_key(json, "comment");
+            lc_json_add_string(json, lc_rule_string(p));
         } else {
             break;
         }
     }
-    if (json->size || json->refused) {
-        lc_bytes_add_char(json, '}');
-        field->metadata = lc_parser_keep_bytes(p, json);
-    }
+    lc_parser_end_metadata(p, field, json);
 }
 
-static const lc_type *struct_type(lc_parser *p, size_t depth)
+/* A cast forgets the length of CHAR and VARCHAR. In a column, the string's field keeps it. */
+static void field_type(lc_parser *p, type_context context, lc_field *field, lc_bytes *json)
+{
+    if (!context.is_column || !looking_at(p, sized_strings)) {
+        context.depth++;
+        field->type = nested_type(p, context);
+        return;
+    }
+    const char *name = lc_str_is_word(advance(p)->text, "VARCHAR") ? "varchar" : "char";
+    lc_bytes_printf(json, "\"__CHAR_VARCHAR_TYPE_STRING\":\"%s(%lld)\"", name,
+                    (long long)string_length(p));
+    field->type = LC_TYPE(LC_STRING);
+}
+
+static const lc_type *struct_type(lc_parser *p, type_context context)
 {
     lc_fields fields = {0};
     if (take(p, "<>|< >"))
@@ -138,8 +156,8 @@ static const lc_type *struct_type(lc_parser *p, size_t depth)
     do {
         lc_field field = {.name = lc_rule_name(p)};
         take(p, ":");
-        field.type = nested_type(p, depth + 1);
         SCOPED(lc_bytes) json = lc_bytes_make(p->cx);
+        field_type(p, context, &field, &json);
         field_options(p, &field, &json);
         APPEND(p, &fields, field);
     } while (take(p, ","));
@@ -147,24 +165,27 @@ static const lc_type *struct_type(lc_parser *p, size_t depth)
     return lc_parser_struct_type(p, &fields);
 }
 
-static const lc_type *collection_type(lc_parser *p, lc_kind kind, size_t depth)
+static const lc_type *collection_type(lc_parser *p, lc_kind kind, type_context context)
 {
-    lc_parser_expect(p, "<");
-    const lc_type *first = nested_type(p, depth + 1), *second = NULL, *type = LC_TYPE(LC_VOID);
-    if (kind == LC_MAP) {
-        lc_parser_expect(p, ",");
-        second = nested_type(p, depth + 1);
+    lc_field parts[] = {{kind == LC_MAP ? "key" : "element", .required = kind == LC_MAP},
+                        {"value"}};
+    size_t count = kind == LC_MAP ? 2 : 1;
+    for (size_t i = 0; i < count; i++) {
+        SCOPED(lc_bytes) json = lc_bytes_make(p->cx);
+        lc_parser_expect(p, i ? "," : "<");
+        field_type(p, context, &parts[i], &json);
+        lc_parser_end_metadata(p, &parts[i], &json);
     }
     lc_parser_expect(p, ">");
+    const lc_type *type = LC_TYPE(LC_VOID);
     if (!p->status)
-        lc_parser_check(p, second ? lc_map_type(p->cx, p->arena, first, second, &type)
-                                  : lc_array_type(p->cx, p->arena, first, &type));
+        lc_parser_check(p, lc_nested_type(p->cx, p->arena, kind, parts, count, &type));
     return type;
 }
 
-static const lc_type *nested_type(lc_parser *p, size_t depth)
+static const lc_type *nested_type(lc_parser *p, type_context context)
 {
-    if (depth >= LC_MAX_TYPE_DEPTH - 1)
+    if (context.depth >= LC_MAX_TYPE_DEPTH - 1)
         lc_parser_fail(p, &lc_class_LIMIT_EXCEEDED, "the type nests more than %d levels deep",
                        LC_MAX_TYPE_DEPTH - 1);
     for (size_t i = 0; is_deltalake(p) && i < LC_COUNT(deltalake_types); i++)
@@ -186,11 +207,11 @@ static const lc_type *nested_type(lc_parser *p, size_t depth)
     if (take(p, "INTERVAL"))
         return lc_rule_interval_units(p);
     if (take(p, "ARRAY"))
-        return collection_type(p, LC_ARRAY, depth);
+        return collection_type(p, LC_ARRAY, context);
     if (take(p, "MAP"))
-        return collection_type(p, LC_MAP, depth);
+        return collection_type(p, LC_MAP, context);
     if (take(p, "STRUCT"))
-        return struct_type(p, depth);
+        return struct_type(p, context);
     if (is_name(peek(p, 0)))
         lc_parser_fail(p, &lc_class_UNSUPPORTED_DATATYPE, "the data type %.*s is not supported",
                        LC_SHOW(peek(p, 0)->text));
@@ -200,25 +221,25 @@ static const lc_type *nested_type(lc_parser *p, size_t depth)
 
 const lc_type *lc_rule_type(lc_parser *p)
 {
-    return nested_type(p, 0);
+    return nested_type(p, (type_context){0});
 }
 
-/* A cast forgets the length of CHAR and VARCHAR. A column keeps it in its metadata, as in Spark. */
-static const lc_type *column_type(lc_parser *p, lc_bytes *json)
+void lc_rule_column_type(lc_parser *p, lc_field *column, lc_bytes *metadata)
 {
-    if (looking_at(p, sized_strings)) {
-        const char *name = lc_str_is_word(advance(p)->text, "VARCHAR") ? "varchar" : "char";
-        lc_bytes_printf(json, "{\"__CHAR_VARCHAR_TYPE_STRING\":\"%s(%lld)\"", name,
-                        (long long)string_length(p));
-        return LC_TYPE(LC_STRING);
-    }
+    field_type(p, (type_context){.is_column = true}, column, metadata);
+}
+
+const char *lc_rule_new_column_name(lc_parser *p, const lc_fields *columns)
+{
     size_t start = p->next;
-    const lc_type *type = nested_type(p, 1);
-    size_t end = p->next;
-    for (p->next = p->status ? end : start; p->next < end; advance(p))
-        if (looking_at(p, sized_strings) && lc_parser_match(p, 1, "("))
-            lc_parser_unsupported(p, "CHAR or VARCHAR inside a nested column (use STRING)");
-    return type;
+    const char *name = lc_rule_name(p);
+    for (size_t i = 0; i < columns->count && !p->status; i++)
+        if (lc_name_equal(columns->items[i].name, name)) {
+            p->next = start;
+            lc_parser_fail(p, &lc_class_COLUMN_ALREADY_EXISTS, "the column `%s` is listed twice",
+                           name);
+        }
+    return name;
 }
 
 void lc_rule_column(lc_parser *p, lc_fields *columns)
@@ -226,17 +247,10 @@ void lc_rule_column(lc_parser *p, lc_fields *columns)
     lc_parser_refuse(p, "PRIMARY KEY|FOREIGN KEY|UNIQUE (|CHECK (");
     if (lc_parser_match(p, 2, "CHECK|PRIMARY|FOREIGN|UNIQUE"))
         lc_parser_refuse(p, "CONSTRAINT");
-    size_t start = p->next;
-    lc_field column = {.name = lc_rule_name(p)};
-    for (size_t i = 0; i < columns->count && !p->status; i++)
-        if (lc_name_equal(columns->items[i].name, column.name)) {
-            p->next = start;
-            lc_parser_fail(p, &lc_class_COLUMN_ALREADY_EXISTS, "the column `%s` is listed twice",
-                           column.name);
-        }
+    lc_field column = {lc_rule_new_column_name(p, columns)};
     take(p, ":");
     SCOPED(lc_bytes) json = lc_bytes_make(p->cx);
-    column.type = column_type(p, &json);
+    lc_rule_column_type(p, &column, &json);
     field_options(p, &column, &json);
     lc_parser_refuse(p, "DEFAULT|GENERATED ALWAYS AS|GENERATED BY DEFAULT AS|PRIMARY KEY|UNIQUE|"
                         "REFERENCES|CHECK|CONSTRAINT");

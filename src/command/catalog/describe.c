@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "command/catalog/commands.h"
+#include "log/clustering.h"
 #include "log/schema.h"
 
 /* Whether only a query can tell what the name stands for. */
@@ -73,6 +74,7 @@ lc_status lc_describe_name(lc_ctx *cx, lc_command *command, const lc_names *name
         out->schema = table->schema;
         out->comment = table->metadata.description;
         properties = &table->metadata.properties;
+        TRY(lc_clustering_columns(cx, arena, out->snapshot, &out->clustering));
         TRY(protocol_properties(cx, arena, &table->protocol, &out->properties));
     }
     for (size_t i = 0; i < properties->count; i++)

@@ -2,8 +2,7 @@
 #include "sql/statement/rules.h"
 
 /* What Spark, Delta and Databricks have and we do not. A longer phrase comes before its prefix. */
-static const char other_statements[] = "TRUNCATE|"
-                                       "COPY INTO|"
+static const char other_statements[] = "COPY INTO|"
                                        "OPTIMIZE|"
                                        "VACUUM|"
                                        "RESTORE|"
@@ -19,7 +18,6 @@ static const char other_statements[] = "TRUNCATE|"
                                        "CLEAR CACHE|"
                                        "REFRESH FUNCTION|"
                                        "LOAD DATA|"
-                                       "COMMENT ON TABLE|COMMENT ON COLUMN|"
                                        "GRANT|"
                                        "REVOKE|"
                                        "DECLARE|"
@@ -28,8 +26,6 @@ static const char other_statements[] = "TRUNCATE|"
                                        "ADD|"
                                        "LIST|"
                                        "APPLY CHANGES|"
-                                       "REPLACE TABLE|"
-                                       "ALTER TABLE|"
                                        "DROP FUNCTION|"
                                        "DROP TEMPORARY|"
                                        "DROP INDEX|"
@@ -104,7 +100,11 @@ static const struct {
     {"DELETE", lc_rule_delete},
     {"UPDATE", lc_rule_update},
     {"MERGE", lc_rule_merge},
-    {"CREATE", lc_rule_create, true},
+    {"CREATE|REPLACE TABLE", lc_rule_create, true},
+    {"ALTER TABLE", lc_rule_alter_table},
+    {"COMMENT ON TABLE", lc_rule_comment_on_table},
+    {"COMMENT ON COLUMN", lc_rule_comment_on_column},
+    {"TRUNCATE", lc_rule_truncate},
     {"INSERT", lc_rule_insert, true},
     {"DROP TABLE|DROP VIEW|DROP SCHEMA|DROP DATABASE|DROP NAMESPACE", lc_rule_drop, true},
     {"ALTER SCHEMA|ALTER DATABASE|ALTER NAMESPACE", lc_rule_alter_schema},

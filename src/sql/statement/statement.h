@@ -7,6 +7,8 @@ typedef enum {
     LC_STATEMENT_QUERY,        /* `query` */
     LC_STATEMENT_CREATE_TABLE, /* `name`, `table`, `or_replace`, `if_not_exists`, [`query`] */
     LC_STATEMENT_INSERT,       /* `name`, `insert`, `query` */
+    LC_STATEMENT_TRUNCATE,     /* `name` */
+    LC_STATEMENT_ALTER_TABLE,  /* `name`, and `syntax` as in alter.h */
     LC_STATEMENT_DELETE,       /* these three: `name`, and `syntax` as in dml.h */
     LC_STATEMENT_UPDATE,
     LC_STATEMENT_MERGE,
@@ -29,11 +31,23 @@ typedef enum {
     LC_STATEMENT_ANALYZE,       /* `name`, `analyzed` */
 } lc_statement_kind;
 
-/* A column's COMMENT is in its field's metadata, as {"comment": …}. */
+typedef struct {
+    const char *name; /* in lower case; or NULL */
+    const lc_syntax *test;
+    const char *text; /* in the dialect of `test` */
+} lc_check_syntax;
+typedef LC_LIST(lc_check_syntax) lc_check_list;
+
+/* A column's COMMENT, DEFAULT and GENERATED are in its field's metadata, as Delta stores them. */
 typedef struct {
     const lc_type *schema; /* with the columns that PARTITIONED BY gives a type; or NULL */
     const char *format;    /* USING, in lower case */
     lc_names partition_by;
+    lc_names cluster_by; /* dotted names */
+    lc_names like;       /* a table's name */
+    lc_check_list checks;
+    bool must_exist; /* REPLACE TABLE */
+    bool is_external;
     const char *location, *comment;
     lc_pairs properties, options;
 } lc_table_syntax;
@@ -44,7 +58,8 @@ typedef struct {
 } lc_partition_value;
 
 typedef struct {
-    bool overwrite, by_name;
+    bool overwrite, by_name, evolves;
+    const lc_syntax *replace_where;
     lc_names columns;
     LC_LIST(lc_partition_value) partition;
 } lc_insert_syntax;

@@ -1,26 +1,24 @@
-/* conform.c: converts and checks batches, as a match says. */
+/* conform.c: converts batches, as a match says. */
 #include "table/write/conform.h"
 
 #include "expr/cast.h"
 #include "table/errors.h"
 #include "vector/reshape.h"
 
-typedef struct {
+struct lc_conformer {
     lc_arena arena;
     const lc_type *schema;
     lc_match *matches;
     const lc_zone *zone;
     lc_schema_flags flags;
-} conformer;
+};
 
 static void destroy_conformer(void *object)
 {
-    conformer *c = object;
+    lc_conformer *c = object;
     lc_arena_release(&c->arena);
     lc_drop(c->zone);
 }
-
-/* ---- Converting ---- */
 
 static lc_status make_constant_null(lc_ctx *cx, const lc_type *type, size_t length, lc_vector **out)
 {
@@ -30,7 +28,7 @@ static lc_status make_constant_null(lc_ctx *cx, const lc_type *type, size_t leng
 }
 
 /* Text that is not of the column's type says more about the schema than about the one value. */
-static lc_status fail_misfit(lc_ctx *cx, const conformer *c, const lc_match *match,
+static lc_status fail_misfit(lc_ctx *cx, const lc_conformer *c, const lc_match *match,
                              const lc_type *from)
 {
     lc_set_error(cx,
@@ -42,23 +40,17 @@ static lc_status fail_misfit(lc_ctx *cx, const conformer *c, const lc_match *mat
     return lc_hint_overwrite(cx, cx->error.cause->status, c->flags);
 }
 
-static lc_status convert_simple(lc_ctx *cx, const conformer *c, const lc_match *match,
+static lc_status convert_simple(lc_ctx *cx, const lc_conformer *c, const lc_match *match,
                                 const lc_vector *vector, lc_vector **out)
 {
-    SCOPED_BLOCK lc_vector *cast = NULL;
-    lc_status status = lc_cast(cx, vector, match->field->type, LC_CAST_LOSSLESS, c->zone, &cast);
-    if (status)
-        return status == LC_BAD_DATA ? fail_misfit(cx, c, match, vector->type) : status;
-    if (match->limit)
-        return lc_length_enforce(cx, match->limit, match->path, cast, out);
-    *out = LC_MOVE(&cast);
-    return LC_OK;
+    lc_status status = lc_cast(cx, vector, match->field->type, LC_CAST_LOSSLESS, c->zone, out);
+    return status == LC_BAD_DATA ? fail_misfit(cx, c, match, vector->type) : status;
 }
 
-static lc_status convert(lc_ctx *cx, const conformer *c, const lc_match *match,
+static lc_status convert(lc_ctx *cx, const lc_conformer *c, const lc_match *match,
                          lc_vector *const *sources, size_t length, lc_vector **out);
 
-static lc_status convert_nested(lc_ctx *cx, const conformer *c, const lc_match *match,
+static lc_status convert_nested(lc_ctx *cx, const lc_conformer *c, const lc_match *match,
                                 const lc_vector *vector, lc_vector **out)
 {
     SCOPED_BLOCK lc_vector *flat = NULL;
@@ -77,7 +69,7 @@ static lc_status convert_nested(lc_ctx *cx, const conformer *c, const lc_match *
     return LC_OK;
 }
 
-static lc_status convert(lc_ctx *cx, const conformer *c, const lc_match *match,
+static lc_status convert(lc_ctx *cx, const lc_conformer *c, const lc_match *match,
                          lc_vector *const *sources, size_t length, lc_vector **out)
 {
     const lc_vector *vector = match->source < 0 ? NULL : sources[match->source];
@@ -91,50 +83,28 @@ static lc_status convert(lc_ctx *cx, const conformer *c, const lc_match *match,
                            : convert_simple(cx, c, match, vector, out);
 }
 
-/* ---- NOT NULL ---- */
-
-/* `excused` NULLs are there because the struct around the field is NULL. */
-static lc_status check_not_null(lc_ctx *cx, const lc_match *match, const lc_vector *vector,
-                                size_t excused)
+lc_status lc_conform(lc_ctx *cx, const lc_conformer *conformer, lc_batch *batch)
 {
-    if (!match->has_required)
-        return LC_OK;
-    size_t nulls = lc_vector_null_count(vector);
-    if (match->field->required && nulls > excused)
-        return LC_FAIL(cx, DELTA_NOT_NULL_CONSTRAINT_VIOLATED,
-                       "column \"%s\" is NOT NULL, but the data has a NULL in it", match->path);
-    if (!match->children || nulls == vector->length)
-        return LC_OK;
-    SCOPED_BLOCK lc_vector *flat = NULL;
-    TRY(lc_vector_flatten(cx, vector, &flat));
-    for (size_t i = 0; i < flat->child_count; i++)
-        TRY(check_not_null(cx, &match->children[i], flat->children[i],
-                           flat->type->kind == LC_STRUCT ? nulls : 0));
-    return LC_OK;
-}
-
-static lc_status conform_batch(lc_ctx *cx, void *state, lc_batch *batch)
-{
-    const conformer *c = state;
     SCOPED(lc_batch) result = {0};
-    TRY(lc_batch_make(cx, c->schema->field_count, batch->rows, &result));
-    for (size_t i = 0; i < result.width; i++) {
-        TRY(convert(cx, c, &c->matches[i], batch->columns, batch->rows, &result.columns[i]));
-        TRY(check_not_null(cx, &c->matches[i], result.columns[i], 0));
-    }
+    TRY(lc_batch_make(cx, conformer->schema->field_count, batch->rows, &result));
+    for (size_t i = 0; i < result.width; i++)
+        if (conformer->matches[i].source >= 0)
+            TRY(convert(cx, conformer, &conformer->matches[i], batch->columns, batch->rows,
+                        &result.columns[i]));
     lc_batch_release(batch);
     *batch = lc_batch_move(&result);
     return LC_OK;
 }
 
-lc_status lc_conform(lc_ctx *cx, lc_source *source, const lc_type *schema, const lc_zone *zone,
-                     lc_schema_flags flags, lc_source **out)
+lc_status lc_conformer_open(lc_ctx *cx, const lc_type *rows, const lc_type *table,
+                            const lc_zone *zone, lc_schema_flags flags, lc_conformer **out)
 {
-    SCOPED_BLOCK conformer *c = NULL;
+    SCOPED_BLOCK lc_conformer *c = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_conformer, &c));
-    c->schema = schema;
+    c->schema = table;
     c->zone = lc_retain(zone);
     c->flags = flags;
-    TRY(lc_match_columns(cx, &c->arena, source->schema, schema, flags, &c->matches));
-    return lc_source_map(cx, source, schema, conform_batch, c, out);
+    TRY(lc_match_columns(cx, &c->arena, rows, table, flags, &c->matches));
+    *out = LC_MOVE(&c);
+    return LC_OK;
 }

@@ -4,9 +4,14 @@
 
 #include "base/zone.h"
 #include "table/write/match.h"
-#include "vector/source.h"
+#include "vector/vector.h"
 
-/* A source of the same rows under `schema`, which must outlive it. Columns that the rows lack are
- * NULL. Schemas that differ fail here; values that do not fit fail when they are read. */
-LC_MUST_USE lc_status lc_conform(lc_ctx *cx, lc_source *source, const lc_type *schema,
-                                 const lc_zone *zone, lc_schema_flags flags, lc_source **out);
+/* A block, for any number of threads. */
+typedef struct lc_conformer lc_conformer;
+
+/* Borrows the schemas, and fails if they differ. */
+LC_MUST_USE lc_status lc_conformer_open(lc_ctx *cx, const lc_type *rows, const lc_type *table,
+                                        const lc_zone *zone, lc_schema_flags flags,
+                                        lc_conformer **out);
+/* In place. Columns that the rows lack become NULL pointers, for the row rules to fill. */
+LC_MUST_USE lc_status lc_conform(lc_ctx *cx, const lc_conformer *conformer, lc_batch *batch);

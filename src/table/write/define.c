@@ -2,8 +2,14 @@
  * description, and with its schema overwritten, the columns and the partitioning. */
 #include "table/write/define.h"
 
+#include "log/clustering.h"
+#include "log/definition_errors.h"
+#include "log/features.h"
+#include "log/schema.h"
+#include "log/stored.h"
+#include "log/widening.h"
 #include "table/errors.h"
-#include "table/write/match.h"
+#include "table/write/lengths.h"
 
 static bool gives_partitions(const lc_write *write)
 {
@@ -96,7 +102,7 @@ static lc_status plan_change(lc_ctx *cx, lc_arena *arena, const lc_write *write,
     const lc_type *rows = spec->schema;
     spec->schema = table->schema;
     if (write->schema_mode == LC_SCHEMA_MERGE)
-        TRY(lc_merge_schemas(cx, arena, table->schema, rows, &spec->schema));
+        TRY(lc_schema_merge(cx, arena, table, rows, &spec->schema));
     if (write->mode != LC_WRITE_OVERWRITE) {
         TRY(check_nothing_is_set(cx, write, metadata));
         *spec = (lc_table_spec){spec->schema};
@@ -108,17 +114,53 @@ static lc_status plan_change(lc_ctx *cx, lc_arena *arena, const lc_write *write,
     return LC_OK;
 }
 
-lc_status lc_write_define(lc_ctx *cx, lc_txn *txn, const lc_write *write)
+/* Rows may carry notes from the table that they came from. Its type changes are no part of this
+ * one's past, and the values that it filled in are only values here. */
+static lc_status adopt_schema(lc_ctx *cx, lc_arena *arena, const lc_write *write,
+                              const lc_type **out)
+{
+    static const char *const of_any[] = {LC_TYPE_CHANGES_KEY, LC_IDENTITY_MARK_KEY, NULL};
+    static const char *const of_rows[] = {LC_IDENTITY_START_KEY, LC_IDENTITY_STEP_KEY,
+                                          LC_IDENTITY_EXPLICIT_KEY, LC_DEFAULT_KEY, NULL};
+    *out = write->schema ? write->schema : write->source->schema;
+    TRY(lc_schema_strip(cx, arena, of_any, out));
+    if (!write->schema)
+        TRY(lc_schema_strip(cx, arena, of_rows, out));
+    return lc_lengths_gather(cx, arena, out);
+}
+
+/* A table that is replaced stays one that can be clustered, but by the columns given now. */
+static lc_status define_clustered(lc_ctx *cx, lc_arena *arena, lc_edit *edit, const lc_write *write,
+                                  lc_table_spec *spec)
+{
+    lc_names columns = write->cluster_by;
+    if (spec->partition_columns.count)
+        return LC_FAIL(cx, DELTA_CLUSTERING_WITH_PARTITIONED_BY,
+                       "a clustered table cannot be partitioned too");
+    if (edit->base && !write->replace && !columns.count)
+        TRY(lc_clustering_columns(cx, arena, edit->base, &columns));
+    TRY(lc_clustering_request(cx, arena, &spec->properties));
+    TRY(lc_txn_define(cx, edit->txn, spec));
+    return lc_clustering_set(cx, edit->txn, &columns);
+}
+
+lc_status lc_write_define(lc_ctx *cx, lc_edit *edit, const lc_write *write)
 {
     SCOPED(lc_arena) arena = {0};
-    lc_table_spec spec = {.schema = write->schema ? write->schema : write->source->schema,
-                          .partition_columns = write->partition_columns,
+    lc_table_spec spec = {.partition_columns = write->partition_columns,
                           .properties = write->properties,
                           .name = write->name,
                           .description = write->description,
                           .replaces = write->replace};
-    const lc_definition *table = lc_txn_definition(txn);
+    TRY(adopt_schema(cx, &arena, write, &spec.schema));
+    const lc_definition *table = lc_txn_definition(edit->txn);
     if (table && !write->replace)
         TRY(plan_change(cx, &arena, write, table, &spec));
-    return spec.schema ? lc_txn_define(cx, txn, &spec) : LC_OK;
+    if (!spec.schema)
+        return LC_OK;
+    bool is_anew = !table || write->replace || write->schema_mode == LC_SCHEMA_OVERWRITE;
+    if (is_anew &&
+        (write->cluster_by.count || (table && lc_protocol_has(&table->protocol, "clustering"))))
+        return define_clustered(cx, &arena, edit, write, &spec);
+    return lc_txn_define(cx, edit->txn, &spec);
 }

@@ -7,8 +7,6 @@
 #include "vector/format.h"
 #include "vector/reshape.h"
 
-#define METADATA_KEY "__CHAR_VARCHAR_TYPE_STRING"
-
 typedef struct {
     lc_arena *arena;
     const lc_field *field;
@@ -101,16 +99,120 @@ static lc_status parse_type(lc_ctx *cx, parser *p, const lc_type *type, lc_lengt
     return LC_OK;
 }
 
+static lc_status add_inner_notes(lc_ctx *cx, lc_arena *arena, const lc_type *type,
+                                 lc_length_limits **limits)
+{
+    for (size_t i = 0; i < type->field_count; i++) {
+        lc_length_limits *inner;
+        TRY(lc_length_limits_of(cx, arena, &type->fields[i], &inner));
+        if (inner && !*limits) {
+            TRY(LC_NEW(cx, arena, 1, limits));
+            TRY(LC_NEW(cx, arena, type->field_count, &(*limits)->children));
+        }
+        if (inner)
+            (*limits)->children[i] = inner;
+    }
+    return LC_OK;
+}
+
 lc_status lc_length_limits_of(lc_ctx *cx, lc_arena *arena, const lc_field *field,
                               lc_length_limits **out)
 {
     *out = NULL;
     parser p = {arena, field};
     if (field->metadata)
-        TRY(lc_field_get(cx, arena, field, METADATA_KEY, &p.note));
+        TRY(lc_field_get(cx, arena, field, LC_LENGTH_KEY, &p.note));
     p.at = p.note;
-    return p.note ? parse_type(cx, &p, field->type, out) : LC_OK;
+    if (p.note)
+        TRY(parse_type(cx, &p, field->type, out));
+    return add_inner_notes(cx, arena, field->type, out);
 }
+
+/* ---- Moving the notes ---- */
+
+static void print_note(lc_bytes *out, const lc_type *type, const lc_length_limits *limit)
+{
+    if (!limit) {
+        lc_type_print_simple(out, type);
+        return;
+    }
+    if (!limit->children) {
+        lc_bytes_printf(out, "%s(%zu)", limit->is_padded ? "char" : "varchar", limit->length);
+        return;
+    }
+    lc_bytes_add_text(out, type->kind == LC_STRUCT ? "struct<"
+                           : type->kind == LC_MAP  ? "map<"
+                                                   : "array<");
+    for (size_t i = 0; i < type->field_count; i++) {
+        lc_bytes_add_text(out, i ? "," : "");
+        if (type->kind == LC_STRUCT) {
+            lc_name_print(out, type->fields[i].name);
+            lc_bytes_add_char(out, ':');
+        }
+        print_note(out, type->fields[i].type, limit->children[i]);
+    }
+    lc_bytes_add_char(out, '>');
+}
+
+static lc_status set_note(lc_ctx *cx, lc_arena *arena, const lc_length_limits *limit,
+                          lc_field *field)
+{
+    SCOPED(lc_bytes) note = lc_bytes_make(cx);
+    lc_str text;
+    print_note(&note, field->type, limit);
+    TRY(lc_bytes_view(cx, &note, &text));
+    return lc_field_set_text(cx, arena, field, LC_LENGTH_KEY, text.data);
+}
+
+static lc_status spread(lc_ctx *cx, lc_arena *arena, const lc_length_limits *limit, lc_field *field)
+{
+    const lc_type *type = field->type;
+    if (!limit->children)
+        return set_note(cx, arena, limit, field);
+    lc_field *fields;
+    TRY(LC_NEW(cx, arena, type->field_count, &fields));
+    for (size_t i = 0; i < type->field_count; i++) {
+        fields[i] = type->fields[i];
+        if (limit->children[i])
+            TRY(spread(cx, arena, limit->children[i], &fields[i]));
+    }
+    TRY(lc_field_set(cx, arena, field, LC_LENGTH_KEY, NULL));
+    return lc_nested_type(cx, arena, type->kind, fields, type->field_count, &field->type);
+}
+
+static lc_status gather(lc_ctx *cx, lc_arena *arena, const lc_length_limits *limit, lc_field *field)
+{
+    TRY(lc_schema_strip(cx, arena, (const char *[]){LC_LENGTH_KEY, NULL}, &field->type));
+    return set_note(cx, arena, limit, field);
+}
+
+static lc_status move_notes(lc_ctx *cx, lc_arena *arena, bool gathers, const lc_type **schema)
+{
+    size_t count = (*schema)->field_count;
+    lc_field *fields;
+    TRY(LC_NEW(cx, arena, count, &fields));
+    for (size_t i = 0; i < count; i++) {
+        lc_length_limits *limit = NULL;
+        fields[i] = (*schema)->fields[i];
+        if (lc_is_nested(fields[i].type))
+            TRY(lc_length_limits_of(cx, arena, &fields[i], &limit));
+        if (limit)
+            TRY((gathers ? gather : spread)(cx, arena, limit, &fields[i]));
+    }
+    return lc_nested_type(cx, arena, LC_STRUCT, fields, count, schema);
+}
+
+lc_status lc_lengths_spread(lc_ctx *cx, lc_arena *arena, const lc_type **schema)
+{
+    return move_notes(cx, arena, false, schema);
+}
+
+lc_status lc_lengths_gather(lc_ctx *cx, lc_arena *arena, const lc_type **schema)
+{
+    return move_notes(cx, arena, true, schema);
+}
+
+/* ---- Enforcing ---- */
 
 static size_t count_characters(lc_str text)
 {
@@ -144,8 +246,8 @@ static lc_status fit_row(lc_ctx *cx, const lc_length_limits *limit, const char *
     return LC_OK;
 }
 
-lc_status lc_length_enforce(lc_ctx *cx, const lc_length_limits *limit, const char *column,
-                            const lc_vector *strings, lc_vector **out)
+static lc_status fit_strings(lc_ctx *cx, const lc_length_limits *limit, const char *column,
+                             const lc_vector *strings, lc_vector **out)
 {
     SCOPED_BLOCK lc_vector *flat = NULL;
     SCOPED_BLOCK lc_vector *fitted = NULL;
@@ -158,6 +260,31 @@ lc_status lc_length_enforce(lc_ctx *cx, const lc_length_limits *limit, const cha
         bool fits = !limit->is_padded && flat->views[row].size <= limit->length;
         if (!fits && !lc_vector_is_null(flat, row))
             TRY(fit_row(cx, limit, column, flat, row, fitted));
+    }
+    *out = LC_MOVE(&fitted);
+    return LC_OK;
+}
+
+lc_status lc_length_enforce(lc_ctx *cx, const lc_length_limits *limit, const char *column,
+                            const lc_vector *values, lc_vector **out)
+{
+    if (!limit->children)
+        return fit_strings(cx, limit, column, values, out);
+    SCOPED(lc_arena) arena = {0};
+    SCOPED_BLOCK lc_vector *flat = NULL;
+    SCOPED_BLOCK lc_vector *fitted = NULL;
+    TRY(lc_vector_flatten(cx, values, &flat));
+    TRY(lc_vector_borrow(cx, flat->type, flat->length, flat->data, flat->data_owner, &fitted));
+    lc_vector_share_validity(fitted, flat);
+    for (size_t i = 0; i < flat->child_count; i++) {
+        if (!limit->children[i]) {
+            fitted->children[i] = lc_retain(flat->children[i]);
+            continue;
+        }
+        const char *path;
+        TRY(lc_arena_printf(cx, &arena, &path, "%s.%s", column, flat->type->fields[i].name));
+        TRY(lc_length_enforce(cx, limit->children[i], path, flat->children[i],
+                              &fitted->children[i]));
     }
     *out = LC_MOVE(&fitted);
     return LC_OK;

@@ -1,6 +1,8 @@
-/* match.c: schema enforcement and evolution. */
+/* match.c: schema enforcement. */
 #include "table/write/match.h"
 
+#include "log/schema.h"
+#include "log/stored.h"
 #include "table/errors.h"
 
 enum { MOST_DIFFERENCES_SHOWN = 16 };
@@ -31,8 +33,6 @@ static ptrdiff_t counterpart(const lc_type *table, const lc_type *rows, size_t i
         return (ptrdiff_t)index;
     return lc_type_find(table, name);
 }
-
-/* ---- Enforcement ---- */
 
 static bool is_temporal(const lc_type *type)
 {
@@ -100,6 +100,17 @@ static lc_status pair_fields(lc_ctx *cx, matcher *m, const lc_type *rows, const 
     return LC_OK;
 }
 
+static lc_status note_missing(lc_ctx *cx, matcher *m, const lc_match *match, bool is_column)
+{
+    bool is_computed;
+    const char *fallback;
+    TRY(lc_column_is_computed(cx, match->field, &is_computed));
+    TRY(lc_field_get(cx, m->arena, match->field, LC_DEFAULT_KEY, &fallback));
+    if (!is_column || (!is_computed && !fallback))
+        note_difference(cx, m, match->path, NULL, match->field->type);
+    return LC_OK;
+}
+
 static lc_status match_fields(lc_ctx *cx, matcher *m, const lc_type *rows, const lc_type *table,
                               const lc_match *parent, lc_match **out);
 
@@ -111,7 +122,7 @@ static lc_status match_types(lc_ctx *cx, matcher *m, const lc_type *from, lc_mat
         return LC_OK;
     }
     if (!has_named_children(from)) {
-        match->is_verbatim = !match->limit && lc_type_equal(from, to);
+        match->is_verbatim = lc_type_equal(from, to);
         return LC_OK;
     }
     TRY(match_fields(cx, m, from, to, match, &match->children));
@@ -119,7 +130,6 @@ static lc_status match_types(lc_ctx *cx, matcher *m, const lc_type *from, lc_mat
     for (size_t i = 0; i < to->field_count; i++) {
         const lc_match *child = &match->children[i];
         match->is_verbatim &= child->is_verbatim && child->source == (ptrdiff_t)i;
-        match->has_required |= child->has_required;
     }
     return LC_OK;
 }
@@ -131,14 +141,10 @@ static lc_status match_fields(lc_ctx *cx, matcher *m, const lc_type *rows, const
     TRY(pair_fields(cx, m, rows, table, parent ? parent->path : NULL, *out));
     for (size_t i = 0; i < table->field_count; i++) {
         lc_match *match = &(*out)[i];
-        lc_length_limits *own;
-        TRY(lc_length_limits_of(cx, m->arena, match->field, &own));
-        match->limit = own || !parent || !parent->limit ? own : parent->limit->children[i];
-        match->has_required = match->field->required;
         if (match->source >= 0)
             TRY(match_types(cx, m, rows->fields[match->source].type, match));
         else if (match->field->required)
-            note_difference(cx, m, match->path, NULL, match->field->type);
+            TRY(note_missing(cx, m, match, !parent));
     }
     return LC_OK;
 }
@@ -179,39 +185,4 @@ lc_status lc_match_columns(lc_ctx *cx, lc_arena *arena, const lc_type *rows, con
     SCOPED(matcher) m = {arena, lc_bytes_make(cx)};
     TRY(match_fields(cx, &m, rows, table, NULL, out));
     return m.difference_count ? fail_mismatch(cx, &m, flags) : LC_OK;
-}
-
-/* ---- Evolution ---- */
-
-/* These three are one type in Parquet, so old files need no table feature to be read as wider. */
-static bool widens_in_place(const lc_type *table, const lc_type *rows)
-{
-    return lc_is_integer(table) && rows->kind > table->kind && rows->kind <= LC_INT;
-}
-
-lc_status lc_merge_schemas(lc_ctx *cx, lc_arena *arena, const lc_type *table, const lc_type *rows,
-                           const lc_type **out)
-{
-    bool is_replaced =
-        table->kind == LC_VOID ? rows->kind != LC_VOID : widens_in_place(table, rows);
-    *out = is_replaced ? rows : table;
-    if (!has_named_children(table) || rows->kind != table->kind)
-        return LC_OK;
-
-    lc_field *fields;
-    size_t count = table->field_count;
-    TRY(LC_NEW(cx, arena, count + rows->field_count, &fields));
-    for (size_t i = 0; i < count; i++)
-        fields[i] = table->fields[i];
-    bool has_changed = false;
-    for (size_t i = 0; i < rows->field_count; i++) {
-        const lc_field *field = &rows->fields[i];
-        ptrdiff_t index = counterpart(table, rows, i);
-        if (index < 0) /* the rows that are there have NULL in it */
-            fields[count++] = (lc_field){field->name, field->type, .metadata = field->metadata};
-        else
-            TRY(lc_merge_schemas(cx, arena, fields[index].type, field->type, &fields[index].type));
-        has_changed |= index < 0 || fields[index].type != table->fields[index].type;
-    }
-    return has_changed ? lc_nested_type(cx, arena, table->kind, fields, count, out) : LC_OK;
 }

@@ -1,16 +1,14 @@
 /* match.h: pairs the columns of some rows with a table's, by name, at every depth. */
 #pragma once
 
-#include "table/write/lengths.h"
+#include "vector/type.h"
 
 /* How one field of the table gets its values. */
 typedef struct lc_match {
     const lc_field *field;
-    const char *path;  /* for messages: "address.lines.element" */
-    ptrdiff_t source;  /* the rows' field in the same parent; -1 if they have none */
-    bool is_verbatim;  /* that field's vectors serve as they are */
-    bool has_required; /* this field or one inside it is NOT NULL */
-    const lc_length_limits *limit;
+    const char *path;          /* for messages: "address.lines.element" */
+    ptrdiff_t source;          /* the rows' field in the same parent; -1 if they have none */
+    bool is_verbatim;          /* that field's vectors serve as they are */
     struct lc_match *children; /* for each field of its type, if that is an array, map or struct */
 } lc_match;
 
@@ -23,12 +21,7 @@ typedef struct {
 lc_status lc_hint_overwrite(lc_ctx *cx, lc_status status, lc_schema_flags flags);
 
 /* A match for each column of the table. Fails, listing every difference, unless the rows have only
- * fields that the table has, of types that can convert, and all that are NOT NULL. */
+ * fields that the table has, of types that can convert, and all that are NOT NULL and that the
+ * table cannot fill. */
 LC_MUST_USE lc_status lc_match_columns(lc_ctx *cx, lc_arena *arena, const lc_type *rows,
                                        const lc_type *table, lc_schema_flags flags, lc_match **out);
-
-/* The table's schema with the fields that only the rows have at the end of their structs, VOID
- * replaced, and TINYINT and SMALLINT widened up to INT. It is `table` itself if nothing changes.
- * Types that conflict stay as in the table. */
-LC_MUST_USE lc_status lc_merge_schemas(lc_ctx *cx, lc_arena *arena, const lc_type *table,
-                                       const lc_type *rows, const lc_type **out);

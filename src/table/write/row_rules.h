@@ -20,6 +20,9 @@ typedef struct lc_row_rules lc_row_rules;
  * stored expression cannot be evaluated here. */
 LC_MUST_USE lc_status lc_row_rules_open(lc_ctx *cx, lc_edit *edit, lc_row_rules **out);
 
+/* Whether there are identity columns, whose values follow the order in which batches come. */
+bool lc_row_rules_number_rows(const lc_row_rules *rules);
+
 /* Completes and checks new rows, in place. Refuses values for a GENERATED ALWAYS identity column.
  */
 LC_MUST_USE lc_status lc_row_rules_insert(lc_ctx *cx, lc_row_rules *rules, lc_batch *rows);

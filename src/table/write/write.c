@@ -5,7 +5,8 @@
 #include "table/errors.h"
 #include "table/write/conform.h"
 #include "table/write/define.h"
-#include "table/write/files.h"
+#include "table/write/overwrite.h"
+#include "table/write/row_rules.h"
 
 static const struct {
     const char *name, *in_history;
@@ -35,6 +36,16 @@ static lc_status check_request(lc_ctx *cx, const lc_write *write)
 {
     if (!write->source && !write->schema)
         return LC_FAIL(cx, INVALID_ARGUMENT, "a write needs rows or a schema");
+    int narrowings = !!write->replace_where + !!write->replace_bound + write->replace_partitions;
+    if (narrowings > 1)
+        return LC_FAIL(cx, INVALID_OPTION,
+                       "a write can replace by a predicate or by partition, but not both");
+    if (narrowings && (write->mode != LC_WRITE_OVERWRITE || !write->source))
+        return LC_FAIL(cx, INVALID_OPTION,
+                       "replacing part of a table needs rows and the mode overwrite");
+    if (narrowings && (write->schema_mode == LC_SCHEMA_OVERWRITE || write->replace))
+        return LC_FAIL(cx, INVALID_OPTION,
+                       "the schema cannot be overwritten while only part of the table is");
     if (write->mode == LC_WRITE_OVERWRITE ||
         (write->schema_mode != LC_SCHEMA_OVERWRITE && !write->replace))
         return LC_OK;
@@ -55,22 +66,54 @@ static lc_status find_base(lc_ctx *cx, lc_store *store, const char *location, co
 
 /* ---- The rows ---- */
 
-static lc_status write_rows(lc_ctx *cx, lc_edit *edit, const lc_write *write)
+/* A block. */
+typedef struct {
+    lc_conformer *conformer;
+    lc_row_rules *rules;
+    const lc_overwrite *overwrite;
+} preparation;
+
+static void destroy_preparation(void *block)
 {
-    lc_files_spec spec = lc_edit_files_spec(edit);
+    preparation *self = block;
+    lc_drop(self->conformer);
+    lc_drop(self->rules);
+}
+
+static lc_status prepare(lc_ctx *cx, void *state, lc_batch *batch)
+{
+    const preparation *self = state;
+    TRY(lc_conform(cx, self->conformer, batch));
+    TRY(lc_row_rules_insert(cx, self->rules, batch));
+    return lc_overwrite_check(cx, self->overwrite, batch);
+}
+
+static lc_status write_rows(lc_ctx *cx, lc_edit *edit, const lc_write *write,
+                            lc_overwrite *overwrite)
+{
+    const lc_type *schema = lc_txn_definition(edit->txn)->schema;
     lc_schema_flags flags = {write->merge_schema_flag, write->overwrite_schema_flag};
-    lc_files_writer *files;
+    SCOPED_BLOCK preparation *steps = NULL;
     SCOPED_BLOCK lc_source *rows = NULL;
     SCOPED_BLOCK lc_stream *stream = NULL;
-    TRY(lc_conform(cx, write->source, spec.definition->schema, write->settings.zone, flags, &rows));
-    TRY(lc_edit_open_writer(cx, edit, &spec, NULL, NULL, &files));
-    TRY(lc_stream_open(cx, rows, &stream));
+    TRY(LC_ALLOC_OBJECT(cx, destroy_preparation, &steps));
+    steps->overwrite = overwrite;
+    TRY(lc_conformer_open(cx, write->source->schema, schema, write->settings.zone, flags,
+                          &steps->conformer));
+    TRY(lc_row_rules_open(cx, edit, &steps->rules));
+    /* Identity values follow the order of the rows only if this thread hands them out. */
+    bool is_serial = lc_row_rules_number_rows(steps->rules);
+    if (!is_serial)
+        TRY(lc_source_map(cx, write->source, schema, prepare, steps, &rows));
+    TRY(lc_stream_open(cx, is_serial ? write->source : rows, &stream));
     for (;;) {
         SCOPED(lc_batch) batch = {0};
         TRY(lc_stream_next(cx, stream, &batch));
         if (batch.rows == 0)
-            return lc_files_writer_finish(cx, files);
-        TRY(lc_files_writer_add(cx, files, &batch));
+            return lc_overwrite_finish(cx, overwrite) ?: lc_row_rules_finish(cx, steps->rules);
+        if (is_serial)
+            TRY(prepare(cx, steps, &batch));
+        TRY(lc_overwrite_add(cx, overwrite, &batch));
     }
 }
 
@@ -90,18 +133,6 @@ static lc_status describe_parameters(lc_ctx *cx, lc_edit *edit, const lc_write *
     return LC_OK;
 }
 
-static lc_status describe_metrics(lc_ctx *cx, lc_edit *edit, const lc_write *write)
-{
-    lc_txn_counts counts = lc_txn_count(edit->txn);
-    TRY(lc_edit_metric(cx, edit, "numFiles", counts.files_added));
-    TRY(lc_edit_metric(cx, edit, "numOutputRows", counts.records_added));
-    TRY(lc_edit_metric(cx, edit, "numOutputBytes", counts.bytes_added));
-    if (write->mode != LC_WRITE_OVERWRITE)
-        return LC_OK;
-    TRY(lc_edit_metric(cx, edit, "numRemovedFiles", counts.files_removed));
-    return lc_edit_metric(cx, edit, "numRemovedBytes", counts.bytes_removed);
-}
-
 static void warn_of_new_voids(lc_ctx *cx, const lc_edit *edit)
 {
     const lc_type *schema = lc_txn_definition(edit->txn)->schema;
@@ -116,6 +147,22 @@ static void warn_of_new_voids(lc_ctx *cx, const lc_edit *edit)
                 schema->fields[i].name);
 }
 
+lc_status lc_edit_write(lc_ctx *cx, lc_edit *edit, const lc_write *write)
+{
+    TRY(lc_write_define(cx, edit, write));
+    if (write->properties.count > 0) {
+        lc_files_spec spec = lc_edit_files_spec(edit);
+        TRY(lc_files_spec_check(cx, &spec));
+    }
+    if (edit->base && write->read_snapshot)
+        TRY(lc_txn_read(cx, edit->txn, NULL));
+    TRY(describe_parameters(cx, edit, write));
+    SCOPED_BLOCK lc_overwrite *overwrite = NULL;
+    TRY(lc_overwrite_open(cx, edit, write, &overwrite));
+    edit->commit.may_join = !edit->base && write->mode == LC_WRITE_APPEND;
+    return write->source ? write_rows(cx, edit, write, overwrite) : LC_OK;
+}
+
 static lc_status write_and_commit(lc_ctx *cx, lc_store *store, const char *location,
                                   const lc_snapshot *base, const lc_write *write,
                                   lc_write_result *out)
@@ -124,19 +171,7 @@ static lc_status write_and_commit(lc_ctx *cx, lc_store *store, const char *locat
     TRY(lc_edit_begin(cx, store, location, base, &write->settings, &edit));
     if (edit.is_needless)
         return lc_edit_commit(cx, &edit, out);
-    TRY(lc_write_define(cx, edit.txn, write));
-    if (write->properties.count > 0) {
-        lc_files_spec spec = lc_edit_files_spec(&edit);
-        TRY(lc_files_spec_check(cx, &spec));
-    }
-    if (base && write->read_snapshot)
-        TRY(lc_txn_read(cx, edit.txn, NULL));
-    if (base && write->mode == LC_WRITE_OVERWRITE)
-        TRY(lc_txn_remove_all(cx, edit.txn));
-    if (write->source)
-        TRY(write_rows(cx, &edit, write) ?: describe_metrics(cx, &edit, write));
-    TRY(describe_parameters(cx, &edit, write));
-    edit.commit.may_join = !base && write->mode == LC_WRITE_APPEND;
+    TRY(lc_edit_write(cx, &edit, write));
     TRY(lc_edit_commit(cx, &edit, out));
     warn_of_new_voids(cx, &edit);
     return LC_OK;

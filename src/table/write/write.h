@@ -1,11 +1,12 @@
 /* write.h: a whole write of rows to a table, in one commit.
  *
- * Rows are conformed to the table's schema (conform.h), become data files (files.h), and are
- * committed. After any failure but LC_UNKNOWN_OUTCOME nothing is committed, and the files and
- * folders that the write made are gone.
+ * Rows are conformed to the table's schema (conform.h), pass its rules (row_rules.h), become data
+ * files (files.h), and are committed. After any failure but LC_UNKNOWN_OUTCOME nothing is
+ * committed, and the files and folders that the write made are gone.
  */
 #pragma once
 
+#include "expr/bind.h"
 #include "table/edit.h"
 #include "vector/source.h"
 
@@ -35,9 +36,16 @@ typedef struct {
     lc_schema_mode schema_mode;
     bool replace; /* with LC_WRITE_OVERWRITE: define the table anew, as CREATE OR REPLACE does */
 
+    /* With LC_WRITE_OVERWRITE, at most one of these three narrows what is overwritten. */
+    const lc_syntax *replace_where; /* the rows that match, as every new row must */
+    const lc_expr *replace_bound;   /* the same, bound to the table; new rows are not tested */
+    bool replace_partitions;        /* the partitions that get new rows */
+    lc_binder binder; /* the settings and parameters of `replace_where`, if it needs any */
+
     /* If given, these must be an existing table's own, unless its schema is overwritten. */
     lc_names partition_columns;
     bool has_partition_columns; /* they are given even if there are none */
+    lc_names cluster_by;        /* dotted names, for a table that is defined anew */
     /* Set by creating or overwriting a table. In an append, a value that differs is an error. */
     lc_pairs properties;
     const char *name, *description;
@@ -54,3 +62,5 @@ typedef struct {
 
 LC_MUST_USE lc_status lc_table_write(lc_ctx *cx, lc_store *store, const lc_write *write,
                                      lc_write_result *out);
+/* All of a write but its commit, within an edit that the caller has begun. */
+LC_MUST_USE lc_status lc_edit_write(lc_ctx *cx, lc_edit *edit, const lc_write *write);
