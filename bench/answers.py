@@ -49,6 +49,18 @@ def only_from_new_checkpoint(table: Path) -> list[Any]:
     return [digest_files(deltalake.DeltaTable(table).file_uris()), logged_rows(table)]
 
 
+def upserted(events: pa.Table, source: pa.Table) -> pa.Table:
+    return pa.concat_tables(
+        [events.filter(pc.invert(pc.is_in(events["id"], source["id"]))), source]
+    )
+
+
+def read_table(path: Path) -> Any:
+    """By deltalake's own engine, which applies deletion vectors."""
+    query = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path))
+    return query.execute("SELECT * FROM t").read_all()
+
+
 def expected(name: str, data: Datasets) -> Any:
     source = data.get(workloads.WORKLOADS[name].dataset)
     match name:
@@ -61,6 +73,19 @@ def expected(name: str, data: Datasets) -> Any:
         case "commits":
             ids = range(workloads.commit_count(data.scale) + 1)
             return digest_rows(data.events().take([0] * len(ids)).set_column(0, "id", [list(ids)]))
+        case "delete" | "delete_dv":
+            return digest_rows(data.events().filter(pc.field("store_id") != 7))
+        case "update" | "update_dv":
+            events = data.events()
+            score = pc.add(events["score"], pc.equal(events["store_id"], 7).cast(pa.float64()))
+            return digest_rows(events.drop_columns("score").append_column("score", score))
+        case "merge" | "merge_dv" | "merge_recent":
+            upserts = workloads.read_arrow(source / workloads.UPSERTS)
+            return digest_rows(upserted(data.events(), upserts))
+        case "merge_5x":
+            events = data.events()
+            doubled = events.set_column(0, "id", pc.multiply(events["id"], 2))
+            return digest_rows(upserted(events, doubled))
         case "scan_filter" | "lookup":
             column, value = workloads.LOOKUP_FILTER if name == "lookup" else workloads.STORE_FILTER
             return digest_rows(data.events().filter(pc.field(column) == value))
@@ -89,7 +114,7 @@ def found(name: str, target: Path, value: Any) -> Any:
     """What a run gave: the worker's value, or the table that it wrote as deltalake reads it."""
     match workloads.WORKLOADS[name].gives:
         case "table":
-            return digest_rows(deltalake.DeltaTable(target).to_pyarrow_table())
+            return digest_rows(read_table(target))
         case "log":
             return (
                 only_from_new_checkpoint(target) if name == "checkpoint_1m" else logged_rows(target)

@@ -17,7 +17,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 import queries
-from workloads import PARTITIONS, read_arrow
+from workloads import PARTITIONS, UPSERTS, read_arrow
 
 EVENT_TYPES = ["view", "click", "search", "add_to_cart", "purchase", "refund", "login", "logout"]
 START_OF_2026 = 1_767_225_600_000_000
@@ -164,7 +164,33 @@ class Datasets:
         deltalake.write_deltalake(folder, self.events().slice(0, 1))
 
     def _make_many_files(self, folder: Path) -> None:
-        events, files = self.events(), self.scaled(1000)
+        self._write_in_files(folder, self.scaled(1000))
+
+    def _make_changed(self, folder: Path) -> None:
+        shutil.copytree(self.get("table"), folder, dirs_exist_ok=True)
+        self._write_upserts(folder, self.scaled(50_000), share=1)
+
+    def _make_changed_dv(self, folder: Path) -> None:
+        shutil.copytree(self.get("changed"), folder, dirs_exist_ok=True)
+        properties = {"delta.enableDeletionVectors": "true"}
+        deltalake.DeltaTable(folder).alter.set_table_properties(properties)
+
+    def _make_recent(self, folder: Path) -> None:
+        self._write_in_files(folder, 100)
+        self._write_upserts(folder, self.scaled(10_000), share=0.02)
+
+    def _write_upserts(self, folder: Path, count: int, share: float) -> None:
+        """Other values for `count` ids in the last `share` of the events, and as many new ids."""
+        events, random = self.events(), np.random.default_rng(2)
+        old = len(events) - 1 - random.choice(round(len(events) * share), count, replace=False)
+        ids = np.concatenate([old, len(events) + np.arange(count)])
+        upserts = events.take(random.choice(len(events), len(ids))).set_column(0, "id", [ids])
+        (folder / UPSERTS).mkdir()
+        with pa.ipc.new_file(folder / UPSERTS / "events.arrow", upserts.schema) as out:
+            out.write_table(upserts)
+
+    def _write_in_files(self, folder: Path, files: int) -> None:
+        events = self.events()
         rows = -(-len(events) // files)
         deltalake.write_deltalake(folder, events.slice(0, rows))
         table = deltalake.DeltaTable(folder)

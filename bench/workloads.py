@@ -145,6 +145,43 @@ def commits(package: Any, job: Job) -> Work:
     return work
 
 
+# ---- Changing ----
+
+CHANGED_ROWS = "store_id = 7"
+UPSERTS = "_upserts"  # the folder, in a dataset, of the source of its MERGE
+MERGE_MEMORY_LIMIT = "128MB"  # a fifth of the events, as Arrow has them
+
+
+def delete(package: Any, job: Job) -> Work:
+    return lambda: package.DeltaTable(job.target).delete(CHANGED_ROWS)
+
+
+def update(package: Any, job: Job) -> Work:
+    updates = {"score": "score + 1"}
+    return lambda: package.DeltaTable(job.target).update(updates, predicate=CHANGED_ROWS)
+
+
+def merge(package: Any, job: Job, **options: Any) -> Work:
+    source = read_arrow(job.source / UPSERTS)
+    return lambda: (
+        package.DeltaTable(job.target)
+        .merge(source, "t.id = s.id", source_alias="s", target_alias="t", **options)
+        .when_matched_update_all()
+        .when_not_matched_insert_all()
+        .execute()
+    )
+
+
+def merge_under_limit(job: Job) -> Work:
+    """Half of the source's rows match."""
+    source = f"SELECT id * 2 AS id, * EXCEPT (id) FROM delta.`{job.source}`"
+    statement = (
+        f"MERGE INTO delta.`{job.target}` t USING ({source}) s ON t.id = s.id"
+        " WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+    )
+    return [COMMAND, "sql", "--memory-limit", MERGE_MEMORY_LIMIT, statement]
+
+
 # ---- Reading ----
 
 Filter = tuple[str, int] | None
@@ -275,6 +312,10 @@ class Workload:
     changes_dataset: bool = False
 
 
+def change(dataset: str, function: Callable[..., Work], bar: float, **options: Any) -> Workload:
+    return Workload(dataset, each_package(function, **options), "table", bar, changes_dataset=True)
+
+
 WORKLOADS = {
     "write": Workload("arrow", writers(None), "table", 2.5),
     "write_partitioned": Workload("arrow", writers(["store_id"]), "table", 2.5),
@@ -287,6 +328,13 @@ WORKLOADS = {
     "open_1m": Workload("log_1m", each_package(list_partition), "files", 8),
     "open_json": Workload("json_log", each_package(list_partition), "files", 4),
     "checkpoint_1m": Workload("log_1m", each_package(checkpoint), "log", 2, changes_dataset=True),
+    "delete": change("changed", delete, 3),
+    "update": change("changed", update, 6),
+    "merge": change("changed", merge, 4),
+    "delete_dv": change("changed_dv", delete, 15),
+    "update_dv": change("changed_dv", update, 12),
+    "merge_dv": change("changed_dv", merge, 15),
+    "merge_recent": change("recent", merge, 2, streamed_exec=False),
     "cold_start": Workload("table", COUNTERS, "text", 10),
     "groupby": Workload("star", query_engines("groupby"), "results", 1),
     "star_join": Workload("star", query_engines("star_join"), "results", 1),
@@ -296,6 +344,7 @@ WORKLOADS = {
     "filter_10m": Workload(
         "log_10m", {"lochan": partial(query_lochan, "name", "WHERE id = -1")}, "text"
     ),
+    "merge_5x": Workload("table", {"lochan": merge_under_limit}, "table", changes_dataset=True),
     "append_1k": Workload("log_1k", {"lochan": median_append}, "log", changes_dataset=True),
     "append_1m": Workload("log_1m", {"lochan": median_append}, "log", changes_dataset=True),
 }
