@@ -8,25 +8,14 @@
 #include <inttypes.h>
 #include <libdeflate.h>
 
+#include "log/deletion_format.h"
 #include "log/files.h"
 #include "store/location.h"
-
-enum {
-    FILE_VERSION = 1,
-    PORTABLE_MAGIC = 1681511377,
-    COOKIE_WITHOUT_RUNS = 12346,
-    COOKIE_WITH_RUNS = 12347,
-    FEWEST_WITH_OFFSETS = 4, /* containers, in a bitmap with runs */
-    LARGEST_ARRAY = 4096,
-    CONTAINER_ROWS = 1 << 16,
-    UUID_TEXT_SIZE = 20,
-};
 
 /* Five characters to four bytes. */
 static bool decode_z85(lc_str text, uint8_t *out)
 {
-    static const char digits[] =
-        "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
+    static const char digits[] = Z85_DIGITS;
     for (size_t at = 0; at + 5 <= text.size; at += 5, out += 4) {
         uint64_t word = 0;
         for (size_t i = at; i < at + 5; i++) {

@@ -2,14 +2,13 @@
 
 #include "log/actions.h"
 #include "log/features.h"
+#include "log/row_ids.h"
 #include "vector/reshape.h"
 
 bool lc_tracks_rows(const lc_definition *definition, lc_row_id_columns *out)
 {
-    static const char *const keys[LC_ROW_ID_COLUMNS] = {
-        "delta.rowTracking.materializedRowIdColumnName",
-        "delta.rowTracking.materializedRowCommitVersionColumnName",
-    };
+    static const char *const keys[LC_ROW_ID_COLUMNS] = {LC_ROW_ID_COLUMN_KEY,
+                                                        LC_ROW_VERSION_COLUMN_KEY};
     for (size_t i = 0; i < LC_ROW_ID_COLUMNS; i++) {
         out->fields[i] =
             (lc_field){lc_pairs_get(&definition->metadata.properties, keys[i]), LC_TYPE(LC_LONG)};

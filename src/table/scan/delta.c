@@ -30,21 +30,8 @@ static void lister_destroy(void *object)
 static lc_status split_of_file(lc_ctx *cx, const lc_dataset_core *dataset, const lc_batch *files,
                                size_t row, lc_split **out)
 {
-    const lc_definition *definition = dataset->table->definition;
-    lc_data_file file = lc_file_at(files, row);
-    SCOPED_BLOCK lc_split *split = NULL;
-    TRY(lc_split_make(cx, &dataset->base, &split));
-    TRY(lc_file_location(cx, &split->arena, dataset->table->location, file.path, &split->location));
-    split->size = file.size;
-    split->modified = (int64_t)((uint64_t)file.modified_millis * 1000);
-    split->deletion = file.deletion;
-    if (file.deletion.storage)
-        TRY(lc_arena_text(cx, &split->arena, file.deletion.text, &split->deletion.text.data));
-    for (size_t i = 0; i < definition->partition_count; i++)
-        TRY(lc_vector_make_constant(cx, files->columns[LC_FILE_PARTITIONS + i], row, 1,
-                                    &split->constants.columns[definition->partition_columns[i]]));
-    *out = LC_MOVE(&split);
-    return LC_OK;
+    return lc_split_of_file(cx, &dataset->base, dataset->table->location,
+                            dataset->table->definition, files, row, out);
 }
 
 static void expect_file(lc_ctx *cx, const lc_batch *files, size_t row)

@@ -38,6 +38,26 @@ lc_status lc_split_make(lc_ctx *cx, const lc_dataset *dataset, lc_split **out)
     return LC_OK;
 }
 
+lc_status lc_split_of_file(lc_ctx *cx, const lc_dataset *dataset, const char *table_location,
+                           const lc_definition *definition, const lc_batch *files, size_t row,
+                           lc_split **out)
+{
+    lc_data_file file = lc_file_at(files, row);
+    SCOPED_BLOCK lc_split *split = NULL;
+    TRY(lc_split_make(cx, dataset, &split));
+    TRY(lc_file_location(cx, &split->arena, table_location, file.path, &split->location));
+    split->size = file.size;
+    split->modified = (int64_t)((uint64_t)file.modified_millis * 1000);
+    split->deletion = file.deletion;
+    if (file.deletion.storage)
+        TRY(lc_arena_text(cx, &split->arena, file.deletion.text, &split->deletion.text.data));
+    for (size_t i = 0; i < definition->partition_count; i++)
+        TRY(lc_vector_make_constant(cx, files->columns[LC_FILE_PARTITIONS + i], row, 1,
+                                    &split->constants.columns[definition->partition_columns[i]]));
+    *out = LC_MOVE(&split);
+    return LC_OK;
+}
+
 void lc_dataset_core_destroy(void *core)
 {
     lc_dataset_core *dataset = core;

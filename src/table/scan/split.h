@@ -44,6 +44,10 @@ typedef struct {
 
 LC_MUST_USE lc_status lc_split_make(lc_ctx *cx, const lc_dataset *dataset, lc_split **out);
 
+/* For a row of a batch of files. */
+LC_MUST_USE lc_status lc_split_of_file(lc_ctx *cx, const lc_dataset *dataset,
+                                       const char *table_location, const lc_definition *definition,
+                                       const lc_batch *files, size_t row, lc_split **out);
 /* Opens its file, and checks the size. `table` is whose file it is, or NULL. */
 LC_MUST_USE lc_status lc_split_open(lc_ctx *cx, lc_store *store, const lc_snapshot *table,
                                     lc_split *split, lc_parquet_file **out);

@@ -3,6 +3,8 @@
 
 #include "log/transaction.h"
 
+#define LC_UNBOUNDED_FILE_SIZE (UINT64_C(1) << 60)
+
 /* Zero asks for the table's property, or else the default. */
 typedef struct {
     const char *codec; /* delta.parquet.compression.codec; snappy */
