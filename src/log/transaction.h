@@ -71,6 +71,8 @@ typedef struct {
 LC_MUST_USE lc_status lc_txn_copy_file(lc_ctx *cx, lc_txn *txn, const lc_batch *files, size_t row,
                                        const lc_file_changes *changes);
 
+/* Fails on an append-only table, for a caller that would learn so only after its work. */
+LC_MUST_USE lc_status lc_txn_check_removes(lc_ctx *cx, const lc_txn *txn);
 /* These three take files of the base, and fail on an append-only table. */
 LC_MUST_USE lc_status lc_txn_remove_file(lc_ctx *cx, lc_txn *txn, const lc_batch *files,
                                          size_t row);

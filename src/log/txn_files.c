@@ -185,13 +185,19 @@ lc_status lc_txn_renumber_file(lc_ctx *cx, lc_txn *txn, const lc_batch *files, s
 
 /* ---- Removing ---- */
 
-LC_MUST_USE static lc_status remove_file(lc_ctx *cx, lc_txn *txn, const lc_batch *files, size_t row)
+lc_status lc_txn_check_removes(lc_ctx *cx, const lc_txn *txn)
 {
     if (!txn->rearranges && lc_feature_is_on(txn->base->definition, "appendOnly"))
         return LC_FAIL(cx, DELTA_CANNOT_MODIFY_APPEND_ONLY,
                        "the table at \"%s\" only takes appends, since it has the property "
                        "delta.appendOnly = true",
                        txn->log->table);
+    return LC_OK;
+}
+
+LC_MUST_USE static lc_status remove_file(lc_ctx *cx, lc_txn *txn, const lc_batch *files, size_t row)
+{
+    TRY(lc_txn_check_removes(cx, txn));
     SCOPED(lc_bytes) scratch = lc_bytes_make(cx);
     lc_data_file file = lc_file_at(files, row);
     size_t start = txn->text.size;

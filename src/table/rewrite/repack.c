@@ -162,6 +162,21 @@ static lc_status remove_bin(lc_ctx *cx, lc_txn *txn, const lc_bin *bin, lc_repac
     return LC_OK;
 }
 
+/* Files that are to get other physical names are decoded under those that they have. */
+static lc_status read_as_base(lc_ctx *cx, lc_edit *edit, lc_files_spec spec, repacking *shared)
+{
+    lc_file_format *format;
+    spec.definition = edit->base->definition;
+    TRY(LC_NEW(cx, &edit->arena, 1, &format));
+    TRY(lc_file_format_make(cx, &edit->arena, &spec, format));
+    if (format->schema->field_count != shared->table.format->schema->field_count)
+        return LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                       "column mapping cannot be removed together with other changes");
+    shared->table.format = format;
+    shared->options.decodes_all = true;
+    return LC_OK;
+}
+
 lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_count,
                     const lc_repack_options *options, lc_repack_counts *out)
 {
@@ -181,6 +196,8 @@ lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_co
     TRY(LC_ALLOC_ZEROED(cx, 1, &shared));
     shared->table = (lc_rewrite_table){edit->base, &ledger->plan.format};
     shared->options = (lc_carry_options){options->decodes_all, .joins_small_groups = true};
+    if (spec.definition->mapping != edit->base->definition->mapping)
+        TRY(read_as_base(cx, edit, spec, shared));
     for (size_t first = 0, most = lc_most_open_files(); first < bin_count; first += most)
         TRY(run_wave(cx, shared, ledger, bins + first, LC_MIN(most, bin_count - first)));
     if (ledger->plan.format.has_row_ids)

@@ -27,6 +27,6 @@ typedef struct {
 } lc_repack_counts;
 
 /* Works on all threads. Adds the new files to the edit and removes the old ones, all with
- * dataChange=false. */
+ * dataChange=false. The transaction may have removed column mapping from the same schema. */
 LC_MUST_USE lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_count,
                                 const lc_repack_options *options, lc_repack_counts *out);

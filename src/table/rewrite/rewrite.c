@@ -112,6 +112,8 @@ static lc_status widen_schema(lc_ctx *cx, lc_rewrite *self, lc_kind kind, size_t
 lc_status lc_rewrite_open(lc_ctx *cx, lc_edit *edit, const lc_dataset *dataset,
                           const lc_rewrite_spec *spec, lc_rewrite **out)
 {
+    if (spec->updated_count > 0)
+        TRY(lc_txn_check_removes(cx, edit->txn));
     SCOPED_BLOCK lc_rewrite *self = NULL;
     TRY(LC_ALLOC_OBJECT(cx, rewrite_destroy, &self));
     *self = (lc_rewrite){lc_retain(dataset), .lanes = cx->runtime->threads, .results = {edit}};
@@ -363,6 +365,8 @@ lc_status lc_rewrite_finish(lc_ctx *cx, lc_rewrite *rewrite, lc_rewrite_counts *
 {
     int64_t start = lc_monotonic_nanos();
     const lc_stretches *stretches;
+    if (rewrite->has_deletes)
+        TRY(lc_txn_check_removes(cx, rewrite->results.edit->txn));
     choose_means(rewrite);
     TRY(lc_row_changes_settle(cx, rewrite->changes, &stretches));
     for (lc_stretches left = *stretches; left.count > 0;)

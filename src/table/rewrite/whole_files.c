@@ -47,6 +47,7 @@ lc_status lc_rewrite_delete_files(lc_ctx *cx, lc_edit *edit, const lc_expr *pred
     SCOPED(lc_results) results = {edit};
     lc_files_request request = {predicate, .records = true, .whole = true};
     *out = (lc_rewrite_counts){0};
+    TRY(lc_txn_check_removes(cx, edit->txn));
     TRY(lc_files_open(cx, edit->base, &request, &files));
     for (bool has_ended = false; (*done = lc_files_are_exact(files)) && !has_ended;) {
         SCOPED(lc_batch) batch = {0};
