@@ -132,6 +132,20 @@ LC_MUST_USE static lc_status index_adds(lc_ctx *cx, const lc_txn *joint, add_ind
     return LC_OK;
 }
 
+static void undo_add(lc_txn *joint, lc_file_action *add, const lc_file_action *remove)
+{
+    add->is_undone = true;
+    /* Its rows may have taken along the ids of the preview, which a rival would use too. */
+    joint->no_rebase |= add->needs_row_ids && lc_assigns_row_ids(joint->definition);
+    if (!add->new_name || remove->only_hides)
+        return;
+    joint->counts.files_added--;
+    joint->counts.files_removed--;
+    joint->counts.bytes_added -= add->file_size;
+    joint->counts.bytes_removed -= add->file_size;
+    joint->counts.records_added -= add->records;
+}
+
 LC_MUST_USE static lc_status absorb_files(lc_ctx *cx, lc_txn *joint, const lc_txn *part)
 {
     SCOPED(add_index) adds = {0};
@@ -143,10 +157,7 @@ LC_MUST_USE static lc_status absorb_files(lc_ctx *cx, lc_txn *joint, const lc_tx
         size_t number;
         if (action.kind == LC_REMOVE_ACTION && adds.places.count &&
             lc_map_find(&adds.keys, lc_file_key_bytes(&action.key), &number)) {
-            lc_file_action *add = &joint->actions.items[adds.places.items[number]];
-            add->is_undone = true;
-            /* Its rows may have taken along the ids of the preview, which a rival would use too. */
-            joint->no_rebase |= add->needs_row_ids && lc_assigns_row_ids(joint->definition);
+            undo_add(joint, &joint->actions.items[adds.places.items[number]], &action);
             continue;
         }
         TRY(lc_arena_copy(cx, &joint->arena, action.new_name, &action.new_name));

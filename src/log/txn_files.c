@@ -83,7 +83,7 @@ LC_MUST_USE static lc_status add_new(lc_ctx *cx, lc_txn *txn, lc_file_action_kin
     size_t start = out->size;
     bool is_add = kind == LC_ADD_ACTION;
     lc_file_action action = {
-        .kind = kind, .needs_row_ids = is_add, .records = file->summary ? file->summary->rows : -1};
+        .kind = kind, .needs_row_ids = is_add, .file_size = file->size, .records = file->summary ? file->summary->rows : -1};
     lc_str path;
     TRY(lc_arena_copy(cx, &txn->arena, file->name, &action.new_name));
     lc_percent_encode(&encoded, lc_str_of(file->name), "/=-_.~");
@@ -276,5 +276,6 @@ lc_status lc_txn_set_deletion(lc_ctx *cx, lc_txn *txn, const lc_batch *files, si
     TRY(lc_bytes_view(cx, &stats, &add.stats));
     txn->counts.deletions_set++;
     TRY(remove_file(cx, txn, files, row));
+    txn->actions.items[txn->actions.count - 1].only_hides = true;
     return add_again(cx, txn, adds, row, &add);
 }
