@@ -1,6 +1,7 @@
 /* explain.c: EXPLAIN [ANALYZE], a row for each line of the plan. */
 #include <inttypes.h>
 
+#include "command/explain.h"
 #include "command/report.h"
 
 static void add_size(lc_bytes *out, uint64_t bytes)
@@ -64,10 +65,25 @@ static lc_status add_node(lc_ctx *cx, lc_builder *report, const lc_column_table 
     return LC_OK;
 }
 
+lc_status lc_command_show_plan(lc_ctx *cx, lc_command *command, const char *heading,
+                               const lc_plan *plan)
+{
+    SCOPED(lc_builder) report = {0};
+    TRY(lc_report_start(cx, command, "plan STRING", &report));
+    if (heading)
+        TRY(LC_REPORT(cx, &report, heading));
+    TRY(add_node(cx, &report, &command->planner.table, plan, heading ? 2 : 0));
+    return lc_source_of_builder(cx, &report, &command->rows);
+}
+
 lc_status lc_command_explain(lc_ctx *cx, lc_command *command, const lc_statement *statement)
 {
-    if (statement->inner->kind != LC_STATEMENT_QUERY)
-        return LC_FAIL(cx, UNSUPPORTED_FEATURE, "only a query can be explained");
+    lc_statement_kind kind = statement->inner->kind;
+    if (kind == LC_STATEMENT_DELETE || kind == LC_STATEMENT_UPDATE || kind == LC_STATEMENT_MERGE)
+        return lc_command_explain_dml(cx, command, statement);
+    if (kind != LC_STATEMENT_QUERY)
+        return LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                       "only a query, DELETE, UPDATE or MERGE can be explained");
     lc_planned planned;
     TRY(lc_plan_query(cx, &command->planner, statement->inner->query, &planned));
     if (statement->analyze) {
@@ -75,8 +91,5 @@ lc_status lc_command_explain(lc_ctx *cx, lc_command *command, const lc_statement
         TRY(lc_exec_query(cx, &command->planner, &planned, true, &source));
         TRY(lc_exec_discard(cx, source));
     }
-    SCOPED(lc_builder) report = {0};
-    TRY(lc_report_start(cx, command, "plan STRING", &report));
-    TRY(add_node(cx, &report, &command->planner.table, planned.root, 0));
-    return lc_source_of_builder(cx, &report, &command->rows);
+    return lc_command_show_plan(cx, command, NULL, planned.root);
 }

@@ -1,0 +1,137 @@
+/* apply.c: hands each row of the query to its clause, and what that makes of it to the rewrite. */
+#include "command/dml/dml.h"
+
+typedef struct {
+    const lc_dml *dml;
+    lc_rewrite *rewrite;
+    lc_profile *profile;                           /* of the target's scan */
+    atomic_int_fast64_t unmatched[LC_THEN_INSERT]; /* target rows, by what became of them */
+} applier;
+
+/* Some rows of a batch, ascending. */
+typedef struct {
+    const lc_batch *batch;
+    uint32_t *rows;
+    size_t count, lane;
+} selection;
+
+static lc_status evaluate(lc_ctx *cx, const lc_expr *expr, const selection *some, lc_vector **out)
+{
+    return some->count == some->batch->rows
+               ? lc_expr_eval(cx, expr, some->batch, out)
+               : lc_expr_eval_rows(cx, expr, some->batch, some->rows, some->count, out);
+}
+
+static lc_status act(lc_ctx *cx, applier *self, const lc_dml_clause *clause, const selection *some)
+{
+    SCOPED(lc_batch) values = {0};
+    SCOPED_BLOCK lc_vector *addresses = NULL;
+    lc_then then = clause->syntax->then;
+    TRY(lc_batch_make(cx, clause->values.count, some->count, &values));
+    for (size_t i = 0; i < values.width; i++)
+        if (clause->values.items[i])
+            TRY(evaluate(cx, clause->values.items[i], some, &values.columns[i]));
+    if (then == LC_THEN_INSERT)
+        return lc_rewrite_insert(cx, self->rewrite, some->lane, &values);
+    if (clause->syntax->when == LC_WHEN_NOT_MATCHED_BY_SOURCE)
+        atomic_fetch_add(&self->unmatched[then], (int64_t)some->count);
+    TRY(evaluate(cx, self->dml->address, some, &addresses));
+    return then == LC_THEN_DELETE
+               ? lc_rewrite_delete(cx, self->rewrite, some->lane, addresses)
+               : lc_rewrite_update(cx, self->rewrite, some->lane, addresses, &values);
+}
+
+static void take_away(selection *from, const selection *taken)
+{
+    size_t kept = 0;
+    for (size_t i = 0, next = 0; i < from->count; i++) {
+        if (next < taken->count && taken->rows[next] == from->rows[i])
+            next++;
+        else
+            from->rows[kept++] = from->rows[i];
+    }
+    from->count = kept;
+}
+
+/* `scratch` has room for the rows of `left`, which loses those that a clause takes. */
+static lc_status offer(lc_ctx *cx, applier *self, lc_when when, selection *left, uint32_t *scratch)
+{
+    for (size_t i = 0; left->count && i < self->dml->clauses.count; i++) {
+        const lc_dml_clause *clause = &self->dml->clauses.items[i];
+        if (clause->syntax->when != when)
+            continue;
+        selection taken = *left;
+        taken.rows = memcpy(scratch, left->rows, left->count * sizeof *scratch);
+        if (clause->condition)
+            TRY(lc_expr_refine(cx, clause->condition, taken.batch, taken.rows, &taken.count));
+        if (taken.count)
+            TRY(act(cx, self, clause, &taken));
+        take_away(left, &taken);
+    }
+    return LC_OK;
+}
+
+static lc_status apply_batch(lc_ctx *cx, void *state, lc_origin origin, lc_batch *batch)
+{
+    applier *self = state;
+    const lc_dml *dml = self->dml;
+    SCOPED_BLOCK uint32_t *rows = NULL;
+    TRY(LC_ALLOC(cx, 2 * batch->rows, &rows));
+    for (lc_when when = 0; when < LC_WHEN_COUNT; when++) {
+        selection left = {batch, rows, 0, origin.lane};
+        SCOPED_BLOCK lc_vector *addresses = NULL;
+        if (dml->is_when[when])
+            TRY(lc_expr_select(cx, dml->is_when[when], batch, rows, &left.count));
+        else if (dml->has[when])
+            for (; left.count < batch->rows; left.count++)
+                rows[left.count] = (uint32_t)left.count;
+        TRY(offer(cx, self, when, &left, rows + batch->rows));
+        if (when == LC_WHEN_MATCHED && left.count) {
+            TRY(evaluate(cx, dml->address, &left, &addresses));
+            TRY(lc_rewrite_keep(cx, self->rewrite, origin.lane, addresses));
+        }
+    }
+    return LC_OK;
+}
+
+static lc_status run_query(lc_ctx *cx, applier *self)
+{
+    lc_planner *planner = self->dml->planner;
+    lc_planned query = {self->dml->root};
+    SCOPED_BLOCK lc_source *rows = NULL;
+    TRY(lc_columns_schema(cx, &planner->table, &query.root->columns, &query.schema));
+    TRY(lc_exec_query(cx, planner, &query, false, &rows));
+    return lc_source_drain(cx, rows, apply_batch, self);
+}
+
+static lc_status count_files(lc_ctx *cx, void *state, lc_plan *scan)
+{
+    (void)cx;
+    const applier *self = state;
+    if (scan->target == self->dml->scan)
+        scan->profile = self->profile;
+    return LC_OK;
+}
+
+lc_status lc_dml_apply(lc_ctx *cx, const lc_dml *dml, lc_dml_counts *counts)
+{
+    SCOPED_BLOCK lc_rewrite *rewrite = NULL;
+    lc_rewrite_spec spec = {.updated = dml->updated.items,
+                            .updated_count = dml->updated.count,
+                            .repeats_deletes = lc_dml_deletes_matches(dml),
+                            .shown = dml->keys.items,
+                            .shown_count = dml->keys.count};
+    TRY(lc_rewrite_open(cx, dml->edit, dml->scan->dataset, &spec, &rewrite));
+    applier self = {dml, rewrite};
+    int64_t start = lc_monotonic_nanos();
+    TRY(LC_NEW(cx, dml->planner->table.arena, 1, &self.profile));
+    if (dml->spool)
+        TRY(lc_each_scan(cx, dml->root, count_files, &self));
+    TRY(run_query(cx, &self));
+    counts->files_before =
+        (int64_t)(self.profile->scan.files_read + self.profile->scan.files_skipped);
+    counts->scan_millis = lc_millis_since(start);
+    counts->unmatched_updated = self.unmatched[LC_THEN_UPDATE];
+    counts->unmatched_deleted = self.unmatched[LC_THEN_DELETE];
+    return lc_rewrite_finish(cx, rewrite, &counts->rewrite);
+}
