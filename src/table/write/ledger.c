@@ -119,6 +119,8 @@ lc_status lc_ledger_sync(lc_ctx *cx, lc_ledger *ledger)
 static lc_status remove_series(lc_ctx *cx, const lc_series_plan *plan, const lc_series *series)
 {
     char outermost[PATH_MAX];
+    if (!series->folder) /* it never began a file */
+        return LC_OK;
     snprintf(outermost, sizeof outermost, "%s/%.*s", plan->location,
              (int)strcspn(series->folder, "/"), series->folder);
     return plan->store->remove(cx, plan->store, *series->folder ? outermost : NULL,
