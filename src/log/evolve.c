@@ -105,11 +105,6 @@ LC_MUST_USE static lc_status check_result(lc_ctx *cx, lc_arena *arena, const lc_
             return LC_FAIL(cx, DELTA_TABLE_ALREADY_CONTAINS_CDC_COLUMNS,
                            "a table with a change feed cannot have a column named \"%s\"",
                            reserved[i]);
-    if (lc_feature_is_on(definition, "rowTracking") &&
-        lc_property_flag(&definition->metadata, "delta.rowTrackingSuspended", false))
-        return LC_FAIL(
-            cx, DELTA_VIOLATE_TABLE_PROPERTY_VALIDATION_FAILED,
-            "delta.enableRowTracking and delta.rowTrackingSuspended cannot both be true");
     if (lc_pairs_get(&spec->properties, "delta.dataSkippingStatsColumns"))
         TRY(lc_stats_columns_choose(cx, arena, definition, true, &(lc_leaves){0}));
     return lc_definition_check_write(cx, definition);

@@ -289,3 +289,53 @@ lc_status lc_protocol_raise(lc_ctx *cx, lc_arena *arena, const lc_type *schema,
     *protocol = raised;
     return LC_OK;
 }
+
+/* ---- Dropping a feature ---- */
+
+bool lc_protocol_lists(const lc_protocol *protocol, const char *feature)
+{
+    const feature_rule *rule = find_feature(feature);
+    return rule ? has_exactly(protocol, rule) : is_listed(&protocol->writer_features, feature);
+}
+
+const char *lc_protocol_dependent(const lc_protocol *protocol, const char *feature)
+{
+    for (const feature_rule *rule = features; rule != features_end; rule++)
+        if (rule->needs && strcmp(rule->needs, feature) == 0 && has_exactly(protocol, rule))
+            return rule->name;
+    return NULL;
+}
+
+lc_status lc_feature_is_used(lc_ctx *cx, const lc_definition *definition, const char *feature,
+                             bool *out)
+{
+    const feature_rule *rule = find_feature(feature);
+    return is_used(cx, rule->stands_for ? find_feature(rule->stands_for) : rule, definition->schema,
+                   &definition->metadata, out);
+}
+
+static feature_set set_of(const lc_protocol *protocol)
+{
+    feature_set set = 0;
+    for (const feature_rule *rule = features; rule != features_end; rule++)
+        set |= has_exactly(protocol, rule) ? bit_of(rule) : 0;
+    return set;
+}
+
+lc_status lc_protocol_lower(lc_ctx *cx, lc_arena *arena, const char *dropped, const char *added,
+                            lc_protocol *protocol)
+{
+    feature_set kept = set_of(protocol) & ~bit_of(find_feature(dropped));
+    kept |= added ? bit_of(find_feature(added)) : 0;
+    *protocol = (lc_protocol){1, 1};
+    for (const feature_rule *rule = features; rule != features_end; rule++) {
+        if (kept & bit_of(rule)) {
+            protocol->reader_version = LC_MAX(protocol->reader_version, rule->reader);
+            protocol->writer_version = LC_MAX(protocol->writer_version, rule->writer);
+        }
+    }
+    if (protocol->writer_version < LC_WRITER_LISTS_FEATURES && set_of(protocol) == kept)
+        return LC_OK;
+    protocol->writer_version = LC_WRITER_LISTS_FEATURES;
+    return list_features(cx, arena, &(lc_protocol){0}, kept, protocol);
+}

@@ -22,3 +22,16 @@ LC_MUST_USE lc_status lc_definition_check_write(lc_ctx *cx, const lc_definition 
  * delta.minWriterVersion) are taken out of the metadata. */
 LC_MUST_USE lc_status lc_protocol_raise(lc_ctx *cx, lc_arena *arena, const lc_type *schema,
                                         lc_metadata *metadata, lc_protocol *protocol);
+
+/* ---- Dropping a feature ---- */
+
+/* As lc_protocol_has, for this very name, in any letter case. */
+bool lc_protocol_lists(const lc_protocol *protocol, const char *feature);
+/* A feature of the protocol that needs this one; or NULL. */
+const char *lc_protocol_dependent(const lc_protocol *protocol, const char *feature);
+/* Whether the table's schema or properties call for a known feature. */
+LC_MUST_USE lc_status lc_feature_is_used(lc_ctx *cx, const lc_definition *definition,
+                                         const char *feature, bool *out);
+/* The lowest protocol that has all its other features, and `added` unless that is NULL. */
+LC_MUST_USE lc_status lc_protocol_lower(lc_ctx *cx, lc_arena *arena, const char *dropped,
+                                        const char *added, lc_protocol *protocol);

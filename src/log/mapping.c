@@ -9,7 +9,6 @@
 #include "log/properties.h"
 #include "log/schema.h"
 
-#define MODE_KEY "delta.columnMapping.mode"
 #define MAX_ID_KEY "delta.columnMapping.maxColumnId"
 #define NAME_KEY "delta.columnMapping.physicalName"
 #define ID_KEY "delta.columnMapping.id"
@@ -18,7 +17,7 @@ static const char *const mode_names[] = {"none", "name", "id"};
 
 lc_status lc_mapping_mode(lc_ctx *cx, const lc_metadata *metadata, lc_column_mapping *out)
 {
-    const char *text = lc_pairs_get(&metadata->properties, MODE_KEY);
+    const char *text = lc_pairs_get(&metadata->properties, LC_MAPPING_MODE_KEY);
     for (size_t mode = 0; mode < LC_COUNT(mode_names); mode++) {
         *out = (lc_column_mapping)mode;
         if (!text || lc_str_is_word(lc_str_of(text), mode_names[mode]))

@@ -51,6 +51,7 @@ static bool changes_rows(const lc_statement *statement)
 {
     switch (statement->kind) {
     case LC_STATEMENT_INSERT:
+    case LC_STATEMENT_TRUNCATE:
     case LC_STATEMENT_DELETE:
     case LC_STATEMENT_UPDATE:
     case LC_STATEMENT_MERGE: return true;
@@ -110,12 +111,11 @@ lc_status lc_session_run(lc_ctx *cx, lc_session *session, lc_command *command,
     if (changes_rows(statement) || (creates && statement->query))
         TRY(take_app_version(cx, command, &is_idempotent));
     /* The other statements that write know for themselves whether they can run again. */
-    bool repeats = creates || statement->kind == LC_STATEMENT_INSERT;
     lc_status status;
     int runs = 0;
     do
         status = lc_session_dispatch(cx, session, command, statement);
-    while (repeats && lc_command_runs_again(cx, command, &runs, &status));
+    while (creates && lc_command_runs_again(cx, command, &runs, &status));
     TRY(status);
     const char *resets = lc_pairs_get(&command->settings, LC_TXN_RESET_SETTING);
     return is_idempotent && strcmp(resets, "true") == 0

@@ -156,9 +156,8 @@ def test_a_checkpoint_keeps_what_is_still_in_force(cli, log):
     ("name", "table"),
     [
         ("teleportation", [protocol(writer=["teleportation"]), metadata()]),
-        ("rowTracking", [protocol(writer=["rowTracking", "domainMetadata"]), metadata()]),
-        ("checkConstraints", [protocol(versions=(1, 3)), metadata(constraints_c="id > 0")]),
-        ("invariants", [protocol(), metadata(field("id", "long", invariants="{}"))]),
+        ("icebergCompatV2", [protocol(writer=["icebergCompatV2"]), metadata()]),
+        ("invariant", [protocol(), metadata(field("id", "long", invariants="{}"))]),
     ],
 )
 def test_writer_features_are_refused_by_name(cli, log, name, table):

@@ -99,7 +99,7 @@ lc_status lc_command_alter_table(lc_ctx *cx, lc_command *command, const lc_state
     };
     const lc_alter_syntax *syntax = statement->syntax;
     if (syntax->kind == LC_ALTER_DROP_FEATURE)
-        return LC_FAIL(cx, UNSUPPORTED_FEATURE, "DROP FEATURE is not supported");
+        return lc_alter_drop_feature(cx, command, statement);
     return lc_alter_run(cx, command, &statement->name, syntax, actions[syntax->kind].operation,
                         actions[syntax->kind].action);
 }

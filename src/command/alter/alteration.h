@@ -4,6 +4,7 @@
 #include "command/change.h"
 #include "log/definition_errors.h"
 #include "sql/statement/alter.h"
+#include "table/scan/scan.h"
 
 typedef enum { LC_FIELD_DROPPED, LC_FIELD_RENAMED, LC_FIELD_RETYPED } lc_field_fate;
 
@@ -30,6 +31,8 @@ LC_MUST_USE lc_alter_fn lc_alter_add_columns, lc_alter_drop_columns, lc_alter_re
     lc_alter_drop_constraint, lc_alter_set_properties, lc_alter_unset_properties,
     lc_alter_cluster_by;
 
+LC_MUST_USE lc_command_fn lc_alter_drop_feature;
+
 /* Runs an action as a commit of its own, and again after a conflict. */
 LC_MUST_USE lc_status lc_alter_run(lc_ctx *cx, lc_command *command, const lc_names *name,
                                    const lc_alter_syntax *syntax, const char *operation,
@@ -41,6 +44,9 @@ LC_MUST_USE lc_status lc_alter_parameter(lc_ctx *cx, lc_alteration *self, const 
 
 /* ---- The rows that are there (rows.c) ---- */
 
+/* The commit depends on the rows that are asked for. */
+LC_MUST_USE lc_status lc_alter_open_rows(lc_ctx *cx, lc_alteration *self,
+                                         const lc_scan_request *request, lc_stream **out);
 /* A batch that starts with a row for which `test` is false or NULL; or none. The commit depends on
  * there being no such row. */
 LC_MUST_USE lc_status lc_alter_find_violation(lc_ctx *cx, lc_alteration *self, const lc_expr *test,
@@ -49,6 +55,16 @@ LC_MUST_USE lc_status lc_alter_find_violation(lc_ctx *cx, lc_alteration *self, c
 LC_MUST_USE lc_status lc_alter_check_not_null(lc_ctx *cx, lc_alteration *self, lc_field_path path);
 /* Moves the high-water mark of an identity column past the values that the table holds. */
 LC_MUST_USE lc_status lc_alter_sync_identity(lc_ctx *cx, lc_alteration *self, lc_field *column);
+
+/* ---- Writing files anew ---- */
+
+/* Every file, for the table as it is now defined, whose columns have the types that they had. */
+LC_MUST_USE lc_alter_fn lc_alter_rewrite_files;
+/* Defines the table by `spec`, which turns column mapping off, and then does that. */
+LC_MUST_USE lc_alter_fn lc_alter_remove_mapping;
+/* The files that have a deletion vector. */
+LC_MUST_USE lc_alter_fn lc_alter_purge_deletions;
+bool lc_files_have_deletions(const lc_batch *files);
 
 /* ---- What depends on a field (dependents.c) ---- */
 

@@ -2,6 +2,7 @@
 #include "command/alter/alteration.h"
 
 #include "base/json.h"
+#include "log/mapping.h"
 #include "log/properties.h"
 #include "log/stored.h"
 #include "table/write/violation.h"
@@ -29,8 +30,12 @@ static lc_status refuse_reserved(lc_ctx *cx, const char *key)
 static lc_status apply_properties(lc_ctx *cx, lc_alteration *self)
 {
     const lc_pairs *given = &self->syntax->properties;
+    bool unmaps = false;
     for (size_t i = 0; i < given->count; i++) {
         lc_pair property = given->items[i];
+        unmaps |= self->table->mapping != LC_MAPPING_NONE &&
+                  lc_str_is_word(lc_str_of(property.key), LC_MAPPING_MODE_KEY) &&
+                  (!property.value || lc_str_is_word(lc_str_of(property.value), "none"));
         TRY(refuse_reserved(cx, property.key));
         if (strcmp(property.key, "comment") == 0) {
             self->spec.description = property.value;
@@ -39,7 +44,7 @@ static lc_status apply_properties(lc_ctx *cx, lc_alteration *self)
             TRY(LC_ARENA_PUSH(cx, self->arena, &self->spec.properties, property));
         }
     }
-    TRY(lc_alter_define(cx, self));
+    TRY(unmaps ? lc_alter_remove_mapping(cx, self) : lc_alter_define(cx, self));
     lc_files_spec files = lc_edit_files_spec(self->edit);
     /* A property that another engine left, and that we pass over, must not bar other changes. */
     lc_definition asked = *files.definition;

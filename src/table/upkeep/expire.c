@@ -17,11 +17,9 @@ void lc_expired_release(lc_expired *expired)
 }
 
 /* In microseconds. */
-static int64_t choose_cutoff(lc_ctx *cx, const lc_metadata *metadata, bool whole_days)
+static int64_t choose_cutoff(lc_ctx *cx, int64_t retention, bool whole_days)
 {
     int64_t now = lc_now_micros(cx) / 1000;
-    int64_t retention = lc_property_millis(metadata, "delta.logRetentionDuration",
-                                           DEFAULT_RETENTION_DAYS * LC_MICROS_PER_DAY / 1000);
     int64_t cutoff = (now - LC_MIN(retention, now)) * 1000;
     return whole_days ? cutoff - cutoff % LC_MICROS_PER_DAY : cutoff + 999;
 }
@@ -120,12 +118,13 @@ LC_MUST_USE static lc_status pick_leftovers(lc_ctx *cx, const lc_segment *segmen
     return LC_OK;
 }
 
-lc_status lc_expired_find(lc_ctx *cx, const lc_snapshot *snapshot, bool whole_days, lc_expired *out)
+LC_MUST_USE static lc_status find_expired(lc_ctx *cx, const lc_snapshot *snapshot,
+                                          int64_t retention, bool whole_days, lc_expired *out)
 {
     const lc_log *log = snapshot->segment->log;
     SCOPED(lc_timeline) timeline = {0};
     lc_log_file first = lc_commit_file(0);
-    int64_t cutoff = choose_cutoff(cx, &snapshot->definition->metadata, whole_days), start;
+    int64_t cutoff = choose_cutoff(cx, retention, whole_days), start;
     size_t expired;
     bool has_first;
     TRY_CTX(cx, lc_protocol_check_known(cx, &snapshot->definition->protocol),
@@ -145,4 +144,18 @@ lc_status lc_expired_find(lc_ctx *cx, const lc_snapshot *snapshot, bool whole_da
     TRY(lc_folder_read(cx, log->store, log->folder, &out->folder));
     TRY(pick_versions(cx, &timeline.listing, start, out));
     return pick_leftovers(cx, snapshot->segment, start, out);
+}
+
+lc_status lc_expired_find(lc_ctx *cx, const lc_snapshot *snapshot, bool whole_days, lc_expired *out)
+{
+    int64_t retention =
+        lc_property_millis(&snapshot->definition->metadata, "delta.logRetentionDuration",
+                           DEFAULT_RETENTION_DAYS * LC_MICROS_PER_DAY / 1000);
+    return find_expired(cx, snapshot, retention, whole_days, out);
+}
+
+lc_status lc_expired_find_past(lc_ctx *cx, const lc_snapshot *snapshot, int64_t retention_millis,
+                               lc_expired *out)
+{
+    return find_expired(cx, snapshot, retention_millis, false, out);
 }

@@ -16,6 +16,9 @@ void lc_expired_release(lc_expired *expired);
  * other engines: a writer that has only stalled must not find the version after its own free. */
 LC_MUST_USE lc_status lc_expired_find(lc_ctx *cx, const lc_snapshot *snapshot, bool whole_days,
                                       lc_expired *out);
+/* The same for another retention than the table's. */
+LC_MUST_USE lc_status lc_expired_find_past(lc_ctx *cx, const lc_snapshot *snapshot,
+                                           int64_t retention_millis, lc_expired *out);
 
 /* Adds the names of the sidecars that some checkpoints use. */
 LC_MUST_USE lc_status lc_sidecars_in_use(lc_ctx *cx, const struct lc_segment *segment,

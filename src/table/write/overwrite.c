@@ -53,8 +53,17 @@ static lc_status bind_predicate(lc_ctx *cx, lc_overwrite *self, const lc_type *s
 
 static lc_status delete_matching(lc_ctx *cx, lc_overwrite *self, const lc_expr *predicate)
 {
-    (void)self, (void)predicate;
-    return LC_FAIL(cx, UNSUPPORTED_FEATURE, "replacing rows by a predicate is not supported");
+    lc_edit *edit = self->edit;
+    bool is_done;
+    TRY(lc_txn_read(cx, edit->txn, predicate));
+    TRY(lc_rewrite_delete_files(cx, edit, predicate, &is_done, &self->counts));
+    if (is_done)
+        return LC_OK;
+    SCOPED_BLOCK lc_dataset *dataset = NULL;
+    TRY(lc_dataset_addressed(cx, edit->base, &dataset));
+    TRY(lc_rewrite_open(cx, edit, dataset, &(lc_rewrite_spec){.inserts_are_complete = true},
+                        &self->rewrite));
+    return lc_rewrite_delete_where(cx, self->rewrite, predicate);
 }
 
 static lc_status replace_matching(lc_ctx *cx, lc_overwrite *self)
@@ -200,7 +209,8 @@ lc_status lc_overwrite_open(lc_ctx *cx, lc_edit *edit, const lc_write *write, lc
 
 lc_status lc_overwrite_add(lc_ctx *cx, lc_overwrite *overwrite, lc_batch *rows)
 {
-    return lc_files_writer_add(cx, overwrite->files, rows);
+    return overwrite->rewrite ? lc_rewrite_insert(cx, overwrite->rewrite, 0, rows)
+                              : lc_files_writer_add(cx, overwrite->files, rows);
 }
 
 static lc_status describe_metrics(lc_ctx *cx, const lc_overwrite *self)
@@ -232,7 +242,8 @@ static lc_status describe_metrics(lc_ctx *cx, const lc_overwrite *self)
 
 lc_status lc_overwrite_finish(lc_ctx *cx, lc_overwrite *overwrite)
 {
-    TRY(lc_files_writer_finish(cx, overwrite->files));
+    TRY(overwrite->rewrite ? lc_rewrite_finish(cx, overwrite->rewrite, &overwrite->counts)
+                           : lc_files_writer_finish(cx, overwrite->files));
     if (overwrite->partition_tests.count)
         TRY(remove_partitions(cx, overwrite));
     return describe_metrics(cx, overwrite);
