@@ -31,9 +31,6 @@ static void rewrite_destroy(void *object)
     lc_rewrite *self = object;
     for (size_t i = 0; self->inserted && i < self->lanes; i++)
         lc_shelf_release(&self->inserted[i]);
-    lc_drop(self->copies);
-    lc_drop(self->new_rows);
-    lc_drop(self->change_rows);
     lc_results_release(&self->results);
     lc_drop(self->changes);
     lc_drop(self->plan.depot);
