@@ -98,7 +98,7 @@ def test_the_change_feed_has_every_statement(tmp_path, partitioned):
 
 def test_a_failed_statement_undoes_only_itself(t):
     t.sql("BEGIN; INSERT INTO {t} VALUES (5, 50, 0)")
-    assert error_of(t, "UPDATE {t} SET balance = 1 / (id - 4)") == "DIVIDE_BY_ZERO"
+    assert error_of(t, "UPDATE {t} SET balance = 1 DIV (id - 4)") == "DIVIDE_BY_ZERO"
     t.sql("COMMIT")
     assert t.balances() == {**START, 5: 50}
     assert not t.stray_files()
