@@ -1,5 +1,6 @@
 """Writers in separate processes, all at once."""
 
+import json
 import random
 import subprocess
 
@@ -117,7 +118,9 @@ def test_racing_appends_get_distinct_row_ids_and_rising_timestamps(cli, tmp_path
     assert [add["defaultRowCommitVersion"] for add in adds] == list(versions)
     times = [t.log(version)[0]["commitInfo"]["inCommitTimestamp"] for version in versions]
     assert times == sorted(set(times))
-    assert [t.log(version, "crc")[0]["numFiles"] for version in versions[19:]] == list(versions[19:])
+    checksums = {int(path.stem): json.loads(path.read_text()) for path in t.path.rglob("*.crc")}
+    assert t.version in checksums
+    assert all(checksum["numFiles"] == version for version, checksum in checksums.items())
 
 
 def test_a_pinned_version_is_never_run_again(tmp_path):

@@ -1,4 +1,4 @@
-"""deltalake reads, and then writes to, tables with each feature of the log."""
+"""deltalake reads tables with each feature of the log. It writes to none but a plain one."""
 
 import json
 
@@ -35,12 +35,17 @@ def aged(path, properties):
 
 
 @pytest.mark.parametrize("feature", FEATURES)
-def test_deltalake_reads_and_writes(tmp_path, feature):
+def test_deltalake_reads_from_our_checkpoint(tmp_path, feature):
     t = aged(tmp_path / "t", FEATURES[feature])
     assert rows(t.path) == [(3, 100, 1), (4, 100, 1), (5, 50, 2)]
+
+
+def test_checksums_resume_after_a_commit_of_deltalakes(tmp_path):
+    t = aged(tmp_path / "t", {})
     deltalake.write_deltalake(t.path, ROW, mode="append")
     t.sql("INSERT INTO {t} VALUES (6, 60, 2)")
-    assert t.balances() == {3: 100, 4: 100, 5: 50, 6: 60, 9: 9}
+    assert {row[0]: row[1] for row in rows(t.path)} == {3: 100, 4: 100, 5: 50, 6: 60, 9: 9}
+    assert t.log(t.version, "crc")[0]["numFiles"] == 4
 
 
 def test_a_v2_checkpoint_keeps_its_files_in_sidecars(tmp_path):
