@@ -1,7 +1,7 @@
 /* Deletion vectors: read back whole, and refused when damaged. */
 #include <libdeflate.h>
 
-#include "log/deletion.h"
+#include "log/deletion_writer.h"
 #include "support.h"
 
 enum { CONTAINER = 65536, KEYS = 4, RUN_KEY = 2, ROWS = 3 * CONTAINER + 100 };
@@ -131,11 +131,40 @@ static void a_vector_must_agree_with_the_log_and_the_file(void **state)
     }
 }
 
+static void packing_takes_the_smallest_containers(void **state)
+{
+    fixture *f = *state;
+    SCOPED_BLOCK uint8_t *bits = NULL;
+    SCOPED(lc_bytes) packed = lc_bytes_make(f->cx);
+    SCOPED(lc_bytes) expected = serialize(f, true);
+    OK(LC_ALLOC(f->cx, lc_bitmap_size(ROWS), &bits));
+    memset(bits, 0xff, lc_bitmap_size(ROWS) + LC_PADDING);
+    for (uint32_t row = 0; row < ROWS; row++)
+        if (!is_deleted(row))
+            lc_bit_clear(bits, row);
+    OK(lc_deletion_pack(f->cx, &(lc_row_marks){bits, ROWS}, &packed));
+    assert_int_equal(packed.size, expected.size);
+
+    SCOPED(lc_deletion_file) file = lc_deletion_file_make(f->cx);
+    lc_deletion_vector vector;
+    const char *location;
+    for (int i = 0; i < 2; i++)
+        OK(lc_deletion_file_add(f->cx, &file, (lc_str){packed.data, packed.size},
+                                count_deleted(0, ROWS), &vector));
+    OK(lc_deletion_location(f->cx, &f->arena, f->folder, &vector, &location));
+    OK(lc_store_put(f->cx, f->store, location, (lc_str){file.contents.data, file.contents.size}));
+    lc_row_marks marks;
+    OK(lc_deletion_load(f->cx, f->store, f->folder, &vector, ROWS, &marks));
+    assert_memory_equal(marks.bits, bits, ROWS / 8);
+    lc_drop(marks.bits);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(every_container_is_unpacked),
         TEST(a_vector_must_agree_with_the_log_and_the_file),
+        TEST(packing_takes_the_smallest_containers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
