@@ -173,7 +173,8 @@ static void check_table(fixture *f, const model *m, const lc_snapshot *snapshot)
             for (size_t i = 1, next = 0; i < batch->width; i++) {
                 bool is_assigned = next < m->updated_count && m->updated[next] == i;
                 const lc_batch *from = is_assigned && m->fates[id] == UPDATED ? &m->new : &m->old;
-                assert_int_equal(lc_vector_compare(batch->columns[i], row, from->columns[i], id), 0);
+                assert_int_equal(lc_vector_compare(batch->columns[i], row, from->columns[i], id),
+                                 0);
                 next += is_assigned;
             }
         }

@@ -173,23 +173,33 @@ def test_bloom_filters_are_carried_along(tmp_path):
     table = events().set_column(0, "id", [range(0, 6000, 2)])
     lochan.write_deltalake(tmp_path, table, configuration={"lochan.bloomFilterColumns": "id"})
     run(tmp_path, "UPDATE $t SET score = 0 WHERE id = 4")
-    probe = f"SELECT bloom_filter_excludes FROM parquet_bloom_probe('{file_of(tmp_path, 1)}', 'id', "
-    assert [duckdb.sql(f"{probe}{key})").fetchone()[0] for key in (500, 501)] == [False, True]
+    probe = (
+        f"SELECT bloom_filter_excludes FROM parquet_bloom_probe('{file_of(tmp_path, 1)}', 'id', "
+    )
+    assert [duckdb.sql(f"{probe}{key})").fetchall()[0][0] for key in (500, 501)] == [False, True]
 
 
-@pytest.mark.parametrize("writer", [lochan.write_deltalake, deltalake.write_deltalake])
+def write_without_statistics(path, table):
+    """deltalake fails on the bounds of large decimals, and on slices of nested columns."""
+    configuration = {"delta.dataSkippingStatsColumns": "id"}
+    deltalake.write_deltalake(path, table.combine_chunks(), configuration=configuration)
+    run(path, "ALTER TABLE $t UNSET TBLPROPERTIES ('delta.dataSkippingStatsColumns')")
+
+
+@pytest.mark.parametrize("writer", [lochan.write_deltalake, write_without_statistics])
 @pytest.mark.parametrize("seed", range(12))
 def test_random_schemas(tmp_path, writer, seed):
     table = random_table(seed)
     writer(tmp_path, table)
+    version = len(list(tmp_path.glob("_delta_log/*.json")))
     run(tmp_path, "UPDATE $t SET id = id + 1000 WHERE id % 7 = 0")
     ids = [i if i % 7 else i + 1000 for i in range(len(table))]
     expected = table.set_column(0, "id", [ids])
-    assert_same_rows(pq.read_table(file_of(tmp_path, 1)), expected)
+    assert_same_rows(pq.read_table(file_of(tmp_path, version)), expected)
     assert_same_rows(run(tmp_path, "SELECT * FROM $t"), expected)
 
     lochan.write_deltalake(tmp_path / "fresh", expected)
-    (spliced,), (fresh,) = actions(tmp_path, 1, "add"), actions(tmp_path / "fresh", 0, "add")
+    (spliced,), (fresh,) = actions(tmp_path, version, "add"), actions(tmp_path / "fresh", 0, "add")
     assert statistics(spliced) == statistics(fresh)
 
 
@@ -221,6 +231,18 @@ def test_mapped_renamed_dropped_added_and_widened_columns(tmp_path):
 # ---- Deletion vectors ----
 
 
+def live_ids(path):
+    """By deltalake's reading of the vectors. Its own scan applies them to the wrong batches."""
+    table = deltalake.DeltaTable(path)
+    vectors = pa.table(table.deletion_vectors()).to_pylist()
+    kept = {unquote(v["filepath"]).removeprefix("file://"): v["selection_vector"] for v in vectors}
+    ids = []
+    for file in table.file_uris():
+        column = pq.ParquetFile(file).read()["id"]
+        ids += (column.filter(kept[file]) if file in kept else column).to_pylist()
+    return sorted(ids)
+
+
 def test_deletion_vectors_add_up_and_share_a_file(tmp_path):
     count = 300_000
     table = pa.table({"id": pa.array(range(count)), "part": [i // 290_000 for i in range(count)]})
@@ -229,9 +251,11 @@ def test_deletion_vectors_add_up_and_share_a_file(tmp_path):
     for version, condition in enumerate(conditions, 1):
         run(tmp_path, f"DELETE FROM $t WHERE {condition}")
         assert len(list(tmp_path.glob("deletion_vector_*.bin"))) == version
-        query = f"SELECT id FROM range({count}) t(id) WHERE NOT ({' OR '.join(conditions[:version])})"
+        query = (
+            f"SELECT id FROM range({count}) t(id) WHERE NOT ({' OR '.join(conditions[:version])})"
+        )
         expected = [row[0] for row in duckdb.sql(query).fetchall()]
-        assert sorted(read(tmp_path)["id"].to_pylist()) == expected
+        assert live_ids(tmp_path) == expected
     assert len(list(tmp_path.rglob("*.parquet"))) == 2
     assert all(statistics(add)["tightBounds"] is False for add in actions(tmp_path, 3, "add"))
 
@@ -269,7 +293,9 @@ def test_change_data_holds_every_change(tmp_path, vectors):
     ]
     assert all(cdc["path"].startswith("_change_data/part=") for cdc in actions(tmp_path, 1, "cdc"))
     feed = pa.table(deltalake.DeltaTable(tmp_path).load_cdf(starting_version=1).read_all())
-    assert {tuple(r.values()) for r in feed.select(["id", "part", "n", "_change_type"]).to_pylist()} == {
+    assert {
+        tuple(r.values()) for r in feed.select(["id", "part", "n", "_change_type"]).to_pylist()
+    } == {
         (0, "a", 0, "delete"),
         (1, "b c", 0, "update_preimage"),
         (1, "b c", 1, "update_postimage"),
