@@ -67,6 +67,14 @@ static lc_status spill(lc_ctx *cx, lc_depot *depot, lc_parcel *parcel)
     return status;
 }
 
+lc_status lc_shelf_evict(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf)
+{
+    for (size_t i = shelf->taken; i < shelf->parcels.count; i++)
+        if (shelf->parcels.items[i].run)
+            TRY(spill(cx, depot, &shelf->parcels.items[i]));
+    return LC_OK;
+}
+
 static lc_status put_flat(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf, const lc_batch *flat,
                           size_t first, size_t count)
 {

@@ -41,6 +41,8 @@ static inline bool lc_shelf_is_empty(const lc_shelf *shelf)
 
 /* Puts all the rows of a source, in order. */
 LC_MUST_USE lc_status lc_shelf_fill(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf, lc_source *rows);
+/* Sends the parcels that are still in memory to the scratch file. */
+LC_MUST_USE lc_status lc_shelf_evict(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf);
 /* Between shelves of one depot. The first moves parcels until `to` has at least `rows`. */
 LC_MUST_USE lc_status lc_shelf_move(lc_ctx *cx, lc_shelf *from, lc_shelf *to, size_t rows);
 LC_MUST_USE lc_status lc_shelf_copy(lc_ctx *cx, const lc_shelf *from, lc_shelf *to);

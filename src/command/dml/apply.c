@@ -113,7 +113,7 @@ static lc_status count_files(lc_ctx *cx, void *state, lc_plan *scan)
     return LC_OK;
 }
 
-lc_status lc_dml_apply(lc_ctx *cx, const lc_dml *dml, lc_dml_counts *counts)
+lc_status lc_dml_apply(lc_ctx *cx, const lc_dml *dml, lc_dml_counts *counts, lc_rewrite **out)
 {
     SCOPED_BLOCK lc_rewrite *rewrite = NULL;
     lc_rewrite_spec spec = {.updated = dml->updated.items,
@@ -133,5 +133,6 @@ lc_status lc_dml_apply(lc_ctx *cx, const lc_dml *dml, lc_dml_counts *counts)
     counts->scan_millis = lc_millis_since(start);
     counts->unmatched_updated = self.unmatched[LC_THEN_UPDATE];
     counts->unmatched_deleted = self.unmatched[LC_THEN_DELETE];
-    return lc_rewrite_finish(cx, rewrite, &counts->rewrite);
+    *out = LC_MOVE(&rewrite);
+    return LC_OK;
 }

@@ -97,10 +97,15 @@ static lc_status change_rows(lc_ctx *cx, lc_dml *dml, statement_run *run)
     TRY(keep_streams(cx, dml, &keeps_spool));
     if (dml->spool)
         TRY(read_source(cx, dml, run));
-    TRY(lc_dml_apply(cx, dml, &run->counts));
+    SCOPED_BLOCK lc_rewrite *rewrite = NULL;
+    TRY(lc_dml_apply(cx, dml, &run->counts, &rewrite));
+    TRY(lc_dml_record_reads(cx, dml));
+    /* Writing needs the memory. */
     if (!keeps_spool)
         lc_drop(LC_MOVE(&run->spool));
-    return lc_dml_record_reads(cx, dml);
+    else if (run->spool->shelves->size > lc_spill_limit(cx) / 8)
+        TRY(lc_shelf_evict(cx, run->spool->depot, run->spool->shelves));
+    return lc_rewrite_finish(cx, rewrite, &run->counts.rewrite);
 }
 
 static lc_status attempt(lc_ctx *cx, lc_command *command, const lc_target *target, lc_edit *edit,

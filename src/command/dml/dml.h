@@ -116,8 +116,9 @@ static inline int64_t lc_millis_since(int64_t nanos)
     return (lc_monotonic_nanos() - nanos) / 1000000;
 }
 
-/* Runs the query, and makes its changes in the edit. */
-LC_MUST_USE lc_status lc_dml_apply(lc_ctx *cx, const lc_dml *dml, lc_dml_counts *counts);
+/* Runs the query, and gives its changes to a rewrite, which the caller finishes. */
+LC_MUST_USE lc_status lc_dml_apply(lc_ctx *cx, const lc_dml *dml, lc_dml_counts *counts,
+                                   lc_rewrite **out);
 
 /* The operation's parameters and metrics. */
 LC_MUST_USE lc_status lc_dml_record_history(lc_ctx *cx, const lc_dml *dml,
