@@ -25,7 +25,7 @@ typedef struct {
 
 enum {
     QUERIES = CLI_SHELL | CLI_SQL | CLI_HISTORY,
-    EVERYWHERE = QUERIES | CLI_LOAD,
+    EVERYWHERE = QUERIES | CLI_LOAD | CLI_VERIFY,
 };
 
 static const flag flags[] = {
@@ -37,7 +37,7 @@ static const flag flags[] = {
     {"--memory-limit", NULL, EVERYWHERE, SIZE, MEMBER(memory_limit)},
     {"--set", NULL, EVERYWHERE, PAIR, MEMBER(settings)},
     {"--storage-option", NULL, EVERYWHERE, PAIR, MEMBER(storage_options)},
-    {"--format", NULL, QUERIES, WORD, MEMBER(format), "table|csv|jsonl"},
+    {"--format", NULL, QUERIES | CLI_VERIFY, WORD, MEMBER(format), "table|csv|jsonl"},
     {"--output", "-o", CLI_SQL | CLI_HISTORY, WORD, MEMBER(output)},
     {"--file", "-f", CLI_SQL, WORD, MEMBER(file)},
     {"--param", NULL, CLI_SHELL | CLI_SQL, PAIR, MEMBER(parameters)},
@@ -48,6 +48,7 @@ static const flag flags[] = {
     {"--schema", NULL, CLI_LOAD, WORD, MEMBER(schema)},
     {"--option", NULL, CLI_LOAD, PAIR, MEMBER(options)},
     {"--limit", NULL, CLI_HISTORY, COUNT, MEMBER(limit)},
+    {"--deep", NULL, CLI_VERIFY, SWITCH, MEMBER(deep)},
 };
 
 enum { FLAG_COUNT = sizeof flags / sizeof *flags };
@@ -55,7 +56,8 @@ enum { FLAG_COUNT = sizeof flags / sizeof *flags };
 static const struct {
     const char *name;
     cli_command command;
-} commands[] = {{"sql", CLI_SQL}, {"load", CLI_LOAD}, {"history", CLI_HISTORY}};
+} commands[] = {
+    {"sql", CLI_SQL}, {"load", CLI_LOAD}, {"history", CLI_HISTORY}, {"verify", CLI_VERIFY}};
 
 __attribute__((format(printf, 2, 3))) static bool refuse(const cli_arguments *arguments,
                                                          const char *format, ...)
@@ -185,7 +187,8 @@ static bool take_operand(cli_arguments *arguments, const char *word)
             return true;
         }
     }
-    return refuse(arguments, "there is no command \"%s\"; the commands are sql, load and history",
+    return refuse(arguments,
+                  "there is no command \"%s\"; the commands are sql, load, history and verify",
                   word);
 }
 
@@ -201,8 +204,8 @@ static bool check_operands(const cli_arguments *a)
         return refuse(a, "sql takes its statements as one quoted argument, or from -f FILE");
     if (a->command == CLI_LOAD && count < 2)
         return refuse(a, "load takes a table and at least one file");
-    if (a->command == CLI_HISTORY && count != 1)
-        return refuse(a, "history takes one table");
+    if ((a->command & (CLI_HISTORY | CLI_VERIFY)) && count != 1)
+        return refuse(a, "%s takes one table", a->command_name);
     return true;
 }
 

@@ -9,6 +9,7 @@ typedef enum {
     CLI_SQL = 2,
     CLI_LOAD = 4,
     CLI_HISTORY = 8,
+    CLI_VERIFY = 16,
 } cli_command;
 
 typedef struct {
@@ -42,6 +43,7 @@ typedef struct {
     cli_pairs options;
 
     size_t limit;
+    bool deep;
 } cli_arguments;
 
 /* Says what is wrong and returns false on wrong usage. The result points into `argv`, which is cut

@@ -28,6 +28,7 @@ static const char main_help[] =
     "  lochan sql 'STATEMENTS'     run Spark SQL; -f FILE reads it from a file\n"
     "  lochan load TABLE FILE...   load CSV, JSON or Parquet files in one commit\n"
     "  lochan history TABLE        list a table's commits\n"
+    "  lochan verify TABLE         check a table's log and files\n"
     "  lochan                      the SQL shell, or runs standard input;\n"
     "                              it takes --format and --param\n"
     "\n" TABLE_NAMES "\"lochan COMMAND --help\" tells more.\n" COMMON_FLAGS "\n"
@@ -76,12 +77,23 @@ static const char history_help[] =
     "Flags:\n"
     "      --limit N           only the newest N commits\n" RESULT_FLAGS COMMON_FLAGS;
 
+static const char verify_help[] =
+    "Usage: lochan verify TABLE [FLAGS]\n"
+    "\n"
+    "Checks that the log is whole, and that each live file is there at its size.\n"
+    "Lists what is wrong, and then exits with 1. Changes nothing.\n" TABLE_NAMES "\n"
+    "Flags:\n"
+    "      --deep              also read every file and checkpoint, and check\n"
+    "                          checksums, statistics and constraints\n"
+    "      --format FORMAT     table (the default: a line each), csv or jsonl\n" COMMON_FLAGS;
+
 const char *cli_help(cli_command command)
 {
     switch (command) {
     case CLI_SQL: return sql_help;
     case CLI_LOAD: return load_help;
     case CLI_HISTORY: return history_help;
+    case CLI_VERIFY: return verify_help;
     default: return main_help;
     }
 }

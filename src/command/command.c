@@ -44,6 +44,11 @@ lc_status lc_command_write(lc_ctx *cx, lc_command *command, const lc_table_place
     write->location = command->location = place->location;
     lc_write_result_release(&command->written);
     TRY(lc_table_write(cx, command->planner.environment->store, write, &command->written));
+    return lc_command_name_table(cx, command, place);
+}
+
+lc_status lc_command_name_table(lc_ctx *cx, lc_command *command, const lc_table_place *place)
+{
     if (place->catalog && !place->registered) {
         lc_status status = lc_catalog_add_table(cx, place->catalog, &place->entry);
         if (status && command->written.committed) {

@@ -37,6 +37,12 @@ LC_MUST_USE lc_command_fn lc_command_dml;
 /* Writes to a table, and records a new one in the catalog if it goes by a name. */
 LC_MUST_USE lc_status lc_command_write(lc_ctx *cx, lc_command *command, const lc_table_place *place,
                                        lc_write *write);
+/* The second half of that, after command->written has been set. */
+LC_MUST_USE lc_status lc_command_name_table(lc_ctx *cx, lc_command *command,
+                                            const lc_table_place *place);
+/* Where the table goes that a statement creates, by its name and its LOCATION. */
+LC_MUST_USE lc_status lc_command_place_table(lc_ctx *cx, lc_command *command,
+                                             const lc_statement *statement, lc_table_place *place);
 /* Plans a query and makes it the write's source, noting whether it reads the table too. */
 LC_MUST_USE lc_status lc_command_feed(lc_ctx *cx, lc_command *command, const lc_table_place *place,
                                       const lc_query *query, lc_write *write, lc_source **out);

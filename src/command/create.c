@@ -111,8 +111,8 @@ static lc_status spell_out(lc_ctx *cx, lc_command *command, lc_statement *statem
 
 /* ---- The table ---- */
 
-static lc_status locate(lc_ctx *cx, lc_command *command, const lc_statement *statement,
-                        lc_table_place *place)
+lc_status lc_command_place_table(lc_ctx *cx, lc_command *command, const lc_statement *statement,
+                                 lc_table_place *place)
 {
     const lc_table_syntax *table = &statement->table;
     TRY(lc_planner_locate(cx, &command->planner, &statement->name, place));
@@ -245,7 +245,7 @@ static lc_status create_delta(lc_ctx *cx, lc_command *command, const lc_statemen
 {
     lc_table_place place;
     SCOPED_BLOCK lc_snapshot *existing = NULL;
-    TRY(locate(cx, command, statement, &place));
+    TRY(lc_command_place_table(cx, command, statement, &place));
     TRY(lc_snapshot_find(cx, command->planner.environment->store, place.location, &existing));
     if (statement->table.must_exist && (!existing || (place.catalog && !place.registered)))
         return lc_hint(cx,

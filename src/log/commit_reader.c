@@ -1,6 +1,7 @@
 /* commit_reader.c: one action a line, decoded straight into columns. */
 #include "log/commit_reader.h"
 
+#include "log/erased.h"
 #include <inttypes.h>
 
 #include "log/actions.h"
@@ -204,6 +205,13 @@ LC_MUST_USE static lc_status read_stretch(lc_ctx *cx, lc_commit_reader *reader, 
             end = text.data + text.size;
     }
     const char *first = text.data;
+    if (!offset && lc_str_starts_with((lc_str){text.data, text.size}, LC_ERASED_MARK) &&
+        (reader->kinds->field_count > 1 || find_key(reader->kinds, LC_STR("commitInfo"), 0) < 0))
+        return lc_hint(cx,
+                       LC_FAIL(cx, DELTA_VERSION_ERASED,
+                               "ERASE has emptied \"%s\", so what rests on it cannot be read",
+                               input->location),
+                       "The table's history shows the first version after the erasure.");
     if (offset) {
         first = memchr(text.data, '\n', own - 1);
         if (!first++)

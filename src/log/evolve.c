@@ -1,6 +1,7 @@
 /* evolve.c: from what a user says about a table to a valid protocol and metadata. */
 #include "log/definition.h"
 
+#include "log/erased.h"
 #include "log/errors.h"
 #include "log/features.h"
 #include "log/mapping.h"
@@ -63,6 +64,7 @@ LC_MUST_USE static lc_status choose_partitions(lc_ctx *cx, lc_arena *arena,
 static bool is_lasting(const char *key)
 {
     return lc_property_suffix(key, "delta.columnMapping.") ||
+           strcmp(key, LC_ERASED_PROPERTY) == 0 ||
            lc_property_suffix(key, "delta.inCommitTimestampEnablement") ||
            lc_property_suffix(key, "delta.enableInCommitTimestamps") ||
            lc_property_suffix(key, "delta.requireCheckpointProtectionBeforeVersion");
@@ -105,6 +107,15 @@ LC_MUST_USE static lc_status check_result(lc_ctx *cx, lc_arena *arena, const lc_
             return LC_FAIL(cx, DELTA_TABLE_ALREADY_CONTAINS_CDC_COLUMNS,
                            "a table with a change feed cannot have a column named \"%s\"",
                            reserved[i]);
+    if (spec->properties.count &&
+        lc_property_flag(&definition->metadata, "delta.compatibility.symlinkFormatManifest.enabled",
+                         false) &&
+        (definition->mapping != LC_MAPPING_NONE || lc_feature_is_on(definition, "deletionVectors")))
+        return LC_FAIL(cx, DELTA_VIOLATE_TABLE_PROPERTY_VALIDATION_FAILED,
+                       "a table that keeps symlink manifests cannot use %s, since their readers "
+                       "would get wrong rows",
+                       definition->mapping != LC_MAPPING_NONE ? "column mapping"
+                                                              : "deletion vectors");
     if (lc_pairs_get(&spec->properties, "delta.dataSkippingStatsColumns"))
         TRY(lc_stats_columns_choose(cx, arena, definition, true, &(lc_leaves){0}));
     return lc_definition_check_write(cx, definition);

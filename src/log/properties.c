@@ -34,7 +34,7 @@ static const property_rule rules[] = {
     {"delta.checkpointRetentionDuration", INTERVAL},
     {"delta.columnMapping.maxColumnId", INTERNAL},
     {"delta.columnMapping.mode", CHOICE, .choices = "none, name, id"},
-    {"delta.compatibility.symlinkFormatManifest.enabled", UNBUILT_FLAG},
+    {"delta.compatibility.symlinkFormatManifest.enabled", FLAG},
     {"delta.dataSkippingNumIndexedCols", NUMBER, -1},
     {"delta.dataSkippingStatsColumns", TEXT},
     {"delta.dataSkippingStringPrefixLength", NUMBER, 0},

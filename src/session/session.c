@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "command/report.h"
+#include "command/upkeep/upkeep.h"
 #include "session/transaction.h"
 #include "store/location.h"
 
@@ -104,6 +105,7 @@ lc_status lc_session_dispatch(lc_ctx *cx, lc_session *session, lc_command *comma
     switch (statement->kind) {
     case LC_STATEMENT_QUERY: return lc_command_query(cx, command, statement);
     case LC_STATEMENT_EXPLAIN: return lc_command_explain(cx, command, statement);
+    case LC_STATEMENT_UPKEEP: return lc_command_upkeep(cx, command, statement);
     case LC_STATEMENT_ANALYZE: return lc_command_analyze(cx, command, statement);
     case LC_STATEMENT_ALTER_TABLE: return lc_command_alter_table(cx, command, statement);
     case LC_STATEMENT_TRUNCATE: return lc_command_truncate(cx, command, statement);

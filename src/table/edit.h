@@ -19,6 +19,8 @@ typedef struct {
     lc_app_versions apps;
     int64_t max_attempts; /* at the commit; 0 for no limit */
     bool no_checkpoint;
+    /* After a checkpoint: 1 cleans the log, -1 does not; 0 asks delta.enableExpiredLogCleanup. */
+    int cleans_log;
     struct lc_open_txn *open_txn; /* to commit into, instead of the log; or NULL */
 } lc_write_settings;
 

@@ -4,14 +4,28 @@
 #include <inttypes.h>
 
 #include "log/properties.h"
+#include "table/upkeep/expire.h"
+#include "table/upkeep/manifest.h"
 
 LC_MUST_USE static lc_status update_manifests(lc_ctx *cx, const lc_committed *commit)
 {
-    if (lc_property_flag(&commit->snapshot->definition->metadata,
-                         "delta.compatibility.symlinkFormatManifest.enabled", false))
-        lc_warn(cx, "the symlink manifests of \"%s\" are out of date: lochan does not write them",
-                commit->snapshot->location);
-    return LC_OK;
+    if (!lc_property_flag(&commit->snapshot->definition->metadata, LC_MANIFEST_PROPERTY, false))
+        return LC_OK;
+    return lc_manifests_update(cx, commit->snapshot);
+}
+
+LC_MUST_USE static lc_status clean_log(lc_ctx *cx, const lc_committed *commit)
+{
+    SCOPED(lc_expired) expired = {0};
+    int asked = commit->edit->settings.cleans_log;
+    if (!commit->has_checkpoint ||
+        !(asked ? asked > 0
+                : lc_property_flag(&commit->snapshot->definition->metadata,
+                                   "delta.enableExpiredLogCleanup", true)))
+        return LC_OK;
+    TRY(lc_expired_find(cx, commit->snapshot, true, &expired));
+    lc_progress_expect(cx, (uint64_t)lc_folder_tally(&expired.folder, &expired.picks).bytes);
+    return lc_folder_delete(cx, &expired.folder, &expired.picks);
 }
 
 /* Each finds out for itself whether it is due. */
@@ -20,6 +34,7 @@ static const struct {
     const char *failure;
 } chores[] = {
     {update_manifests, "its symlink manifests were not written"},
+    {clean_log, "its log was not cleaned"},
 };
 
 void lc_follow_up(lc_ctx *cx, const lc_committed *commit)

@@ -18,6 +18,8 @@ lc_statement_rule lc_rule_create_schema, lc_rule_alter_schema, lc_rule_create_vi
 /* After ALTER TABLE and its target: reads RENAME TO, if that comes next. */
 bool lc_rule_rename_table(lc_parser *p, lc_statement *statement);
 lc_statement_rule lc_rule_set, lc_rule_reset;
+/* False, with nothing taken, unless one of the statements of upkeep.h comes next. */
+bool lc_rule_upkeep(lc_parser *p, lc_statement *statement);
 
 /* Sets the statement's `name`. */
 void lc_rule_target(lc_parser *p, lc_statement *statement);

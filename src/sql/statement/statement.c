@@ -4,12 +4,7 @@
 /* What Spark, Delta and Databricks have and we do not. A longer phrase comes before its prefix. */
 static const char other_statements[] = "COPY INTO|"
                                        "OPTIMIZE|"
-                                       "VACUUM|"
-                                       "RESTORE|"
                                        "REORG|"
-                                       "CONVERT TO DELTA|"
-                                       "GENERATE|"
-                                       "FSCK|"
                                        "MSCK|"
                                        "REPAIR TABLE|"
                                        "ANALYZE TABLES|"
@@ -126,6 +121,8 @@ const lc_statement *lc_rule_statement(lc_parser *p)
     statement->at = statement->name_at = here(p);
     statement->limit = -1;
     lc_parser_refuse(p, other_statements);
+    if (lc_rule_upkeep(p, statement))
+        return statement;
     for (size_t i = 0; i < LC_COUNT(rules); i++) {
         if (rules[i].rereads ? looking_at(p, rules[i].phrases) : take(p, rules[i].phrases)) {
             rules[i].rule(p, statement);

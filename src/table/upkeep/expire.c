@@ -50,13 +50,14 @@ LC_MUST_USE static lc_status choose_start(lc_ctx *cx, const lc_snapshot *snapsho
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status add_sidecars(lc_ctx *cx, const lc_log *log, const lc_log_file *file,
-                                          lc_map *names)
+lc_status lc_sidecars_of(lc_ctx *cx, const lc_log *log, const lc_log_file *file, lc_map *names)
 {
     SCOPED(lc_arena) arena = {0};
     SCOPED_BLOCK lc_input *input = NULL;
     SCOPED_BLOCK lc_parquet_file *parquet = NULL;
     lc_names locations = {0};
+    if (file->parts > 1 || !file->size)
+        return LC_OK;
     if (lc_str_ends_with(lc_str_of(file->name), ".parquet")) {
         TRY(lc_log_open(cx, log, file->name, &input));
         TRY(lc_parquet_open(cx, input, &parquet));
@@ -67,15 +68,12 @@ LC_MUST_USE static lc_status add_sidecars(lc_ctx *cx, const lc_log *log, const l
     return LC_OK;
 }
 
-lc_status lc_sidecars_in_use(lc_ctx *cx, const lc_segment *segment, int64_t first_version,
-                             int64_t last_version, lc_map *out)
+LC_MUST_USE static lc_status find_used(lc_ctx *cx, const lc_log *log, int64_t start, lc_map *out)
 {
     SCOPED(lc_listing) listing = {0};
-    TRY(lc_listing_read(cx, segment->log, first_version, &listing));
-    const lc_log_files *files = &listing.of[LC_LOG_CHECKPOINT];
-    for (size_t i = 0; i < files->count && files->items[i].version <= last_version; i++)
-        if (files->items[i].parts == 1 && files->items[i].size)
-            TRY(add_sidecars(cx, segment->log, &files->items[i], out));
+    TRY(lc_listing_read(cx, log, start, &listing));
+    for (size_t i = 0; i < listing.of[LC_LOG_CHECKPOINT].count; i++)
+        TRY(lc_sidecars_of(cx, log, &listing.of[LC_LOG_CHECKPOINT].items[i], out));
     return LC_OK;
 }
 
@@ -108,7 +106,7 @@ LC_MUST_USE static lc_status pick_leftovers(lc_ctx *cx, const lc_segment *segmen
         if (!lc_entry_is_file(entry) || entry->modified > cutoff)
             continue;
         if (sidecar && !knows_used)
-            TRY(lc_sidecars_in_use(cx, segment, start, INT64_MAX, &used));
+            TRY(find_used(cx, segment->log, start, &used));
         knows_used |= sidecar != NULL;
         lc_str name = lc_str_of(lc_location_name(entry->name));
         if (sidecar && name.data[0] != '.' ? !lc_map_find(&used, name, NULL)

@@ -2,6 +2,7 @@
  * needs. */
 #pragma once
 
+#include "log/listing.h"
 #include "log/snapshot.h"
 #include "table/upkeep/folder.h"
 
@@ -20,6 +21,6 @@ LC_MUST_USE lc_status lc_expired_find(lc_ctx *cx, const lc_snapshot *snapshot, b
 LC_MUST_USE lc_status lc_expired_find_past(lc_ctx *cx, const lc_snapshot *snapshot,
                                            int64_t retention_millis, lc_expired *out);
 
-/* Adds the names of the sidecars that some checkpoints use. */
-LC_MUST_USE lc_status lc_sidecars_in_use(lc_ctx *cx, const struct lc_segment *segment,
-                                         int64_t first_version, int64_t last_version, lc_map *out);
+/* Adds the names of a checkpoint's sidecars. */
+LC_MUST_USE lc_status lc_sidecars_of(lc_ctx *cx, const lc_log *log, const lc_log_file *file,
+                                     lc_map *names);

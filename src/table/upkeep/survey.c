@@ -106,8 +106,8 @@ lc_status lc_survey_file(lc_ctx *cx, lc_parquet_file *file, const lc_survey *sur
     return LC_OK;
 }
 
-lc_status lc_stored_columns(lc_ctx *cx, lc_arena *arena, const lc_definition *definition,
-                            const lc_type **out)
+lc_status lc_data_columns(lc_ctx *cx, lc_arena *arena, const lc_definition *definition,
+                          const lc_type **out)
 {
     lc_fields fields = {0};
     for (size_t i = 0; i < definition->physical->field_count; i++)

@@ -20,5 +20,5 @@ LC_MUST_USE lc_status lc_survey_file(lc_ctx *cx, lc_parquet_file *file, const lc
                                      lc_arena *arena, lc_parquet_summary *out);
 
 /* The columns that a table's data files store, under their physical names. */
-LC_MUST_USE lc_status lc_stored_columns(lc_ctx *cx, lc_arena *arena,
-                                        const lc_definition *definition, const lc_type **out);
+LC_MUST_USE lc_status lc_data_columns(lc_ctx *cx, lc_arena *arena, const lc_definition *definition,
+                                      const lc_type **out);

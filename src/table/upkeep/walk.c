@@ -84,7 +84,9 @@ LC_MUST_USE static lc_status read_commit(lc_ctx *cx, void *state, size_t index)
         {"add", &lc_brief_add_type}, {"remove", &lc_remove_type}, {"cdc", &lc_brief_add_type}};
     static const lc_type kinds = LC_STRUCT_OF(fields);
     commit_run *run = state;
-    return lc_commit_read(cx, run->log, &run->commits[index], &kinds, &run->actions[index]);
+    lc_status status =
+        lc_commit_read(cx, run->log, &run->commits[index], &kinds, &run->actions[index]);
+    return status && LC_FAILED_WITH(cx, DELTA_VERSION_ERASED) ? LC_OK : status;
 }
 
 lc_status lc_walk_commits(lc_ctx *cx, const lc_log *log, const lc_log_file *commits, size_t count,
@@ -97,6 +99,8 @@ lc_status lc_walk_commits(lc_ctx *cx, const lc_log *log, const lc_log_file *comm
         for (size_t i = 0; i < size; i++) {
             lc_vector *const *of = run.actions[i].of;
             int64_t millis = run.commits[i].modified / 1000;
+            if (!of[ADDS])
+                continue;
             if (walker->added)
                 TRY(walker->added(cx, walker->state, of[ADDS]));
             if (walker->removed)

@@ -19,7 +19,7 @@ typedef struct {
 /* The live files and the tombstones of a version. Fails if its checksum file counts other files. */
 LC_MUST_USE lc_status lc_walk_segment(lc_ctx *cx, const lc_segment *segment,
                                       const lc_definition *definition, const lc_walker *walker);
-/* The file actions of some commits, in order: all but `live`. */
+/* The file actions of some commits, in order: all but `live`. An erased one has none. */
 LC_MUST_USE lc_status lc_walk_commits(lc_ctx *cx, const lc_log *log, const lc_log_file *commits,
                                       size_t count, const lc_walker *walker);
 /* The first version after commit number `at` that has no commit though a later one has; or -1. */

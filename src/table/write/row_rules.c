@@ -84,12 +84,11 @@ static lc_status add_stored(lc_ctx *cx, lc_row_rules *rules, const lc_expr_setti
     return LC_ARENA_PUSH(cx, arena, &rules->tests, test);
 }
 
-lc_status lc_row_rules_open(lc_ctx *cx, lc_edit *edit, lc_row_rules **out)
+lc_status lc_row_rules_of(lc_ctx *cx, const lc_definition *table, const lc_zone *zone,
+                          lc_row_rules **out)
 {
-    const lc_definition *table = lc_txn_definition(edit->txn);
     SCOPED_BLOCK lc_row_rules *rules = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_rules, &rules));
-    rules->edit = edit;
     rules->schema = table->schema;
     TRY(LC_NEW(cx, &rules->arena, table->schema->field_count, &rules->columns));
     bool has_identities = lc_protocol_has(&table->protocol, "identityColumns");
@@ -101,12 +100,19 @@ lc_status lc_row_rules_open(lc_ctx *cx, lc_edit *edit, lc_row_rules **out)
         if (has_identities)
             TRY(lc_identity_of(cx, column->field, &column->identity));
     }
-    lc_expr_settings settings = {edit->settings.zone, .now = lc_now_micros(cx)};
+    lc_expr_settings settings = {zone, .now = lc_now_micros(cx)};
     lc_stored_list stored = {0};
     TRY(lc_stored_expressions(cx, &rules->arena, table, &stored));
     for (size_t i = 0; i < stored.count; i++)
         TRY(add_stored(cx, rules, &settings, &stored.items[i]));
     *out = LC_MOVE(&rules);
+    return LC_OK;
+}
+
+lc_status lc_row_rules_open(lc_ctx *cx, lc_edit *edit, lc_row_rules **out)
+{
+    TRY(lc_row_rules_of(cx, lc_txn_definition(edit->txn), edit->settings.zone, out));
+    (*out)->edit = edit;
     return LC_OK;
 }
 
@@ -267,6 +273,21 @@ static void mark_changed(const lc_row_rules *rules, const bool *assigned, bool *
         if (test->stored.kind == LC_STORED_GENERATION && is_touched(rules, test, assigned))
             changed[test->stored.column] = true;
     }
+}
+
+lc_status lc_row_rules_check(lc_ctx *cx, const lc_row_rules *rules, const lc_batch *rows)
+{
+    SCOPED_BLOCK bool *changed = NULL;
+    TRY(LC_ALLOC_ZEROED(cx, rules->schema->field_count, &changed));
+    for (size_t i = 0; i < rules->schema->field_count; i++) {
+        SCOPED_BLOCK lc_vector *values = lc_retain(rows->columns[i]);
+        TRY(fit(cx, &rules->columns[i], &values));
+        TRY(check_not_null(cx, rules, i, rows));
+    }
+    for (size_t i = 0; i < rules->tests.count; i++)
+        if (!is_touched(rules, &rules->tests.items[i], changed))
+            TRY(run_test(cx, rules, &rules->tests.items[i], rows));
+    return LC_OK;
 }
 
 lc_status lc_row_rules_plan_update(lc_ctx *cx, const lc_row_rules *rules, const bool *assigned,

@@ -27,6 +27,13 @@ bool lc_row_rules_number_rows(const lc_row_rules *rules);
  */
 LC_MUST_USE lc_status lc_row_rules_insert(lc_ctx *cx, lc_row_rules *rules, lc_batch *rows);
 
+/* Rules that can only check, for a definition that outlives them. */
+LC_MUST_USE lc_status lc_row_rules_of(lc_ctx *cx, const lc_definition *table, const lc_zone *zone,
+                                      lc_row_rules **out);
+/* Checks rows that are in the table already, with all their columns. */
+LC_MUST_USE lc_status lc_row_rules_check(lc_ctx *cx, const lc_row_rules *rules,
+                                         const lc_batch *rows);
+
 /* Plans an update. The arrays have an entry for each column, and entries are only ever set.
  * `changed` gets the assigned columns and the generated ones that follow from them; `needed` gets
  * the columns that lc_row_rules_update reads. Refuses to assign an identity column. */

@@ -1,0 +1,90 @@
+#include "cli/console.h"
+#include "cli/run.h"
+#include "cli/text.h"
+
+#include <string.h>
+
+/* The table is not opened first, since one that cannot be opened is what this is for. */
+static void put_table(cli_text *text, const char *name)
+{
+    if (strchr(name, '/')) {
+        cli_text_put(text, "delta.");
+        cli_text_quote_name(text, name, strlen(name));
+        return;
+    }
+    for (const char *part = name;; part++) {
+        size_t size = strcspn(part, ".");
+        cli_text_quote_name(text, part, size);
+        part += size;
+        if (!*part)
+            return;
+        cli_text_put(text, ".");
+    }
+}
+
+static void put_cell(cli_text *text, const struct ArrowArray *column, int64_t row, const char *end)
+{
+    const int32_t *offsets = (const int32_t *)column->buffers[1] + column->offset + row;
+    cli_text_format(text, "%.*s%s", offsets[1] - offsets[0],
+                    (const char *)column->buffers[2] + offsets[0], end);
+}
+
+/* Not a grid, which would cut the long paths and messages that matter here. */
+static cli_status print_lines(cli_run *run, lochan_result *result, bool *has_problems)
+{
+    for (;;) {
+        CLI_TEXT text = {0};
+        struct ArrowArray batch;
+        lochan_error *error = NULL;
+        if (lochan_result_next(result, &batch, &error))
+            return cli_fail(run, error);
+        if (!batch.release)
+            return CLI_DONE;
+        for (int64_t row = 0; row < batch.length; row++)
+            for (int column = 0; column < 3; column++)
+                put_cell(&text, batch.children[column], row, column < 2 ? ": " : "\n");
+        *has_problems |= batch.length > 0;
+        batch.release(&batch);
+        int cause = cli_write(text.bytes, text.size);
+        if (cause)
+            return cli_write_outcome(run, cause);
+    }
+}
+
+static cli_status print_text(cli_run *run, lochan_result *result, bool *has_problems)
+{
+    const char *format = run->arguments->format;
+    size_t lines = 0, header = strcmp(format, "csv") == 0;
+    for (int cause = 0;;) {
+        const char *text = NULL;
+        size_t size = 0;
+        lochan_error *error = NULL;
+        if (lochan_result_next_text(result, format, &text, &size, &error))
+            return cli_fail(run, error);
+        for (size_t i = 0; i < size; i++)
+            lines += text[i] == '\n';
+        *has_problems = lines > header;
+        if (!size)
+            return cli_write_outcome(run, cause);
+        cause = cause ? cause : cli_write(text, size);
+    }
+}
+
+cli_status cli_verify(cli_run *run)
+{
+    CLI_TEXT statement = {0};
+    lochan_result *result = NULL;
+    lochan_error *error = NULL;
+    cli_text_put(&statement, "VERIFY TABLE ");
+    put_table(&statement, run->arguments->operands.items[0]);
+    cli_text_put(&statement, run->arguments->deep ? " DEEP" : "");
+    if (lochan_sql(run->connection, statement.bytes, NULL, &result, &error))
+        return cli_fail(run, error);
+    const char *format = run->arguments->format;
+    bool has_problems = false;
+    cli_status status = !format || strcmp(format, "table") == 0
+                            ? print_lines(run, result, &has_problems)
+                            : print_text(run, result, &has_problems);
+    lochan_result_close(result);
+    return status == CLI_DONE && has_problems ? CLI_FAILED : status;
+}
