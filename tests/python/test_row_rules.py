@@ -1,0 +1,216 @@
+"""Constraints, generated and identity columns, defaults and lengths, on every path that writes."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+
+import deltalake
+import pyarrow as pa
+import pytest
+
+import lochan
+from definition_support import Table, t  # noqa: F401
+from write_support import append, refused
+
+VIOLATED = "DELTA_VIOLATE_CONSTRAINT_WITH_VALUES"
+
+
+def test_a_check_holds_on_every_path(t, cli):
+    t("CREATE TABLE {t} (id INT, n INT, CONSTRAINT Small CHECK (n < 10))")
+    t("INSERT INTO {t} VALUES (1, 1)")
+    assert t.properties() == {"delta.constraints.small": "n < 10"} and t.protocol() == (1, 3)
+    merge = "MERGE INTO {t} t USING (SELECT %d AS id, 12 AS n) s ON t.id = s.id WHEN "
+    for statement in [
+        "INSERT INTO {t} VALUES (2, 2), (1, 12)",
+        "INSERT OVERWRITE {t} VALUES (1, 12)",
+        "UPDATE {t} SET n = 12",
+        merge % 1 + "MATCHED THEN UPDATE SET *",
+        merge % 2 + "NOT MATCHED THEN INSERT *",
+    ]:
+        t.refuses(statement, VIOLATED, '"small" (n < 10)', "n = 12")
+    with refused(t.path, VIOLATED, "id = 7, n = NULL"):
+        append(t.path, {"id": [7]})
+    assert "id = 8, n = 99" in cli("load", t.path, "-", input="id,n\n8,99\n", status=1).stderr
+    with pytest.raises(Exception, match="failed validation"):
+        deltalake.write_deltalake(t.path, pa.table({"id": [1], "n": [12]}), mode="append")
+    assert t.rows() == t.peer_rows() == [(1, 1)]
+
+
+def test_double_quotes_in_stored_constraints(t):
+    deltalake.write_deltalake(t.path, pa.table({"Name": ["a"]}))
+    deltalake.DeltaTable(t.path).alter.add_constraint({"c": "\"Name\" != 'Tim'"})
+    t.refuses("INSERT INTO {t} VALUES ('Tim')", VIOLATED)
+    t('ALTER TABLE {t} ADD CONSTRAINT d CHECK (Name != "Name")', "INSERT INTO {t} VALUES ('b')")
+    assert t.properties()["delta.constraints.d"] == "Name != 'Name'"
+    t.refuses("INSERT INTO {t} VALUES ('Name')", VIOLATED)
+
+
+def test_invariants_of_another_writer(t):
+    invariant = {"delta.invariants": json.dumps({"expression": {"expression": "x > 3"}})}
+    deltalake.DeltaTable.create(t.path, pa.schema([pa.field("x", pa.int64(), metadata=invariant)]))
+    t("INSERT INTO {t} VALUES (4)")
+    t.refuses("INSERT INTO {t} VALUES (3)", VIOLATED, "x = 3")
+
+
+def test_not_null_shows_the_row(t):
+    t("CREATE TABLE {t} (id INT, a ARRAY<STRUCT<x: INT NOT NULL>>)")
+    t.refuses(
+        "INSERT INTO {t} VALUES (1, array(struct(1), struct(2))), (2, NULL), (3, array(struct(NULL)))",
+        "DELTA_NOT_NULL_CONSTRAINT_VIOLATED",
+        "a.element.x",
+        "id = 3",
+    )
+
+
+def test_generated_columns(t):
+    t(
+        """CREATE TABLE {t} (id INT, at TIMESTAMP, twice INT NOT NULL GENERATED ALWAYS AS (id * 2),
+        day DATE GENERATED ALWAYS AS (CAST(at AS DATE))) PARTITIONED BY (day)""",
+        "INSERT INTO {t} (id, at) VALUES (1, '2024-01-01 10:00')",
+        "INSERT INTO {t} VALUES (2, '2024-01-02 10:00', 4, DEFAULT)",
+        "UPDATE {t} SET id = 5, at = '2024-03-03 03:00' WHERE id = 1",
+    )
+    t.refuses("INSERT INTO {t} (id, twice) VALUES (3, 7)", VIOLATED, "id = 3, twice = 7")
+    t.refuses("UPDATE {t} SET twice = 0", VIOLATED)
+    t.refuses("INSERT INTO {t} (at) VALUES (NULL)", "DELTA_NOT_NULL_CONSTRAINT_VIOLATED")
+    expected = [(2, 4, date(2024, 1, 2)), (5, 10, date(2024, 3, 3))]
+    assert [(row[0], *row[2:]) for row in t.peer_rows()] == expected
+    assert t("SELECT id FROM {t} WHERE at >= '2024-03-01'") == [(5,)]
+    assert t.protocol() == (1, 4)
+
+
+def test_a_copy_of_the_rows_takes_no_rules_along(t, tmp_path):
+    t(
+        """CREATE TABLE {t} (id BIGINT GENERATED ALWAYS AS IDENTITY, a INT DEFAULT 1,
+        b INT GENERATED ALWAYS AS (a + 1))""",
+        "INSERT INTO {t} (a) VALUES (1)",
+    )
+    copy = Table(tmp_path / "copy")
+    copy(
+        f"CREATE TABLE {{t}} AS SELECT * FROM delta.`{t.path}`", "INSERT INTO {t} VALUES (9, 9, 9)"
+    )
+    assert copy.protocol() == (1, 2)
+    lochan.write_deltalake(tmp_path / "other", lochan.DeltaTable(t.path).to_pyarrow_table())
+    assert Table(tmp_path / "other").rows() == [(1, 1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("columns", "error_class"),
+    [
+        ("b BIGINT GENERATED ALWAYS AS (a)", "DELTA_GENERATED_COLUMNS_EXPR_TYPE_MISMATCH"),
+        ("b INT GENERATED ALWAYS AS (b)", "DELTA_INVALID_GENERATED_COLUMN_REFERENCES"),
+        ("b INT GENERATED ALWAYS AS (c)", "UNRESOLVED_COLUMN.WITH_SUGGESTION"),
+        (
+            "b DOUBLE GENERATED ALWAYS AS (rand())",
+            "DELTA_NON_DETERMINISTIC_EXPRESSION_IN_GENERATED_COLUMN",
+        ),
+        ("b INT GENERATED ALWAYS AS IDENTITY", "DELTA_IDENTITY_COLUMNS_UNSUPPORTED_DATA_TYPE"),
+        (
+            "b BIGINT GENERATED ALWAYS AS IDENTITY (INCREMENT BY 0)",
+            "DELTA_IDENTITY_COLUMNS_ILLEGAL_STEP",
+        ),
+        ("b INT DEFAULT true", "INVALID_DEFAULT_VALUE"),
+        ("b INT DEFAULT 1 GENERATED ALWAYS AS (a)", "DUPLICATE_CLAUSES"),
+        ("CHECK (a + 1)", "DELTA_NON_BOOLEAN_CHECK_CONSTRAINT"),
+        ("PRIMARY KEY (a)", "UNSUPPORTED_FEATURE"),
+    ],
+)
+def test_definitions_that_are_refused(t, columns, error_class):
+    t.refuses(f"CREATE TABLE {{t}} (a INT, {columns})", error_class)
+
+
+def test_identity_values_follow_the_rows(t):
+    t(
+        """CREATE TABLE {t} (id BIGINT NOT NULL GENERATED ALWAYS AS IDENTITY
+        (START WITH 10 INCREMENT BY -2), n BIGINT)""",
+        "SET lochan.batchRows = 100",
+        "INSERT INTO {t} (n) SELECT id FROM range(1000)",
+        "INSERT INTO {t} VALUES (DEFAULT, 1000)",
+        "MERGE INTO {t} USING (SELECT 1001 AS m) ON n = m WHEN NOT MATCHED THEN INSERT (n) VALUES (m)",
+    )
+    assert t("SELECT count(*), count_if(id = 10 - 2 * n) FROM {t}") == [(1002, 1002)]
+    assert t.field("id")["metadata"]["delta.identity.highWaterMark"] == 10 - 2 * 1001
+    t.refuses(
+        "INSERT INTO {t} VALUES (1, 1)", "DELTA_IDENTITY_COLUMNS_EXPLICIT_INSERT_NOT_SUPPORTED"
+    )
+    t.refuses("UPDATE {t} SET id = 1", "DELTA_IDENTITY_COLUMNS_UPDATE_NOT_SUPPORTED")
+
+
+def test_identity_values_run_out(t):
+    t(
+        f"CREATE TABLE {{t}} (id BIGINT GENERATED ALWAYS AS IDENTITY (START WITH {2**63 - 2}), n INT)",
+        "INSERT INTO {t} (n) VALUES (1), (2)",
+    )
+    t.refuses("INSERT INTO {t} (n) VALUES (3)", "ARITHMETIC_OVERFLOW", '"id"')
+
+
+def test_racing_writers_never_share_an_identity_value(t):
+    t("CREATE TABLE {t} (id BIGINT GENERATED ALWAYS AS IDENTITY, n INT)")
+
+    def insert(_):
+        Table(t.path)(*["INSERT INTO {t} (n) VALUES (1), (2)"] * 5)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(insert, range(4)))
+    assert sorted(row[0] for row in t.rows()) == list(range(1, 41))
+
+
+def test_sync_identity(t):
+    t(
+        "CREATE TABLE {t} (id BIGINT GENERATED BY DEFAULT AS IDENTITY (INCREMENT BY 10), n INT)",
+        "INSERT INTO {t} VALUES (25, 0), (-7, 0)",
+        "ALTER TABLE {t} ALTER COLUMN id SYNC IDENTITY",
+        "INSERT INTO {t} (n) VALUES (1)",
+        "DELETE FROM {t} WHERE id > 0",
+        "ALTER TABLE {t} ALTER COLUMN id SYNC IDENTITY",
+        "INSERT INTO {t} (n) VALUES (2)",
+    )
+    assert t.rows() == [(-7, 0), (51, 2)]
+    t.refuses("ALTER TABLE {t} ALTER n SYNC IDENTITY", "DELTA_ALTER_TABLE_NON_IDENTITY_COLUMN")
+
+
+def test_defaults(t):
+    t(
+        "CREATE TABLE {t} (id INT, s STRING DEFAULT 'x' NOT NULL, d DATE DEFAULT '2024-01-01')",
+        "INSERT INTO {t} (id) VALUES (1)",
+        "INSERT INTO {t} VALUES (2, DEFAULT, NULL), (DEFAULT, 'y', DEFAULT)",
+        "ALTER TABLE {t} ALTER COLUMN s SET DEFAULT upper('z')",
+        "ALTER TABLE {t} ALTER COLUMN d DROP DEFAULT",
+        "INSERT INTO {t} SELECT 3, DEFAULT, DEFAULT",
+    )
+    append(t.path, {"id": [4]})
+    day = date(2024, 1, 1)
+    assert t.rows() == [
+        (1, "x", day),
+        (2, "x", None),
+        (3, "Z", None),
+        (4, "Z", None),
+        (None, "y", day),
+    ]
+    assert "allowColumnDefaults" in t.protocol()
+    t.refuses(
+        "ALTER TABLE {t} ADD COLUMN e INT DEFAULT 1", "DELTA_OPERATION_NOT_ALLOWED", "SET DEFAULT"
+    )
+
+
+def test_lengths_inside_nested_columns_follow_alterations(t):
+    t(
+        """CREATE TABLE {t} (s STRUCT<a: CHAR(2), b: ARRAY<VARCHAR(3)>>)
+        TBLPROPERTIES ('delta.columnMapping.mode' = 'name')""",
+        "INSERT INTO {t} VALUES (('x', array('abc  ')))",
+    )
+    assert t.rows() == [({"a": "x ", "b": ["abc"]},)]
+    too_long = "DELTA_EXCEED_CHAR_VARCHAR_LIMIT"
+    t.refuses("UPDATE {t} SET s.b = array('abcd')", too_long, "s.b.element")
+    t(
+        "ALTER TABLE {t} RENAME COLUMN s.a TO c",
+        "ALTER TABLE {t} ALTER COLUMN s.b.element TYPE VARCHAR(4)",
+        "ALTER TABLE {t} ADD COLUMN s.d INT FIRST",
+    )
+    note = t.field("s")["metadata"]["__CHAR_VARCHAR_TYPE_STRING"]
+    assert note == "struct<d:int,c:char(2),b:array<varchar(4)>>"
+    t.refuses("INSERT INTO {t} VALUES ((1, 'xyz', array('abcd')))", too_long, "s.c")
+    t.refuses(
+        "ALTER TABLE {t} ALTER COLUMN s.c TYPE VARCHAR(1)",
+        "DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP",
+    )
