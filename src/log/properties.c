@@ -24,8 +24,8 @@ typedef struct {
 
 static const property_rule rules[] = {
     {"delta.appendOnly", FLAG},
-    {"delta.autoOptimize", UNBUILT_FLAG},
-    {"delta.autoOptimize.autoCompact", UNBUILT_FLAG},
+    {"delta.autoOptimize", FLAG},
+    {"delta.autoOptimize.autoCompact", FLAG},
     {"delta.autoOptimize.optimizeWrite", FLAG},
     {"delta.checkpoint.writeStatsAsJson", FLAG},
     {"delta.checkpoint.writeStatsAsStruct", FLAG},

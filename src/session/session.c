@@ -7,6 +7,7 @@
 #include "command/upkeep/upkeep.h"
 #include "session/transaction.h"
 #include "store/location.h"
+#include "table/optimize/auto.h"
 
 lc_status lc_text_block(lc_ctx *cx, const char *text, char **out)
 {
@@ -96,6 +97,7 @@ lc_status lc_session_prepare(lc_ctx *cx, lc_session *session, lc_environment *en
     TRY(lc_arena_copy(cx, arena, session->settings[LC_SETTING_USER_METADATA],
                       &command->defaults.settings.user_metadata));
     TRY(lc_session_settings(cx, session, arena, &command->settings));
+    command->defaults.settings.auto_compact = lc_auto_compaction_of(&command->settings);
     return session->zone ? lc_arena_hold(cx, arena, session->zone) : LC_OK;
 }
 
@@ -121,6 +123,7 @@ lc_status lc_session_dispatch(lc_ctx *cx, lc_session *session, lc_command *comma
     case LC_STATEMENT_DESCRIBE_FUNCTION:
         return lc_command_describe_function(cx, command, statement);
     case LC_STATEMENT_SHOW_FUNCTIONS: return lc_command_show_functions(cx, command, statement);
+    case LC_STATEMENT_OPTIMIZE: return lc_command_optimize(cx, command, statement);
     case LC_STATEMENT_CATALOG: return lc_session_change_catalog(cx, session, command, statement);
     case LC_STATEMENT_SHOW: return lc_session_show(cx, session, command, statement);
     case LC_STATEMENT_USE: return lc_session_use(cx, session, command, statement);

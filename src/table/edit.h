@@ -8,6 +8,12 @@
 #include "base/zone.h"
 #include "table/write/files.h"
 
+typedef struct {
+    int mode; /* 1 for on, -1 for off, and 0 for as the table's property says */
+    int64_t fewest_files;
+    uint64_t file_size;
+} lc_auto_compaction;
+
 /* What a caller may say about any change, whatever the statement. Zero asks for the default. */
 typedef struct {
     lc_file_options files;
@@ -21,6 +27,7 @@ typedef struct {
     bool no_checkpoint;
     /* After a checkpoint: 1 cleans the log, -1 does not; 0 asks delta.enableExpiredLogCleanup. */
     int cleans_log;
+    lc_auto_compaction auto_compact;
     struct lc_open_txn *open_txn; /* to commit into, instead of the log; or NULL */
 } lc_write_settings;
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "log/properties.h"
+#include "table/optimize/auto.h"
 #include "table/upkeep/expire.h"
 #include "table/upkeep/manifest.h"
 
@@ -35,6 +36,8 @@ static const struct {
 } chores[] = {
     {update_manifests, "its symlink manifests were not written"},
     {clean_log, "its log was not cleaned"},
+    /* Last, since it makes the next version, with chores of its own. */
+    {lc_auto_compact, "its small files were not compacted"},
 };
 
 void lc_follow_up(lc_ctx *cx, const lc_committed *commit)

@@ -17,6 +17,7 @@ lc_statement_rule lc_rule_create_schema, lc_rule_alter_schema, lc_rule_create_vi
     lc_rule_alter_view, lc_rule_drop, lc_rule_comment_on_name, lc_rule_use;
 /* After ALTER TABLE and its target: reads RENAME TO, if that comes next. */
 bool lc_rule_rename_table(lc_parser *p, lc_statement *statement);
+lc_statement_rule lc_rule_optimize, lc_rule_reorg;
 lc_statement_rule lc_rule_set, lc_rule_reset;
 /* False, with nothing taken, unless one of the statements of upkeep.h comes next. */
 bool lc_rule_upkeep(lc_parser *p, lc_statement *statement);

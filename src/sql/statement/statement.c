@@ -3,8 +3,6 @@
 
 /* What Spark, Delta and Databricks have and we do not. A longer phrase comes before its prefix. */
 static const char other_statements[] = "COPY INTO|"
-                                       "OPTIMIZE|"
-                                       "REORG|"
                                        "MSCK|"
                                        "REPAIR TABLE|"
                                        "ANALYZE TABLES|"
@@ -111,6 +109,8 @@ static const struct {
     {"BEGIN|START TRANSACTION|COMMIT|ROLLBACK", lc_rule_transaction, true},
     {"SET", lc_rule_set},
     {"RESET", lc_rule_reset},
+    {"OPTIMIZE", lc_rule_optimize},
+    {"REORG", lc_rule_reorg},
     {"ANALYZE TABLE", analyze},
     {"EXPLAIN", explain},
 };

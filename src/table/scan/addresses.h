@@ -33,3 +33,8 @@ typedef struct {
 /* On any thread. The dataset holds the batches. */
 size_t lc_addressed_count(const lc_dataset *dataset);
 lc_numbered_file lc_addressed_file(const lc_dataset *dataset, size_t number);
+
+/* The table's rows in these of its files, which are borrowed. */
+LC_MUST_USE lc_status lc_dataset_of_chosen(lc_ctx *cx, const lc_snapshot *snapshot,
+                                           const lc_numbered_file *files, size_t count,
+                                           lc_dataset **out);

@@ -95,6 +95,30 @@ static lc_status list_files(lc_ctx *cx, const lc_dataset_core *dataset,
     return LC_OK;
 }
 
+static lc_status next_chosen(lc_ctx *cx, lc_splits *base, lc_split **out)
+{
+    lister *self = (lister *)base;
+    *out = NULL;
+    if (self->next == self->dataset->chosen_count)
+        return LC_OK;
+    lc_numbered_file file = self->dataset->chosen[self->next++];
+    TRY(split_of_file(cx, self->dataset, file.files, file.row, out));
+    (*out)->fresh_ids = lc_fresh_ids_at(file.files, file.row);
+    return LC_OK;
+}
+
+static lc_status list_chosen(lc_ctx *cx, const lc_dataset_core *dataset,
+                             const lc_listing_request *listing, lc_splits **out)
+{
+    lister *self;
+    TRY(LC_ALLOC_OBJECT(cx, lister_destroy, &self));
+    *self = (lister){{next_chosen}, lc_retain(dataset), listing->counters};
+    for (size_t i = 0; i < dataset->chosen_count; i++)
+        expect_file(cx, dataset->chosen[i].files, dataset->chosen[i].row);
+    *out = &self->base;
+    return LC_OK;
+}
+
 /* ---- Changes ---- */
 
 static lc_status set_integer(lc_ctx *cx, const lc_type *type, int64_t value, lc_vector **out)
@@ -199,6 +223,18 @@ lc_status lc_dataset_addressed(lc_ctx *cx, const lc_snapshot *snapshot, lc_datas
     TRY(lc_numbering_open(cx, &core->numbering));
     TRY(add_columns(cx, core, &address, 1));
     *out = LC_MOVE(&dataset);
+    return LC_OK;
+}
+
+lc_status lc_dataset_of_chosen(lc_ctx *cx, const lc_snapshot *snapshot,
+                               const lc_numbered_file *files, size_t count, lc_dataset **out)
+{
+    TRY(lc_dataset_of_snapshot(cx, snapshot, out));
+    lc_dataset_core *core = (lc_dataset_core *)*out;
+    core->base.snapshot = NULL;
+    core->chosen = files;
+    core->chosen_count = count;
+    core->list = list_chosen;
     return LC_OK;
 }
 

@@ -72,10 +72,12 @@ typedef struct lc_dataset_core {
     lc_store *store;
     const lc_type *physical; /* the schema under the names and ids that files use */
     bool by_id;
-    bool *is_constant;         /* for each column: whether every split has it as a constant */
-    const lc_snapshot *table;  /* whose files these are; or NULL */
-    const lc_changes *changes; /* or NULL */
-    lc_numbering *numbering;   /* if its last column is the address; else NULL */
+    bool *is_constant;              /* for each column: whether every split has it as a constant */
+    const lc_snapshot *table;       /* whose files these are; or NULL */
+    const lc_changes *changes;      /* or NULL */
+    lc_numbering *numbering;        /* if its last column is the address; else NULL */
+    const lc_numbered_file *chosen; /* if it is only these files of the table; else NULL */
+    size_t chosen_count;
     bool tracks_rows;
     lc_row_id_columns row_id_columns;
     lc_status (*list)(lc_ctx *cx, const struct lc_dataset_core *dataset,
