@@ -10,6 +10,7 @@ from typing import Any
 import deltalake
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 import queries
 import workloads
@@ -55,10 +56,19 @@ def upserted(events: pa.Table, source: pa.Table) -> pa.Table:
     )
 
 
-def read_table(path: Path) -> Any:
-    """By deltalake's own engine, which applies deletion vectors."""
-    query = deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path))
-    return query.execute("SELECT * FROM t").read_all()
+def read_table(path: Path) -> pa.Table:
+    """deltalake decodes deletion vectors, but its scans refuse them or misplace them."""
+    table = deltalake.DeltaTable(path)
+    if "deletionVectors" not in (table.protocol().reader_features or ()):
+        return table.to_pyarrow_table()
+    vectors = pa.table(table.deletion_vectors())
+    names = (Path(file).name for file in vectors["filepath"].to_pylist())
+    kept = dict(zip(names, vectors["selection_vector"]))
+    files = {Path(file).name: pq.read_table(file) for file in table.file_uris()}
+    parts = [
+        rows.filter(kept[name].values) if name in kept else rows for name, rows in files.items()
+    ]
+    return pa.concat_tables(part.cast(parts[0].schema) for part in parts)
 
 
 def expected(name: str, data: Datasets) -> Any:

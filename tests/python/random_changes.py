@@ -275,7 +275,7 @@ class Model:
             self.random.choice(options) for options in ([0, 1, 1, 2], [0, 1, 2], [0, 0, 1, 2])
         ]
         counts[1] += not any(counts)
-        has_stars = evolves or "g" not in self.types
+        has_stars = evolves or "g" not in self.types  # else Delta-Spark wants it in the source
         (matched, on_match), (unmatched, on_source), (by_source, on_target) = (
             self.clauses("MATCHED", "tu", counts[0], has_stars and "g" not in self.types),
             self.clauses("NOT MATCHED", "u", counts[1], has_stars),

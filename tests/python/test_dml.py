@@ -161,11 +161,12 @@ def test_defaults_generated_and_identity_columns(t):
         WHEN MATCHED AND t.id = 1 THEN UPDATE SET id = 10, g = 20, d = DEFAULT
         WHEN MATCHED THEN UPDATE SET id = 20
         WHEN NOT MATCHED THEN INSERT (id, g) VALUES (id, DEFAULT);
-        UPDATE $t SET id = 4, g = DEFAULT WHERE id = 3"""
+        UPDATE $t SET id = 4, g = DEFAULT WHERE id = 3;
+        MERGE INTO $t USING (SELECT 5 AS id, 'five' AS d) ON false WHEN NOT MATCHED THEN INSERT *"""
     )
     found = t("SELECT id, d, g FROM $t ORDER BY id").fetchall()
-    assert found == [(4, "usual", 8), (10, "usual", 20), (20, "two", 40)]
-    assert t("SELECT count(DISTINCT n) FROM $t").fetchall() == [(3,)]
+    assert found == [(4, "usual", 8), (5, "five", 10), (10, "usual", 20), (20, "two", 40)]
+    assert t("SELECT count(DISTINCT n) FROM $t").fetchall() == [(4,)]
     for value in "7", "DEFAULT":
         with refused(t.path, "DELTA_IDENTITY_COLUMNS_UPDATE_NOT_SUPPORTED"):
             t(f"UPDATE $t SET n = {value}")

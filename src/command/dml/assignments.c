@@ -1,5 +1,6 @@
 /* assignments.c: what SET, INSERT and * assign to, and the columns that this adds to the table. */
 #include "command/dml/dml.h"
+#include "log/stored.h"
 #include "table/write/row_rules.h"
 
 static lc_status add_assignment(lc_ctx *cx, const lc_dml *dml, lc_position at, const char *column,
@@ -47,9 +48,15 @@ static lc_status expand_star(lc_ctx *cx, const lc_dml *dml, lc_dml_clause *claus
     for (size_t i = 0; i < listed->entries.count; i++) {
         const char *name = listed->entries.items[i].name;
         const lc_expr *value;
+        bool is_computed = false;
         if (listed->entries.items[i].hidden || is_listed(&syntax->except, name))
             continue;
         TRY(find_column(cx, dml, &dml->source, name, &value));
+        if (!value) /* so these are the target's, in the table's order */
+            TRY(lc_column_is_computed(cx, &dml->edit->base->definition->schema->fields[i],
+                                      &is_computed));
+        if (is_computed)
+            continue;
         if (!value)
             return lc_hint(cx,
                            LC_FAIL(cx, DELTA_MERGE_UNRESOLVED_EXPRESSION,
@@ -194,6 +201,20 @@ static lc_status keep_assigned(lc_ctx *cx, const lc_dml *dml, lc_names *path, co
     return lc_nested_type(cx, arena, LC_STRUCT, kept.items, kept.count, type);
 }
 
+static lc_status check_paths(lc_ctx *cx, const lc_type *schema, const lc_dml_clause *clause)
+{
+    for (size_t i = 0; i < clause->assignments.count; i++) {
+        const lc_assignment *assignment = &clause->assignments.items[i];
+        ptrdiff_t column = lc_type_find(schema, assignment->path.items[0]);
+        TRY(lc_sql_locate(cx,
+                          column < 0
+                              ? lc_unknown_column(cx, schema, assignment->path.items[0])
+                              : check_fields(cx, schema->fields[column].type, &assignment->path),
+                          assignment->at));
+    }
+    return LC_OK;
+}
+
 lc_status lc_dml_evolve(lc_ctx *cx, const lc_dml *dml)
 {
     const lc_column_table *table = &dml->planner->table;
@@ -201,10 +222,15 @@ lc_status lc_dml_evolve(lc_ctx *cx, const lc_dml *dml)
     const lc_type *incoming;
     for (size_t i = 0; i < dml->source.entries.count; i++) {
         const lc_scope_entry *entry = &dml->source.entries.items[i];
-        TRY(LC_ARENA_PUSH(cx, table->arena, &columns,
-                          (lc_field){entry->name, table->columns.items[entry->id].type}));
+        if (!entry->hidden)
+            TRY(LC_ARENA_PUSH(cx, table->arena, &columns,
+                              (lc_field){entry->name, table->columns.items[entry->id].type}));
     }
     TRY(lc_nested_type(cx, table->arena, LC_STRUCT, columns.items, columns.count, &incoming));
     TRY(keep_assigned(cx, dml, &(lc_names){0}, &incoming));
-    return incoming->field_count ? lc_edit_merge_schema(cx, dml->edit, incoming) : LC_OK;
+    if (incoming->field_count)
+        TRY(lc_edit_merge_schema(cx, dml->edit, incoming));
+    for (size_t i = 0; i < dml->clauses.count; i++)
+        TRY(check_paths(cx, lc_txn_definition(dml->edit->txn)->schema, &dml->clauses.items[i]));
+    return LC_OK;
 }
