@@ -7,6 +7,8 @@ typedef uint8_t step_levels[LC_PQR_STEP + LC_PADDING];
 
 /* Strings are copied out of their pages if fewer than one row in this many is wanted. */
 enum { SPARSE = 4 };
+/* Picks are read run by run if no more than one row in this many is left out. */
+enum { DENSE = 32 };
 
 static lc_status bad_levels(lc_ctx *cx)
 {
@@ -207,9 +209,35 @@ static lc_status pick_step(lc_ctx *cx, lc_pqr_column *c, const lc_pqr_rows *rows
     return lc_pqr_values_read(cx, &c->values, &segment, output);
 }
 
+/* How many picks follow each other from the first on. They ascend, so a search finds the gap. */
+static size_t run_length(const uint32_t *picks, size_t count)
+{
+    size_t low = 1, step = DENSE;
+    while (low + step <= count && picks[low + step - 1] - picks[0] == low + step - 1)
+        low += step;
+    for (step /= 2; step > 0; step /= 2)
+        low += low + step <= count && picks[low + step - 1] - picks[0] == low + step - 1 ? step : 0;
+    return low;
+}
+
+static lc_status read_runs(lc_ctx *cx, lc_pqr_column *c, const lc_pqr_rows *rows, uint8_t *levels,
+                           lc_pqr_output *output)
+{
+    for (size_t done = 0; done < rows->count;) {
+        lc_pqr_rows run = {lc_pqr_rows_at(rows, done), NULL,
+                           run_length(rows->picks + done, rows->count - done)};
+        TRY(read_flat(cx, c, &run, levels ? levels + done : NULL, output));
+        done += run.count;
+    }
+    return LC_OK;
+}
+
 static lc_status pick_flat(lc_ctx *cx, lc_pqr_column *c, const lc_pqr_rows *rows, uint8_t *levels,
                            lc_pqr_output *output)
 {
+    size_t left_out = rows->picks[rows->count - 1] - rows->picks[0] + 1 - rows->count;
+    if (left_out * DENSE <= rows->count)
+        return read_runs(cx, c, rows, levels, output);
     for (size_t done = 0, taken; done < rows->count; done += taken) {
         lc_pqr_rows rest = {rows->first, rows->picks + done, rows->count - done};
         TRY(pick_step(cx, c, &rest, levels ? levels + done : NULL, output, &taken));

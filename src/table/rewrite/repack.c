@@ -180,7 +180,7 @@ static lc_status read_as_base(lc_ctx *cx, lc_edit *edit, lc_files_spec spec, rep
 lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_count,
                     const lc_repack_options *options, lc_repack_counts *out)
 {
-    SCOPED_BLOCK lc_files_writer *writer = NULL;
+    lc_files_writer *writer;
     SCOPED_BLOCK repacking *shared = NULL;
     recording record = {edit->txn, out};
     lc_files_spec spec = lc_edit_files_spec(edit);
