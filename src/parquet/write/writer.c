@@ -107,6 +107,8 @@ static bool has_too_many_encoding(lc_ctx *cx, const lc_parquet_writer *writer)
     for (const lc_pq_open_group *group = writer->encoding->next; group; group = group->next)
         newer_tasks += LC_MAX(group->submitted, 1);
     size_t allowed = LC_MIN((size_t)MOST_ENCODING_BYTES, lc_memory_limit(cx->runtime->memory) / 8);
+    if (writer->options.takes_turns && !writer->encoding->splice.donor)
+        return true;
     return newer_tasks > 0 &&
            (newer_tasks >= 2 * cx->runtime->threads || writer->progress.waiting > allowed);
 }

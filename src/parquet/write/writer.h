@@ -30,6 +30,9 @@ typedef struct {
     /* A row group ends at whichever comes first. Bytes are as in memory. */
     size_t row_group_rows, row_group_bytes;
     size_t page_rows;
+    /* Each row group is written before the next is gathered, which halves the memory. For a caller
+     * that keeps the pool busy with other files. */
+    bool takes_turns;
     /* Fields of the schema, at any depth, whose leaves get bloom filters. */
     const lc_field *const *bloom_fields;
     size_t bloom_field_count;

@@ -115,6 +115,7 @@ static lc_status run_wave(lc_ctx *cx, repacking *shared, lc_ledger *ledger, cons
             sizes[i] += size_of(&bins[i].files[file]);
     }
     wave w = {shared, bins, ledger->series.items + first_series};
+    ledger->plan.format.parquet.takes_turns = count >= cx->runtime->threads;
     lc_status status = lc_crew_run(cx, sizes, count, repack_bin, &w);
     /* Their writers' tasks read what the caller owns. */
     for (size_t i = 0; status && i < count; i++)
