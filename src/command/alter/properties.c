@@ -73,10 +73,7 @@ lc_status lc_alter_unset_properties(lc_ctx *cx, lc_alteration *self)
         lc_pairs others = *stored;
         TRY(lc_property_put(cx, self->arena, &others, syntax->properties.items[i]));
         if (!syntax->if_exists && others.count == stored->count && strcmp(key, "comment") != 0)
-            return lc_hint(
-                cx,
-                LC_FAIL(cx, DELTA_UNSET_NON_EXISTENT_PROPERTY, "the table has no property %s", key),
-                "UNSET TBLPROPERTIES IF EXISTS passes over those that are not set.");
+            lc_warn(cx, "the table has no property %s to unset", key);
         TRY(LC_ARENA_PUSH(cx, self->arena, &keys, key));
     }
     TRY(apply_properties(cx, self));
