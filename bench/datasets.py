@@ -154,6 +154,9 @@ class Datasets:
     def _make_table(self, folder: Path) -> None:
         deltalake.write_deltalake(folder, self.events())
 
+    def _make_table_2m(self, folder: Path) -> None:
+        deltalake.write_deltalake(folder, self.events(2_000_000))
+
     def _make_star(self, folder: Path) -> None:
         queries.make_star(folder, self.events())
 

@@ -182,6 +182,14 @@ def merge_under_limit(job: Job) -> Work:
     return [COMMAND, "sql", "--memory-limit", MERGE_MEMORY_LIMIT, statement]
 
 
+def compact(package: Any, job: Job) -> Work:
+    return lambda: package.DeltaTable(job.target).optimize.compact()
+
+
+def zorder(package: Any, job: Job) -> Work:
+    return lambda: package.DeltaTable(job.target).optimize.z_order(["user_id", "product_id"])
+
+
 # ---- Reading ----
 
 Filter = tuple[str, int] | None
@@ -335,6 +343,8 @@ WORKLOADS = {
     "update_dv": change("changed_dv", update, 12),
     "merge_dv": change("changed_dv", merge, 15),
     "merge_recent": change("recent", merge, 2, streamed_exec=False),
+    "compact": change("many_files", compact, 2.5),
+    "zorder": change("table_2m", zorder, 2.5),
     "cold_start": Workload("table", COUNTERS, "text", 10),
     "groupby": Workload("star", query_engines("groupby"), "results", 1),
     "star_join": Workload("star", query_engines("star_join"), "results", 1),
