@@ -17,6 +17,8 @@
 #include "log/txn_state.h"
 #include "vector/reshape.h"
 
+#define HIDDEN_COLUMN_PREFIX "delta.rowTracking.materialized"
+
 enum { PROTOCOLS, METADATAS, APPS, DOMAINS, ADDS, REMOVES, INFOS };
 static const lc_field rival_fields[] = {{"protocol", &lc_protocol_type},
                                         {"metaData", &lc_metadata_type},
@@ -49,14 +51,26 @@ static void rival_release(rival *winner)
 
 /* ---- The definition, applications and domains ---- */
 
+/* Whether files that were written for one new table serve another. They have not been tested against
+ * its constraints, and their identity values would be its own again. */
+static bool can_join(const lc_definition *ours, const lc_definition *theirs)
+{
+    const lc_pairs *wanted = &ours->metadata.properties, *found = &theirs->metadata.properties;
+    bool fits =
+        lc_same_columns(ours, theirs) && !strstr(ours->metadata.schema_json, "\"delta.identity.");
+    for (size_t i = 0; i < wanted->count; i++)
+        fits &= lc_properties_hold(found, wanted->items[i]) ||
+                lc_property_suffix(wanted->items[i].key, HIDDEN_COLUMN_PREFIX);
+    for (size_t i = 0; i < found->count; i++)
+        fits &= !lc_property_suffix(found->items[i].key, LC_CONSTRAINT_PREFIX) ||
+                lc_properties_hold(wanted, found->items[i]);
+    return fits;
+}
+
 LC_MUST_USE static lc_status check_creation(lc_ctx *cx, lc_txn *txn, const rival *winner,
                                             bool may_join)
 {
-    const lc_pairs *wanted = &txn->definition->metadata.properties;
-    bool fits = may_join && lc_same_columns(txn->definition, winner->after);
-    for (size_t i = 0; i < wanted->count; i++)
-        fits &= lc_properties_hold(&winner->after->metadata.properties, wanted->items[i]);
-    if (!fits)
+    if (!may_join || !can_join(txn->definition, winner->after))
         return CONFLICT(cx, txn, winner, DELTA_PROTOCOL_CHANGED, "created the table first%s",
                         may_join ? ", with other columns, partitions or properties" : "");
     txn->sets_protocol = txn->sets_metadata = false;
@@ -121,7 +135,7 @@ static bool only_moves_marks(const lc_definition *before, const lc_definition *a
 /* New files get their row ids at the commit, but copied rows would have had to keep theirs. */
 static bool starts_row_tracking(lc_pair property)
 {
-    return lc_property_suffix(property.key, "delta.rowTracking.materialized") ||
+    return lc_property_suffix(property.key, HIDDEN_COLUMN_PREFIX) ||
            (strcmp(property.key, "delta.enableRowTracking") == 0 &&
             lc_str_is_word(lc_str_of(property.value), "true"));
 }
@@ -359,7 +373,7 @@ LC_MUST_USE static lc_status check_since_base(lc_ctx *cx, lc_txn *txn, const lc_
     if (base && !lc_snapshot_continues(latest, base))
         return LC_FAIL(cx, DELTA_METADATA_CHANGED, "could not commit to \"%s\": the table was %s",
                        txn->log->table, latest ? "replaced by another" : "deleted");
-    if (txn->no_rebase)
+    if (txn->no_rebase && (!base || latest->version > base->version))
         return LC_FAIL(cx, DELTA_CONCURRENT_WRITE,
                        "could not commit to \"%s\": another writer has made version %" PRId64,
                        txn->log->table, latest->version);

@@ -77,5 +77,5 @@ static inline bool lc_txn_removes(const lc_txn *txn)
 static inline bool lc_txn_is_blind(const lc_txn *txn)
 {
     return !txn->reads_all && !txn->predicates.count && !txn->read.keys.count &&
-           !lc_txn_removes(txn);
+           !lc_txn_removes(txn) && !txn->copies_files && !txn->no_rebase;
 }

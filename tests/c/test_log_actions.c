@@ -141,6 +141,22 @@ static void some_commits_never_rebase(void **state)
           DELTA_CONCURRENT_WRITE, "version 1");
 }
 
+static void an_append_does_not_join_a_table_with_constraints_of_its_own(void **state)
+{
+    fixture *f = *state;
+    lc_table_spec spec = table_spec(f, NULL);
+    lc_txn *late = begin(f, NULL), *first = begin(f, NULL);
+    SCOPED_BLOCK lc_definition *checked = NULL;
+    OK(lc_txn_define(f->cx, late, &spec));
+    add_file(f, late, "a", 1, -1);
+    lc_metadata metadata = lc_txn_definition(late)->metadata;
+    metadata.properties = (lc_pairs){&(lc_pair){"delta.constraints.positive", "id > 0"}, 1};
+    OK(lc_definition_make(f->cx, &(lc_protocol){1, 3}, &metadata, &checked));
+    OK(lc_txn_set_definition(f->cx, first, checked));
+    commit(f, first);
+    FAILS(try_commit(f, late, NULL), DELTA_PROTOCOL_CHANGED, "created the table first");
+}
+
 /* ---- Actions ---- */
 
 static void domains_are_set_and_removed(void **state)
@@ -257,6 +273,7 @@ int main(void)
         TEST(write_serializable_passes_only_blind_appends),
         TEST(rearranging_passes_appends_but_not_removes),
         TEST(some_commits_never_rebase),
+        TEST(an_append_does_not_join_a_table_with_constraints_of_its_own),
         TEST(domains_are_set_and_removed),
         TEST(row_ids_follow_the_commit_that_came_first),
         TEST(a_deletion_vector_keeps_row_ids_and_widens_bounds),
