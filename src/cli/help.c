@@ -40,7 +40,7 @@ static const char sql_help[] =
     "       lochan sql -f FILE [FLAGS]\n"
     "\n"
     "Runs Spark SQL statements in order, and stops at the first error. Each commits\n"
-    "by itself.\n"
+    "by itself, unless it stands between BEGIN and COMMIT.\n"
     "\n"
     "Flags:\n"
     "  -f, --file FILE         read the statements from FILE; - is standard input\n" RESULT_FLAGS
