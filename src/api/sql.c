@@ -110,6 +110,23 @@ static void release_streams(const lochan_sql_options *options)
     }
 }
 
+static lc_status list_texts(lc_ctx *cx, lc_arena *arena, const bindings *bound, lc_pairs *out)
+{
+    *out = (lc_pairs){0};
+    for (size_t i = 0; i < bound->parameter_count; i++) {
+        const lc_vector *value = bound->parameters[i].value;
+        lc_pair pair = {bound->parameters[i].name};
+        if (value->type->kind != LC_STRING || lc_vector_is_null(value, 0))
+            continue;
+        lc_str text = lc_vector_text(value, 0);
+        if (memchr(text.data, 0, text.size)) /* which no name can hold */
+            continue;
+        TRY(lc_arena_text(cx, arena, text, &pair.value));
+        TRY(LC_ARENA_PUSH(cx, arena, out, pair));
+    }
+    return LC_OK;
+}
+
 /* *found is false if the script has no more statements. */
 static lc_status run_next(lc_api_call *call, lc_script *script, const lochan_sql_options *options,
                           bindings **shared, bool alone, bool *found)
@@ -117,6 +134,10 @@ static lc_status run_next(lc_api_call *call, lc_script *script, const lochan_sql
     lc_ctx *cx = &call->cx;
     lochan_result *self = call->result;
     const lc_statement *statement = NULL;
+    if (!*shared && !lc_script_at_end(script))
+        TRY(read_bindings(cx, self->environment.settings.zone, options, shared));
+    if (*shared)
+        TRY(list_texts(cx, &self->arena, *shared, &script->texts));
     lc_status status = lc_script_next(cx, &self->arena, script, &statement);
     if (lc_script_at_end(script))
         script->offset = script->text.size;
@@ -125,8 +146,6 @@ static lc_status run_next(lc_api_call *call, lc_script *script, const lochan_sql
     if (!statement)
         return LC_OK;
 
-    if (!*shared)
-        TRY(read_bindings(cx, self->environment.settings.zone, options, shared));
     TRY(lc_arena_hold(cx, &self->arena, *shared));
     self->environment.parameters = (*shared)->parameters;
     self->environment.parameter_count = (*shared)->parameter_count;

@@ -10,7 +10,9 @@ typedef struct {
 
 typedef struct {
     lc_source source;
-    lc_source *input;             /* NULL once it has been read */
+    lc_source *input;  /* NULL once it has been read */
+    lc_stream *stream; /* without keys, rows only pass through */
+    int64_t passed;
     const lc_type *keys, *schema; /* the latter has the keys, and then the other columns */
     lc_depot *depot;
     lc_parts parts;
@@ -47,12 +49,8 @@ static lc_status read_input(lc_ctx *cx, numbering *self)
     return lc_shelf_fill(cx, self->depot, self->parts.waiting.items->shelves, input);
 }
 
-static lc_status next_numbered(lc_ctx *cx, lc_source *source, lc_morsel **out)
+static lc_status take_keyed(lc_ctx *cx, numbering *self, lc_batch *batch, lc_vector **numbers)
 {
-    numbering *self = (numbering *)source;
-    SCOPED(lc_batch) batch = {0};
-    SCOPED(lc_batch) result = {0};
-    *out = NULL;
     if (self->input)
         TRY(read_input(cx, self));
     while (lc_shelf_is_empty(self->part.shelves)) {
@@ -64,18 +62,44 @@ static lc_status next_numbered(lc_ctx *cx, lc_source *source, lc_morsel **out)
         TRY(lc_groups_init(cx, &self->tally.groups, self->keys));
     }
     TRY(lc_shelf_take(cx, self->depot, self->part.shelves, self->schema, cx->runtime->batch_rows,
-                      &batch));
-    size_t keys = self->keys->field_count, others = batch.width - keys;
+                      batch));
+    return number_rows(cx, &self->tally, batch, numbers);
+}
+
+static lc_status take_unkeyed(lc_ctx *cx, numbering *self, lc_batch *batch, lc_vector **numbers)
+{
+    if (!self->stream)
+        TRY(lc_stream_open(cx, self->input, &self->stream));
+    TRY(lc_stream_next(cx, self->stream, batch));
+    TRY(lc_vector_make(cx, LC_TYPE(LC_LONG), batch->rows, numbers));
+    for (size_t row = 0; row < batch->rows; row++)
+        (*numbers)->i64[row] = self->passed++;
+    return LC_OK;
+}
+
+static lc_status next_numbered(lc_ctx *cx, lc_source *source, lc_morsel **out)
+{
+    numbering *self = (numbering *)source;
+    SCOPED(lc_batch) batch = {0};
+    SCOPED(lc_batch) result = {0};
+    SCOPED_BLOCK lc_vector *numbers = NULL;
+    size_t keys = self->keys->field_count;
+    *out = NULL;
+    TRY((keys ? take_keyed : take_unkeyed)(cx, self, &batch, &numbers));
+    if (!batch.rows)
+        return LC_OK;
+    size_t others = batch.width - keys;
     TRY(lc_batch_make(cx, others + 1, batch.rows, &result));
     for (size_t i = 0; i < others; i++)
         result.columns[i] = lc_retain(batch.columns[keys + i]);
-    TRY(number_rows(cx, &self->tally, &batch, &result.columns[others]));
+    result.columns[others] = LC_MOVE(&numbers);
     return lc_morsel_of_batch(cx, &result, out);
 }
 
 static void destroy_numbering(void *block)
 {
     numbering *self = block;
+    lc_drop(self->stream);
     lc_drop(self->input);
     lc_parts_release(&self->parts);
     lc_part_release(&self->part);

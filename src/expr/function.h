@@ -135,6 +135,10 @@ LC_MUST_USE lc_status lc_binding_expand(lc_ctx *cx, lc_binding *call, const char
 LC_MUST_USE lc_status lc_binding_mismatch(lc_ctx *cx, const lc_binding *call, size_t index,
                                           const char *wanted);
 
+/* The same, with another subclass of DATATYPE_MISMATCH than UNEXPECTED_INPUT_TYPE. */
+#define LC_MISMATCH(cx, subclass, ...) \
+    LC_AS_CLASS(cx, DATATYPE_MISMATCH_##subclass, lc_binding_mismatch(cx, __VA_ARGS__))
+
 /* ---- For `row` ---- */
 
 static inline bool lc_arg_is_null(const lc_call *call, size_t index)

@@ -58,7 +58,8 @@ static lc_status note_volatile(lc_ctx *cx, void *found, const lc_expr **slot)
 
 bool lc_plan_may_vary(lc_plan *plan)
 {
-    bool found = plan->kind == LC_PLAN_LIMIT || plan->kind == LC_PLAN_RECURSION;
+    bool found = plan->kind == LC_PLAN_LIMIT || plan->kind == LC_PLAN_RECURSION ||
+                 (plan->kind == LC_PLAN_NUMBER && !plan->exprs.count);
     for (size_t i = 0; i < plan->aggregates.count; i++)
         found |= lc_is_floating(plan->aggregates.items[i].type) ||
                  plan->aggregates.items[i].method->needs_order;

@@ -98,3 +98,6 @@ void lc_session_suggest_view(void *session, lc_suggestion *near);
 
 /* A copy of a string, as a block; NULL stays NULL. */
 LC_MUST_USE lc_status lc_text_block(lc_ctx *cx, const char *text, char **out);
+
+/* Whether a key is one of Spark's that changes only how fast it runs. */
+bool lc_setting_only_tunes_spark(const char *key);

@@ -1,4 +1,4 @@
-/* settings.c: SET and RESET. A key that would have no effect is refused. */
+/* settings.c: SET and RESET. An unknown key is refused, unless it only tunes Spark. */
 #include "base/number.h"
 #include "command/change.h"
 #include "command/report.h"
@@ -113,6 +113,11 @@ lc_status lc_session_set(lc_ctx *cx, lc_session *session, const char *key, const
     char *copy;
     if (lc_storage_option_of(key))
         return lc_session_set_storage(cx, session, lc_storage_option_of(key), value);
+    if (lc_setting_only_tunes_spark(key)) {
+        if (value)
+            lc_warn(cx, "the setting %s only tunes Spark, and has no effect here", key);
+        return LC_OK;
+    }
     TRY(find_setting(cx, key, &setting));
     if (value && settings[setting].check)
         TRY_CTX(cx, settings[setting].check(cx, &value), "setting %s", key);

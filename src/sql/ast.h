@@ -119,6 +119,7 @@ typedef enum {
     LC_RELATION_LATERAL_VIEW, /* `left` LATERAL VIEW [OUTER] `function` `alias` AS `columns` */
     LC_RELATION_PIVOT,        /* `left`, `pivot` */
     LC_RELATION_UNPIVOT,      /* `left`, `pivot` */
+    LC_RELATION_SAMPLE,       /* `left`, `sample` */
 } lc_relation_kind;
 
 typedef enum {
@@ -138,6 +139,11 @@ typedef struct {
     bool include_nulls;
 } lc_pivot_syntax;
 
+/* TABLESAMPLE: the first `rows`, or each row with the chance `share`, a DOUBLE. */
+typedef struct {
+    const lc_syntax *rows, *share, *seed;
+} lc_sample_syntax;
+
 typedef struct lc_relation {
     lc_relation_kind kind;
     lc_position at;
@@ -153,6 +159,7 @@ typedef struct lc_relation {
     const lc_syntax *on;
     lc_names using_columns;
     const lc_pivot_syntax *pivot;
+    const lc_sample_syntax *sample;
 } lc_relation;
 
 /* ---- Queries ---- */

@@ -162,11 +162,25 @@ static void call_clauses(lc_parser *p, lc_syntax *call)
     }
 }
 
+bool lc_parser_sees_call(const lc_parser *p)
+{
+    return lc_parser_match(p, looking_at(p, "IDENTIFIER (") ? peek(p, 1)->partner + 2 : 1, "(");
+}
+
+static const char *function_name(lc_parser *p)
+{
+    if (!looking_at(p, "IDENTIFIER ("))
+        return lc_rule_name(p);
+    lc_names names = lc_rule_identifier(p);
+    if (names.count > 1)
+        lc_parser_unsupported(p, "a function in a schema");
+    return p->status ? "" : names.items[0];
+}
+
 const lc_syntax *lc_rule_call(lc_parser *p)
 {
-    lc_parser_refuse(p, "IDENTIFIER (");
     lc_position at = here(p);
-    lc_syntax *call = lc_syntax_call(p, lc_parser_keep_lower(p, lc_str_of(lc_rule_name(p))), at);
+    lc_syntax *call = lc_syntax_call(p, lc_parser_keep_lower(p, lc_str_of(function_name(p))), at);
     lc_parser_expect(p, "(");
     if (!p->status && !special_arguments(p, call))
         plain_arguments(p, call);

@@ -123,7 +123,7 @@ static const lc_syntax *named(lc_parser *p, lc_position at)
         return case_expression(p, at);
     if (sees_clause(p))
         lc_parser_expected(p, "an expression");
-    if (lc_parser_match(p, 1, "("))
+    if (lc_parser_sees_call(p))
         return lc_rule_call(p);
     lc_names names = lc_rule_dotted_name(p);
     if (take(p, ". *"))

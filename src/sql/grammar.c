@@ -246,7 +246,11 @@ const char *lc_rule_name(lc_parser *p)
 lc_names lc_rule_dotted_name(lc_parser *p)
 {
     lc_names names = {0};
-    lc_parser_refuse(p, "IDENTIFIER (");
+    if (looking_at(p, "IDENTIFIER (") && !p->spells_name) {
+        names = lc_rule_identifier(p);
+        if (!is_name(peek(p, 1)) || !take(p, "."))
+            return names;
+    }
     do
         APPEND(p, &names, lc_rule_name(p));
     while (is_name(peek(p, 1)) && take(p, "."));

@@ -17,6 +17,8 @@ typedef struct {
     size_t fragment_count;
     LC_LIST(lc_token) tokens; /* the last is END */
     size_t next, nesting;
+    lc_pairs texts;   /* see lc_script */
+    bool spells_name; /* the text is just a name, in which IDENTIFIER means nothing */
     lc_status status;
     max_align_t spare[48]; /* stands in for any node once memory has run out */
 } lc_parser;
@@ -119,6 +121,8 @@ lc_syntax *lc_syntax_literal(lc_parser *p, const lc_type *type, lc_str text, lc_
 const char *lc_rule_name(lc_parser *p);
 /* a.b.c */
 lc_names lc_rule_dotted_name(lc_parser *p);
+/* IDENTIFIER('a.b') */
+lc_names lc_rule_identifier(lc_parser *p);
 /* (a, b, c) */
 lc_names lc_rule_name_list(lc_parser *p);
 /* Adjacent strings, joined; NUL-terminated. */
@@ -151,6 +155,8 @@ const lc_syntax *lc_rule_expression(lc_parser *p);
 const lc_syntax *lc_rule_value(lc_parser *p);
 /* With its alias, if it has one. */
 const lc_syntax *lc_rule_named_expression(lc_parser *p);
+/* Whether a function's name and "(" come next. */
+bool lc_parser_sees_call(const lc_parser *p);
 /* From a function's name to the end of its OVER clause. */
 const lc_syntax *lc_rule_call(lc_parser *p);
 const lc_window_syntax *lc_rule_window(lc_parser *p);

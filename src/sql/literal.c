@@ -175,7 +175,9 @@ static lc_syntax *interval(lc_parser *p)
         return node;
     lc_str text = lc_parser_span(p, start);
     p->next = start;
-    lc_parser_fail(p, valid ? &lc_class_PARSE_SYNTAX_ERROR : &lc_class_INVALID_INTERVAL_FORMAT,
+    lc_parser_fail(p,
+                   valid ? &lc_class_PARSE_SYNTAX_ERROR
+                         : &lc_class_INVALID_INTERVAL_FORMAT_INTERVAL_PARSING,
                    "%.*s %s", LC_SHOW(text),
                    valid ? "mixes years or months with days or time: add two intervals instead"
                          : "is malformed or out of range");

@@ -117,6 +117,7 @@ lc_status lc_script_next(lc_ctx *cx, lc_arena *arena, lc_script *script, const l
     const char *start = token.text.data - lead;
     SCOPED(lc_parser) p = {
         .origin = {.first_line = (uint32_t)script->line, .dialect = script->dialect},
+        .texts = script->texts,
         .fragments = script->fragments,
         .fragment_count = script->fragment_count};
     for (; token.kind != LC_TOKEN_END && !is_symbol(&token, ';');
@@ -209,6 +210,7 @@ lc_status lc_parse_columns(lc_ctx *cx, lc_arena *arena, lc_str text, const lc_ty
 lc_status lc_parse_name(lc_ctx *cx, lc_arena *arena, lc_str text, lc_names *out)
 {
     SCOPED(lc_parser) p = {0};
+    p.spells_name = true;
     TRY(open_parser(cx, arena, text, 0, &p));
     do
         APPEND(&p, out, lc_rule_name(&p));

@@ -167,7 +167,7 @@ static void select_clauses(lc_parser *p, lc_select *select)
     lc_parser_refuse(p, "USING");
     if (looking_at(p, "LATERAL VIEW"))
         lc_parser_unsupported(p, "LATERAL VIEW without FROM");
-    if (take(p, "FROM"))
+    if (!select->from && take(p, "FROM"))
         select->from = lc_rule_from(p);
     if (take(p, "WHERE"))
         select->where = lc_rule_expression(p);
@@ -226,10 +226,14 @@ static lc_query *primary(lc_parser *p, bool *is_enclosed)
         table->names = lc_rule_dotted_name(p);
         return select_all(p, table);
     }
-    if (looking_at(p, "FROM"))
-        lc_parser_unsupported(p, "a query that begins with FROM");
+    const lc_relation *from = take(p, "FROM") ? lc_rule_from(p) : NULL;
+    if (from && looking_at(p, "INSERT"))
+        lc_parser_unsupported(p, "FROM before INSERT");
+    if (from && !looking_at(p, "SELECT"))
+        return select_all(p, from);
     lc_parser_expect(p, "SELECT");
     lc_query *query = make_query(p, LC_QUERY_SELECT, at);
+    query->select.from = from;
     select_clauses(p, &query->select);
     return query;
 }

@@ -14,7 +14,8 @@ static lc_relation *make_relation(lc_parser *p, lc_relation_kind kind, const lc_
 
 void lc_rule_table_alias(lc_parser *p, lc_relation *relation)
 {
-    lc_parser_refuse(p, "TABLESAMPLE (");
+    if (looking_at(p, "TABLESAMPLE ("))
+        lc_parser_unsupported(p, "TABLESAMPLE in this place");
     if (!take(p, "AS") && !lc_parser_sees_alias(p))
         return;
     relation->alias = lc_rule_name(p);
@@ -34,6 +35,47 @@ static void time_travel(lc_parser *p, lc_relation *table)
         lc_parser_unsupported(p, "time travel with @ (write VERSION AS OF or TIMESTAMP AS OF)");
     if (looking_at(p, "WITH ("))
         lc_parser_unsupported(p, "WITH (options) on a table");
+}
+
+static const lc_syntax *quotient(lc_parser *p, const lc_syntax *part, const lc_syntax *whole)
+{
+    lc_syntax *division = lc_syntax_make(p, LC_SYNTAX_OPERATOR, here(p));
+    division->text = "/";
+    lc_syntax_add(p, division, lc_syntax_add(p, lc_syntax_call(p, "double", here(p)), part));
+    return lc_syntax_add(p, division, whole);
+}
+
+static void sample_size(lc_parser *p, lc_sample_syntax *sample)
+{
+    bool is_bucket = take(p, "BUCKET");
+    const lc_syntax *amount = lc_rule_value(p);
+    if (is_bucket) {
+        lc_parser_expect(p, "OUT OF");
+        sample->share = quotient(p, amount, lc_rule_value(p));
+        lc_parser_refuse(p, "ON");
+    } else if (take(p, "PERCENT")) {
+        sample->share =
+            quotient(p, amount, lc_syntax_literal(p, LC_TYPE(LC_DOUBLE), LC_STR("100"), here(p)));
+    } else if (take(p, "ROWS")) {
+        sample->rows = amount;
+    } else {
+        lc_parser_expected(p, "PERCENT or ROWS");
+    }
+}
+
+static lc_relation *sampled(lc_parser *p, const lc_relation *whole)
+{
+    lc_relation *relation = make_relation(p, LC_RELATION_SAMPLE, whole);
+    lc_sample_syntax *sample = NEW(p, lc_sample_syntax);
+    lc_parser_expect(p, "TABLESAMPLE (");
+    sample_size(p, sample);
+    lc_parser_expect(p, ")");
+    if (take(p, "REPEATABLE (")) {
+        sample->seed = lc_rule_value(p);
+        lc_parser_expect(p, ")");
+    }
+    relation->sample = sample;
+    return relation;
 }
 
 static const lc_relation *parenthesized_join(lc_parser *p)
@@ -68,7 +110,7 @@ const lc_relation *lc_rule_relation(lc_parser *p)
         relation->query = lc_rule_values(p);
     } else if (!is_name(peek(p, 0)) || looking_at(p, "WHERE|GROUP BY|ORDER BY")) {
         lc_parser_expected(p, "a table");
-    } else if (lc_parser_match(p, 1, "(")) {
+    } else if (lc_parser_sees_call(p)) {
         lc_parser_refuse(p, "STREAM");
         relation->kind = LC_RELATION_FUNCTION;
         relation->function = lc_rule_call(p);
@@ -79,6 +121,8 @@ const lc_relation *lc_rule_relation(lc_parser *p)
         relation->names = lc_rule_dotted_name(p);
         time_travel(p, relation);
     }
+    if (!lateral && looking_at(p, "TABLESAMPLE ("))
+        relation = sampled(p, relation);
     lc_rule_table_alias(p, relation);
     return relation;
 }

@@ -1,6 +1,7 @@
 /* shape.c: finds the keys in a join's condition, and lays out its columns. */
 #include "exec/join/shape.h"
 
+#include "plan/lookup.h"
 #include "plan/reads.h"
 
 typedef struct {
@@ -8,14 +9,17 @@ typedef struct {
     const lc_plan *plan;
     lc_join_shape *shape;
     lc_ids tested;
+    lc_lookup values[2];
 } layout;
 
 static lc_status place_value(lc_ctx *cx, layout *self, int side, const lc_expr *value, size_t *at)
 {
     lc_exprs *values = &self->shape->sides[side].values;
-    for (*at = 0; *at < values->count; ++*at)
-        if (lc_expr_equal(values->items[*at], value))
-            return LC_OK;
+    *at = lc_lookup_expr(&self->values[side], values, value);
+    if (*at != SIZE_MAX)
+        return LC_OK;
+    *at = values->count;
+    TRY(lc_lookup_add(cx, self->executor->arena, &self->values[side], lc_expr_hash(value)));
     return LC_ARENA_PUSH(cx, self->executor->arena, values, value);
 }
 

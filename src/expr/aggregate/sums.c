@@ -194,7 +194,8 @@ static lc_status sum_bind(lc_ctx *cx, lc_arena *arena, lc_aggregate *call)
         call->type = average ? LC_TYPE(type->kind) : type;
         return LC_OK;
     }
-    if (!lc_is_numeric(type) && type->kind != LC_STRING && type->kind != LC_VOID)
+    if (!lc_is_numeric(type) && type->kind != LC_STRING && type->kind != LC_VOID &&
+        type->kind != LC_TIMESTAMP)
         return lc_aggregate_refuse(cx, call, 0, "a number or an interval");
     bool whole = lc_is_integer(type) && !average;
     call->method = whole ? &exact : &inexact;

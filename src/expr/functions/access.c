@@ -18,7 +18,8 @@ static lc_status bind_named_struct(lc_ctx *cx, lc_binding *call)
     for (size_t i = 0; i < call->count; i += 2) {
         const lc_expr *name = call->args[i];
         if (!lc_expr_is_value(name) || name->type->kind != LC_STRING)
-            return lc_binding_mismatch(cx, call, i, "a constant string");
+            return LC_MISMATCH(cx, CREATE_NAMED_STRUCT_WITHOUT_FOLDABLE_STRING, call, i,
+                               "a constant string");
         TRY(lc_arena_text(cx, call->arena, lc_vector_text(name->value, 0), &fields[i / 2].name));
         fields[i / 2].type = call->args[i + 1]->type;
     }
@@ -221,8 +222,9 @@ static lc_status bind_element(lc_ctx *cx, lc_binding *call)
          (type->kind == LC_MAP && (index->kind == LC_STRING || lc_cast_assignable(index, key))) ||
          (type->kind == LC_ARRAY && call->function->variant == QUIETLY_FROM_ZERO));
     if (!fits || !lc_cast_allowed(index, key, LC_CAST_ANSI))
-        return lc_binding_mismatch(cx, call, 1,
-                                   type->kind == LC_MAP ? "of the type of the keys" : "an integer");
+        return type->kind == LC_MAP
+                   ? LC_MISMATCH(cx, MAP_FUNCTION_DIFF_TYPES, call, 1, "of the type of the keys")
+                   : lc_binding_mismatch(cx, call, 1, "an integer");
     return lc_binding_cast(cx, call, 1, key);
 }
 

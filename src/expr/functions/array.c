@@ -28,7 +28,8 @@ static lc_status common_element(lc_ctx *cx, lc_binding *call, const lc_type *oth
     bool mixes = (element->kind == LC_STRING) != (other->kind == LC_STRING) &&
                  element->kind != LC_VOID && other->kind != LC_VOID;
     if (!common || mixes)
-        return lc_binding_mismatch(cx, call, index, "of the type of the array's elements");
+        return LC_MISMATCH(cx, ARRAY_FUNCTION_DIFF_TYPES, call, index,
+                           "of the type of the array's elements");
     TRY(lc_array_type(cx, call->arena, common, array));
     return lc_binding_cast(cx, call, 0, *array);
 }
@@ -46,7 +47,7 @@ static lc_status bind_element(lc_ctx *cx, lc_binding *call)
 static lc_status bind_search(lc_ctx *cx, lc_binding *call)
 {
     if (call->args[1]->type->kind == LC_VOID && call->type->kind == LC_BOOLEAN)
-        return lc_binding_mismatch(cx, call, 1, "a value with a type");
+        return LC_MISMATCH(cx, NULL_TYPE, call, 1, "a value with a type");
     TRY(bind_element(cx, call));
     return bind_ordered(cx, call);
 }
@@ -239,10 +240,12 @@ static lc_status slice(lc_ctx *cx, lc_call *call)
     lc_elements array = lc_arg_elements(call, 0);
     int64_t start = lc_arg_integer(call, 1), length = lc_arg_integer(call, 2),
             count = (int64_t)array.count;
-    if (start == 0 || length < 0)
-        return LC_FAIL(cx, INVALID_PARAMETER_VALUE,
-                       "slice counts from 1 and takes no negative length, but got %lld and %lld",
-                       (long long)start, (long long)length);
+    if (start == 0)
+        return LC_FAIL(cx, INVALID_PARAMETER_VALUE_START,
+                       "slice counts from 1, but got the start 0");
+    if (length < 0)
+        return LC_FAIL(cx, INVALID_PARAMETER_VALUE_LENGTH, "slice got the negative length %lld",
+                       (long long)length);
     start += start > 0 ? -1 : count;
     if (start >= 0 && start < count)
         TRY(add_elements(cx, call, array, start, LC_MIN(length, count - start)));

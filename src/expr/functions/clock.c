@@ -49,7 +49,8 @@ lc_status lc_return_time(lc_ctx *cx, lc_call *call, lc_i128 value)
     if (lc_fits_type(value, call->expr->type))
         return lc_return_integer(cx, call, value);
     if (kind == LC_YEAR_MONTH || kind == LC_DAY_TIME)
-        return LC_FAIL_ON_VALUES(cx, call, INTERVAL_ARITHMETIC_OVERFLOW, "overflow");
+        return LC_FAIL_ON_VALUES(cx, call, INTERVAL_ARITHMETIC_OVERFLOW_WITH_SUGGESTION,
+                                 "overflow");
     return LC_FAIL_ON_VALUES(cx, call, DATETIME_OVERFLOW, "overflow");
 }
 

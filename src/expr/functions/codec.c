@@ -114,7 +114,7 @@ static lc_status bind_to_binary(lc_ctx *cx, lc_binding *call)
         return LC_OK;
     if (call->function->failure == LC_NULL_ON_FAILURE)
         return lc_expr_null(cx, call->arena, call->type, &call->replacement);
-    return lc_binding_mismatch(cx, call, 1, "'hex', 'base64' or 'utf-8'");
+    return LC_MISMATCH(cx, INVALID_ARG_VALUE, call, 1, "'hex', 'base64' or 'utf-8'");
 }
 
 static lc_status to_binary(lc_ctx *cx, lc_call *call)

@@ -83,7 +83,7 @@ static lc_status bind_to_csv(lc_ctx *cx, lc_binding *call)
 {
     const lc_type *type = call->args[0]->type;
     if (type->kind != LC_STRUCT || lc_type_contains(type, LC_VARIANT))
-        return lc_binding_mismatch(cx, call, 0, "a struct without variants");
+        return LC_MISMATCH(cx, UNSUPPORTED_INPUT_TYPE, call, 0, "a struct without variants");
     return bind_dialect(cx, call, false);
 }
 

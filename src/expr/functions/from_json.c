@@ -240,9 +240,12 @@ static lc_status bind_from_json(lc_ctx *cx, lc_binding *call)
 {
     settings *s;
     TRY(lc_record_schema_bind(cx, call));
-    if (!lc_is_nested(call->type) || !has_text_keys(call->type))
-        return lc_binding_mismatch(cx, call, 1,
-                                   "the name of a struct, array, variant or map by strings");
+    if (!lc_is_nested(call->type))
+        return LC_MISMATCH(cx, INVALID_JSON_SCHEMA, call, 1,
+                           "the name of a struct, array, variant or map");
+    if (!has_text_keys(call->type))
+        return LC_MISMATCH(cx, INVALID_JSON_MAP_KEY_TYPE, call, 1,
+                           "a type whose maps have strings as keys");
     TRY(LC_NEW(cx, call->arena, 1, &s));
     call->prepared = s;
     s->with_nonfinite = true;

@@ -21,7 +21,7 @@ static uint32_t murmur_step(uint32_t hash, uint32_t word)
     return rotated(hash ^ rotated(word * 0xcc9e2d51, 15) * 0x1b873593, 13) * 5 + 0xe6546b64;
 }
 
-static uint64_t mix_murmur(const void *data, size_t size, uint64_t seed)
+uint64_t lc_murmur3(const void *data, size_t size, uint64_t seed)
 {
     const char *bytes = data;
     uint32_t hash = (uint32_t)seed;
@@ -88,13 +88,15 @@ static lc_status bind_hash(lc_ctx *cx, lc_binding *call)
 {
     for (size_t i = 0; i < call->count; i++)
         if (!lc_type_is_ordered(call->args[i]->type))
-            return lc_binding_mismatch(cx, call, i, "free of maps and variants");
+            return lc_type_contains(call->args[i]->type, LC_MAP)
+                       ? LC_MISMATCH(cx, HASH_MAP_TYPE, call, i, "free of maps")
+                       : LC_MISMATCH(cx, HASH_VARIANT_TYPE, call, i, "free of variants");
     return LC_OK;
 }
 
 static lc_status hash_row(lc_ctx *cx, lc_call *call)
 {
-    mixer *mix = call->expr->type->kind == LC_INT ? mix_murmur : mix_xxhash;
+    mixer *mix = call->expr->type->kind == LC_INT ? lc_murmur3 : mix_xxhash;
     uint64_t hash = SEED;
     for (size_t i = 0; i < call->count; i++)
         hash = hash_value(mix, call->args[i], call->row, hash);

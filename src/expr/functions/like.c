@@ -50,9 +50,12 @@ static lc_status compile_like(lc_ctx *cx, const lc_expr *call, lc_str source, vo
         bool is_escaped = starts_with(lc_str_from(source, at), escape);
         at += is_escaped ? escape.size : 0;
         char c = at < source.size ? source.data[at] : '\0';
+        if (is_escaped && at == source.size)
+            return LC_FAIL(cx, INVALID_FORMAT_ESC_AT_THE_END,
+                           "the LIKE pattern '%.*s' ends in the escape character", LC_SHOW(source));
         if (is_escaped && c != '%' && c != '_' && !starts_with(lc_str_from(source, at), escape))
             return LC_FAIL(
-                cx, INVALID_FORMAT,
+                cx, INVALID_FORMAT_ESC_IN_THE_MIDDLE,
                 "in the LIKE pattern '%.*s', the escape character must come before %%, _ or itself",
                 LC_SHOW(source));
         for (size_t end = at + lc_char_size(source, at); at < end; at++) {

@@ -144,35 +144,9 @@ static lc_status bit_get(lc_ctx *cx, lc_call *call)
 {
     int64_t position = lc_arg_integer(call, 1);
     if (position < 0 || position >= 8 * (int64_t)lc_type_width(lc_arg_type(call, 0)))
-        return LC_FAIL_ON_VALUES(cx, call, INVALID_PARAMETER_VALUE, "no such bit");
+        return LC_FAIL_ON_VALUES(cx, call, INVALID_PARAMETER_VALUE_BIT_POSITION_RANGE,
+                                 "no such bit");
     return lc_return_integer(cx, call, lc_arg_integer(call, 0) >> position & 1);
-}
-
-/* ---- Random numbers ---- */
-
-/* Spark's numbers for a seed depend on how it partitions the rows, so none could be matched. */
-static lc_status bind_rand(lc_ctx *cx, lc_binding *call)
-{
-    return call->count
-               ? LC_FAIL(cx, UNSUPPORTED_FEATURE, "%s with a seed is not supported", call->name)
-               : LC_OK;
-}
-
-static lc_status random_doubles(lc_ctx *cx, lc_call *call, lc_vector **out)
-{
-    uint64_t seed;
-    lc_random(cx, &seed, sizeof seed);
-    TRY(lc_vector_make(cx, LC_TYPE(LC_DOUBLE), call->rows, out));
-    for (size_t row = 0; row < call->rows; row++)
-        (*out)->f64[row] = (double)(lc_hash_pair(seed, row) >> 11) * 0x1p-53;
-    return LC_OK;
-}
-
-static lc_status random_uuid(lc_ctx *cx, lc_call *call)
-{
-    char text[LC_UUID_SIZE];
-    lc_random_uuid(cx, text);
-    return lc_return_text(cx, call, lc_str_of(text));
 }
 
 #define SAFE .failure = LC_NEVER_FAILS
@@ -243,9 +217,5 @@ const lc_function lc_math_functions[] = {
     {"bit_count", .args = {LC_BOOLEAN}, .means = "int(a)", .example = {"bit_count(true)", "1"}},
     {"bit_get", "getbit", .args = {LC_INTEGRAL, LC_INT}, .result = LC_BYTE, .row = bit_get,
      .example = {"bit_get(4, 2)", "1"}},
-    {"rand", "random", .args = {LC_LONG}, .optional = 1, .result = LC_DOUBLE, .is_volatile = true,
-     SAFE, .bind = bind_rand, .run = random_doubles, .example = {"rand() < 1", "true"}},
-    {"uuid", .result = LC_STRING, .is_volatile = true, SAFE, .row = random_uuid,
-     .example = {"length(uuid())", "36"}},
     {0},
 };

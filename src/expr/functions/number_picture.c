@@ -67,6 +67,36 @@ static bool parse_picture(lc_str text, picture *p)
            (!p->first_sign || p->first_sign != p->last_sign);
 }
 
+/* For a picture that does not parse. */
+static const lc_error_class *fault_of(lc_str text)
+{
+    static const char *const once[] = {"$", "S", "MI", "PR"};
+    size_t counts[LC_COUNT(once)] = {0}, points = 0;
+    bool has_digits = false, after_digit = false;
+    const lc_error_class *fault =
+        text.size ? &lc_class_INVALID_FORMAT_UNEXPECTED_TOKEN : &lc_class_INVALID_FORMAT_EMPTY;
+    for (size_t size = 0; text.size && text.size != size;) {
+        size = text.size;
+        if (take_word(&text, ",") || take_word(&text, "G")) {
+            if (points)
+                return &lc_class_INVALID_FORMAT_THOUSANDS_SEPS_MUST_BEFORE_DEC;
+            if (!after_digit || !take_places(&text))
+                return &lc_class_INVALID_FORMAT_CONT_THOUSANDS_SEPS;
+            continue;
+        }
+        has_digits |= after_digit = take_places(&text) > 0;
+        if (after_digit)
+            continue;
+        if (has_digits && lc_str_starts_with(text, "$"))
+            fault = &lc_class_INVALID_FORMAT_CUR_MUST_BEFORE_DIGIT;
+        points += take_word(&text, ".") || take_word(&text, "D");
+        for (size_t i = 0; i < LC_COUNT(once); i++)
+            if ((counts[i] += take_word(&text, once[i])) > 1 || points > 1)
+                return &lc_class_INVALID_FORMAT_WRONG_NUM_TOKEN;
+    }
+    return fault;
+}
+
 static lc_status bind_picture(lc_ctx *cx, lc_binding *call)
 {
     const lc_vector *format;
@@ -76,8 +106,10 @@ static lc_status bind_picture(lc_ctx *cx, lc_binding *call)
     bool is_null = lc_vector_is_null(format, 0);
     if (!is_null && !parse_picture(lc_vector_text(format, 0), p))
         return lc_hint(cx,
-                       LC_FAIL(cx, INVALID_FORMAT, "%s is not a number format",
-                               lc_value_label(cx, format, 0).text),
+                       lc_error_reclass(cx,
+                                        LC_FAIL(cx, INVALID_FORMAT, "%s is not a number format",
+                                                lc_value_label(cx, format, 0).text),
+                                        fault_of(lc_vector_text(format, 0))),
                        "A format has, in this order: S or MI, $, up to 38 of 0 and 9 with commas "
                        "and a point among them, and S, MI or PR.");
     if (call->type->kind == LC_DECIMAL)

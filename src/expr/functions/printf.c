@@ -264,6 +264,9 @@ static lc_status format_string(lc_ctx *cx, lc_call *call)
         directive d;
         lc_bytes_add(&call->text, format.data, (size_t)at);
         format = lc_str_from(format, (size_t)at + 1);
+        if (lc_str_starts_with(format, "0$"))
+            return LC_AS_CLASS(cx, INVALID_PARAMETER_VALUE_ZERO_INDEX,
+                               refuse_format(cx, call, "has %0$, but arguments count from 1"));
         if (!take_directive(&format, &d))
             return refuse_format(cx, call, "has a % that is malformed or not supported");
         if (d.conversion != '%' && d.conversion != 'n') {

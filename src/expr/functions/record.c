@@ -17,8 +17,8 @@ static lc_status read_pairs(lc_ctx *cx, lc_binding *call, size_t index, const ch
     if (type->kind != LC_MAP || type->fields[0].type->kind != LC_STRING ||
         type->fields[1].type->kind != LC_STRING || lc_vector_is_null(map, 0) ||
         lc_vector_null_count(map->children[1]))
-        return LC_FAIL(cx, INVALID_OPTIONS, "the options of %s must be a map of strings",
-                       call->name);
+        return LC_FAIL(cx, INVALID_OPTIONS_NON_STRING_TYPE,
+                       "the options of %s must be a map of strings", call->name);
     lc_elements entries = lc_elements_of(map, 0);
     for (size_t at = entries.first; at < entries.first + entries.count; at++) {
         lc_pair pair;

@@ -207,7 +207,7 @@ static lc_status bind_schema_of_json(lc_ctx *cx, lc_binding *call)
     lc_str text;
     TRY(lc_binding_constant(cx, call, 0, &json));
     if (lc_vector_is_null(json, 0))
-        return lc_binding_mismatch(cx, call, 0, "other than NULL");
+        return LC_MISMATCH(cx, UNEXPECTED_NULL, call, 0, "other than NULL");
     TRY(lc_record_options_bind(cx, call, 1, "primitivesasstring", true, &options));
     TRY(lc_record_flag(cx, &options, "primitivesAsString", &in.is_all_text));
     TRY(lc_json_visit(cx, lc_vector_text(json, 0), false, visit_json, &in, &problem));

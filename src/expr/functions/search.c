@@ -238,7 +238,8 @@ static lc_status bind_mask(lc_ctx *cx, lc_binding *call)
         const lc_vector *value;
         TRY(lc_binding_constant(cx, call, i, &value));
         if (!lc_vector_is_null(value, 0) && lc_char_count(lc_vector_text(value, 0)) != 1)
-            return lc_binding_mismatch(cx, call, i, "one character, or NULL to keep that kind");
+            return LC_MISMATCH(cx, INPUT_SIZE_NOT_ONE, call, i,
+                               "one character, or NULL to keep that kind");
     }
     return LC_OK;
 }
@@ -265,6 +266,21 @@ static lc_status mask(lc_ctx *cx, lc_call *call)
 }
 
 #define SAFE .failure = LC_NEVER_FAILS
+
+/* Every second digit from the right counts double, with the digits of that added up. */
+static lc_status luhn_check(lc_ctx *cx, lc_call *call)
+{
+    lc_str text = lc_arg_text(call, 0);
+    size_t sum = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[text.size - 1 - i];
+        if (!lc_is_digit(c))
+            return lc_return_integer(cx, call, false);
+        size_t value = (size_t)(c - '0') << i % 2;
+        sum += value / 10 + value % 10;
+    }
+    return lc_return_integer(cx, call, text.size && sum % 10 == 0);
+}
 
 const lc_function lc_search_functions[] = {
     {"locate", "position", .args = {LC_STRING, LC_STRING, LC_INT}, .optional = 1, .result = LC_INT,
@@ -297,5 +313,10 @@ const lc_function lc_search_functions[] = {
     {"mask", .args = {LC_STRING, LC_STRING, LC_STRING, LC_STRING, LC_STRING}, .optional = 4,
      .result = LC_STRING, .sees_nulls = true, SAFE, .bind = bind_mask, .row = mask,
      .example = {"mask('Ab-12')", "Xx-nn"}},
+    {"luhn_check", .args = {LC_STRING}, .result = LC_BOOLEAN, .failure = LC_NEVER_FAILS,
+     .row = luhn_check, .example = {"luhn_check('79927398713')", "true"}},
+    {"quote", .args = {LC_STRING},
+     .means = "concat(chr(39), replace(a, chr(39), chr(92) || chr(39)), chr(39))",
+     .example = {"quote('a')", "'a'"}},
     {0},
 };

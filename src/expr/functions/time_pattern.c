@@ -33,7 +33,7 @@ static lc_status check_field(lc_ctx *cx, lc_str text, char letter, size_t count,
             "the pattern '%.*s' has more of the letter '%c' in a row than Spark 3 allows",
             LC_SHOW(text), letter);
     if (!strchr("GyDMLdQqEFahKkHmsSVzOXxZ", letter) || !count_is_valid(letter, count))
-        return LC_FAIL(cx, INVALID_DATETIME_PATTERN,
+        return LC_FAIL(cx, INVALID_DATETIME_PATTERN_WITH_SUGGESTION,
                        "the pattern '%.*s' cannot have the letter '%c' %zu time%s in a row",
                        LC_SHOW(text), letter, count, count == 1 ? "" : "s");
     return LC_OK;

@@ -133,7 +133,8 @@ static lc_status bind_to_json(lc_ctx *cx, lc_binding *call)
     const lc_type *type = call->args[0]->type;
     settings *s;
     if (!lc_is_nested(type) && type->kind != LC_VOID)
-        return lc_binding_mismatch(cx, call, 0, "a struct, an array, a map or a variant");
+        return LC_MISMATCH(cx, INVALID_JSON_SCHEMA, call, 0,
+                           "a struct, an array, a map or a variant");
     if (!has_simple_keys(type))
         return lc_binding_mismatch(cx, call, 0, "free of maps whose keys are nested or binary");
     TRY(LC_NEW(cx, call->arena, 1, &s));

@@ -27,8 +27,8 @@ static lc_status bind_object(lc_ctx *cx, lc_binding *call)
     const lc_type *type = call->args[0]->type;
     if (lc_is_nested(type) && type->kind != LC_VARIANT && lc_variant_converts(type, true))
         return LC_OK;
-    return lc_binding_mismatch(
-        cx, call, 0, "a struct, an array or a map by strings, free of intervals and VOID");
+    return LC_MISMATCH(cx, CAST_WITHOUT_SUGGESTION, call, 0,
+                       "a struct, an array or a map by strings, free of intervals and VOID");
 }
 
 static lc_status to_object(lc_ctx *cx, lc_call *call)
@@ -56,7 +56,8 @@ static lc_status bind_get(lc_ctx *cx, lc_binding *call)
     if (!lc_vector_is_null(name, 0))
         TRY(lc_parse_type(cx, call->arena, lc_vector_text(name, 0), &call->type));
     if (lc_vector_is_null(name, 0) || !lc_variant_converts(call->type, true))
-        return lc_binding_mismatch(cx, call, 2, "the name of a type that a variant converts to");
+        return LC_MISMATCH(cx, CAST_WITHOUT_SUGGESTION, call, 2,
+                           "the name of a type that a variant converts to");
     return LC_OK;
 }
 

@@ -143,7 +143,8 @@ static lc_status json_tuple_bind(lc_ctx *cx, lc_arena *arena, lc_generator_call 
 {
     for (size_t i = 0; i < call->args.count; i++)
         if (call->args.items[i]->type->kind != LC_STRING)
-            return lc_generator_refuse(cx, call, i, "STRING");
+            return LC_AS_CLASS(cx, DATATYPE_MISMATCH_NON_STRING_TYPE,
+                               lc_generator_refuse(cx, call, i, "STRING"));
     for (size_t i = 1; i < call->args.count; i++) {
         const char *name;
         TRY(lc_arena_printf(cx, arena, &name, "c%zu", i - 1));

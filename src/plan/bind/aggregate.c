@@ -1,5 +1,6 @@
 /* aggregate.c: aggregate calls, GROUP BY, and what may be selected beside them. */
 #include "expr/cast.h"
+#include "expr/functions/map_order.h"
 #include "plan/bind/analytic.h"
 
 static lc_status bind_arguments(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,
@@ -93,7 +94,10 @@ static lc_status add_call(lc_ctx *cx, lc_select_binder *self, const lc_aggregate
                           const lc_expr **out)
 {
     lc_column_table *table = &self->planner->table;
-    for (size_t i = 0; i < self->call_ids.count; i++)
+    uint64_t hash = call->filter ? lc_expr_hash(call->filter) : 0;
+    for (size_t i = 0; i < call->args.count; i++)
+        hash += lc_expr_hash(call->args.items[i]);
+    for (size_t i = SIZE_MAX; lc_lookup_next(&self->call_lookup, hash, &i);)
         if (lc_aggregate_equal(call, &self->aggregate->aggregates.items[i]))
             return lc_column_ref(cx, table, self->call_ids.items[i], out);
 
@@ -105,7 +109,49 @@ static lc_status add_call(lc_ctx *cx, lc_select_binder *self, const lc_aggregate
     TRY(lc_column_new(cx, table, name, call->type, &id));
     TRY(LC_ARENA_PUSH(cx, table->arena, &self->aggregate->aggregates, *call));
     TRY(LC_ARENA_PUSH(cx, table->arena, &self->call_ids, id));
+    TRY(lc_lookup_add(cx, table->arena, &self->call_lookup, hash));
     return lc_column_ref(cx, table, id, out);
+}
+
+/* Whether all the names in an expression are columns of the query around; counts them. */
+static lc_status find_outer_names(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,
+                                  size_t *count, bool *are_all)
+{
+    const lc_expr *inner = NULL, *outer = NULL;
+    size_t used;
+    if (node->kind == LC_SYNTAX_NAME) {
+        TRY(lc_scope_find(cx, self->planner, &self->from, &node->names, &used, &inner));
+        TRY(lc_scope_find(cx, self->planner, self->planner->outer->scope, &node->names, &used,
+                          &outer));
+        *are_all &= !inner && outer;
+        ++*count;
+    }
+    *are_all &= !node->query && node->kind != LC_SYNTAX_STAR;
+    for (size_t i = 0; *are_all && i < node->args.count; i++)
+        TRY(find_outer_names(cx, self, node->args.items[i], count, are_all));
+    return node->call && node->call->filter
+               ? find_outer_names(cx, self, node->call->filter, count, are_all)
+               : LC_OK;
+}
+
+/* In a subquery of HAVING, an aggregate of just the outer columns is the outer query's. */
+static lc_status bind_outer_call(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,
+                                 const lc_expr **out)
+{
+    lc_planner *planner = self->planner;
+    lc_outer *outer = planner->outer;
+    const lc_expr *result = NULL;
+    size_t count = 0;
+    bool are_all = outer && outer->select && !self->in_aggregate;
+    if (are_all)
+        TRY(find_outer_names(cx, self, node, &count, &are_all));
+    if (!are_all || !count)
+        return LC_OK;
+    planner->outer = outer->around;
+    lc_status status = lc_bind(cx, &outer->select->binder, node, &result);
+    planner->outer = outer;
+    TRY(status);
+    return lc_outer_pass(cx, planner, result, out);
 }
 
 lc_status lc_bind_aggregate_call(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,
@@ -115,6 +161,9 @@ lc_status lc_bind_aggregate_call(lc_ctx *cx, lc_select_binder *self, const lc_sy
         return LC_OK;
     lc_aggregate call = {lc_aggregate_find(node->text), self->binder.settings};
     if (!call.function)
+        return LC_OK;
+    TRY(bind_outer_call(cx, self, node, out));
+    if (*out)
         return LC_OK;
     TRY(check_place(cx, self, node));
     self->in_aggregate = true;
@@ -137,7 +186,7 @@ static lc_status add_key(lc_ctx *cx, lc_select_binder *self, const lc_expr *key,
         return LC_FAIL_AT(cx, at, GROUP_BY_AGGREGATE,
                           "GROUP BY cannot use an aggregate, as %s does",
                           lc_expr_label(cx, key).text);
-    if (!lc_type_is_ordered(key->type))
+    if (lc_type_contains(key->type, LC_VARIANT))
         return LC_FAIL_AT(cx, at, GROUP_EXPRESSION_TYPE_IS_NOT_ORDERABLE,
                           "rows cannot be grouped by %s, which is %s", lc_expr_label(cx, key).text,
                           lc_type_name(cx, key->type).text);
@@ -146,9 +195,11 @@ static lc_status add_key(lc_ctx *cx, lc_select_binder *self, const lc_expr *key,
         if (lc_reads_any(key, &(lc_ids){&self->analytics->groupings.items[i].id, 1}))
             return LC_FAIL_AT(cx, at, UNSUPPORTED_GROUPING_EXPRESSION,
                               "GROUP BY cannot use grouping or grouping_id");
-    for (*place = 0; *place < self->key_ids.count; ++*place)
-        if (lc_expr_equal(key, self->aggregate->exprs.items[*place]))
-            return LC_OK;
+    *place = lc_lookup_expr(&self->key_lookup, &self->aggregate->exprs, key);
+    if (*place != SIZE_MAX)
+        return LC_OK;
+    *place = self->key_ids.count;
+    TRY(lc_lookup_add(cx, table->arena, &self->key_lookup, lc_expr_hash(key)));
     const char *name;
     size_t id;
     TRY(lc_arena_copy(cx, table->arena,
@@ -205,9 +256,9 @@ lc_status lc_bind_group_by(lc_ctx *cx, lc_select_binder *self, const lc_select *
 static lc_status use_keys(lc_ctx *cx, void *state, const lc_expr *node, const lc_expr **out)
 {
     lc_select_binder *self = state;
-    for (size_t i = 0; node->kind != LC_EXPR_LITERAL && i < self->key_ids.count; i++)
-        if (lc_expr_equal(node, self->aggregate->exprs.items[i]))
-            return lc_column_ref(cx, &self->planner->table, self->key_ids.items[i], out);
+    size_t key = lc_lookup_expr(&self->key_lookup, &self->aggregate->exprs, node);
+    if (key != SIZE_MAX && node->kind != LC_EXPR_LITERAL)
+        return lc_column_ref(cx, &self->planner->table, self->key_ids.items[key], out);
     if (node->kind != LC_EXPR_COLUMN || lc_ids_find(&self->from.plan->columns, node->index) < 0)
         return LC_OK;
     if (!self->key_ids.count)
@@ -246,17 +297,25 @@ lc_status lc_bind_aggregation(lc_ctx *cx, lc_select_binder *self, const lc_selec
     for (size_t i = 0; i < self->items.count; i++)
         TRY(lc_sql_locate(cx, rewrite_over_keys(cx, self, &self->items.items[i].value),
                           self->items.items[i].at));
-    if (self->having)
-        TRY(lc_sql_locate(cx, rewrite_over_keys(cx, self, &self->having), select->having->at));
+    lc_status status = self->having ? rewrite_over_keys(cx, self, &self->having) : LC_OK;
+    if (status && LC_FAILED_WITH(cx, MISSING_AGGREGATION))
+        status = LC_AS_CLASS(cx, UNRESOLVED_COLUMN_WITH_SUGGESTION, status);
+    if (status)
+        return lc_sql_locate(cx, status, select->having->at);
     TRY_CTX(cx, lc_plan_each_expr(cx, self->sort, rewrite_over_keys, self), "in ORDER BY");
     for (size_t i = 0; self->analytics && i < self->analytics->nodes.count; i++)
         TRY(lc_plan_each_expr(cx, self->analytics->nodes.items[i], rewrite_over_keys, self));
-    if (self->analytics && self->analytics->sets.count) {
-        TRY(use_constant_keys(cx, self));
-        TRY(lc_expand_grouping_sets(cx, self));
-    }
-
+    bool has_sets = self->analytics && self->analytics->sets.count;
     lc_plan *plan = self->aggregate;
+    if (has_sets)
+        TRY(use_constant_keys(cx, self));
+    for (size_t i = 0; i < plan->exprs.count; i++)
+        TRY(lc_expr_sort_maps(cx, arena, plan->exprs.items[i], &plan->exprs.items[i]));
+    if (has_sets)
+        TRY(lc_expand_grouping_sets(cx, self));
+    if (self->analytics && self->analytics->session_window)
+        TRY(lc_place_session_window(cx, self));
+
     TRY(LC_ARENA_PUSH(cx, arena, &plan->inputs, self->from.plan));
     TRY(lc_ids_append(cx, arena, &plan->made, &self->key_ids));
     TRY(lc_ids_append(cx, arena, &plan->made, &self->call_ids));

@@ -1,6 +1,8 @@
 /* analytic.c: tells the calls that only a SELECT can bind apart, and places their nodes. */
 #include "plan/bind/analytic.h"
 
+#include "expr/functions/random.h"
+
 const lc_analytic_function lc_group_functions[] = {
     {"grouping",
      "grouping(key): 1 if the row's grouping set leaves the key out, else 0",
@@ -14,6 +16,15 @@ const lc_analytic_function lc_group_functions[] = {
      "window_time(window): the last microsecond of a time window",
      {"SELECT window_time(window(TIMESTAMP '2024-05-01 10:20:00', '1 hour'))",
       "2024-05-01 10:59:59.999999"}},
+    {"session_window",
+     "session_window(time, gap): in GROUP BY, the (start, end) of a run of rows no further apart "
+     "than the gap",
+     {"SELECT session_window.end FROM VALUES '2024-05-01 10:20:00' AS t(x) GROUP BY "
+      "session_window(x, '1 hour')",
+      "2024-05-01 11:20:00"}},
+    {"monotonically_increasing_id",
+     "monotonically_increasing_id(): the row's place, from 0",
+     {"SELECT monotonically_increasing_id() FROM range(5, 8) ORDER BY id DESC LIMIT 1", "2"}},
     {0},
 };
 
@@ -142,6 +153,10 @@ lc_status lc_bind_analytic_call(lc_ctx *cx, lc_select_binder *self, const lc_syn
                              "%s belongs in the select list or in FROM", node->text);
     if (is_call_of(node, "grouping") || is_call_of(node, "grouping_id"))
         return lc_bind_grouping_call(cx, self, node, out);
+    if (!node->call && lc_function_reads_place(node->text, node->args.count))
+        return lc_bind_call_at_place(cx, self, node, out);
+    if (is_call_of(node, "session_window"))
+        return lc_bind_session_window(cx, self, node, out);
     if (is_call_of(node, "window"))
         return lc_bind_time_window(cx, self, node, out);
     return is_call_of(node, "window_time") ? bind_window_time(cx, self, node, out) : LC_OK;

@@ -20,6 +20,8 @@ typedef struct lc_analytics {
     LC_LIST(lc_plan *) nodes; /* WINDOW and GENERATE, without inputs, in the order written */
     lc_ids made;              /* by any of them */
     const lc_plan *time_window;
+    const struct lc_session_window *session_window;
+    const lc_expr *place; /* numbers the rows that are selected */
     LC_LIST(lc_ids) sets; /* each by the places of its keys; none for a plain GROUP BY */
     LC_LIST(lc_grouping_call) groupings;
 } lc_analytics;
@@ -49,6 +51,19 @@ LC_MUST_USE lc_status lc_bind_frame(lc_ctx *cx, lc_binder *binder, const lc_wind
 /* window(time, …): puts its node under the rest of the SELECT, and names its column "window". */
 LC_MUST_USE lc_status lc_bind_time_window(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,
                                           const lc_expr **out);
+
+/* A call of session_window; and before the aggregation, the nodes that compute it. */
+LC_MUST_USE lc_status lc_bind_session_window(lc_ctx *cx, lc_select_binder *self,
+                                             const lc_syntax *node, const lc_expr **out);
+LC_MUST_USE lc_status lc_place_session_window(lc_ctx *cx, lc_select_binder *self);
+/* Puts max(value) OVER (PARTITION BY keys [ORDER BY order] ROWS BETWEEN UNBOUNDED PRECEDING AND
+ * end) on top of a plan. */
+LC_MUST_USE lc_status lc_plan_window_max(lc_ctx *cx, lc_column_table *table, const lc_exprs *keys,
+                                         const lc_expr *order, lc_window_edge end,
+                                         const lc_expr *value, lc_plan **plan, const lc_expr **out);
+/* A call for which lc_function_reads_place. */
+LC_MUST_USE lc_status lc_bind_call_at_place(lc_ctx *cx, lc_select_binder *self,
+                                            const lc_syntax *node, const lc_expr **out);
 
 /* One key of GROUP BY, and its place among the keys. */
 LC_MUST_USE lc_status lc_bind_group_key(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,

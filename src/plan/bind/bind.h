@@ -29,6 +29,11 @@ LC_MUST_USE lc_status lc_bind_table_function(lc_ctx *cx, lc_planner *planner, co
 /* Its alias and column names are those of the generated columns alone. */
 LC_MUST_USE lc_status lc_bind_lateral_view(lc_ctx *cx, lc_planner *planner,
                                            const lc_relation *relation, lc_scope *out);
+LC_MUST_USE lc_status lc_bind_sample(lc_ctx *cx, lc_planner *planner, const lc_relation *relation,
+                                     lc_scope *out);
+/* Either count may be NULL. */
+LC_MUST_USE lc_status lc_bind_limit(lc_ctx *cx, lc_planner *planner, const lc_syntax *limit,
+                                    const lc_syntax *offset, lc_scope *scope);
 /* PIVOT or UNPIVOT. */
 LC_MUST_USE lc_status lc_bind_pivot(lc_ctx *cx, lc_planner *planner, const lc_relation *relation,
                                     lc_scope *out);
@@ -76,10 +81,17 @@ LC_MUST_USE lc_status lc_bind_last_level(lc_ctx *cx, lc_planner *planner, lc_rec
 typedef struct lc_outer {
     const lc_scope *scope;
     lc_plan *join;
+    /* For a subquery in HAVING, which can use the aggregates of that SELECT. */
+    struct lc_select_binder *select;
+    struct lc_outer *around;
 } lc_outer;
 /* As lc_scope_find, among those. */
 LC_MUST_USE lc_status lc_outer_find(lc_ctx *cx, lc_planner *planner, const lc_names *names,
                                     size_t *used, const lc_expr **out);
+
+/* Turns a value of the query around into a parameter. */
+LC_MUST_USE lc_status lc_outer_pass(lc_ctx *cx, lc_planner *planner, const lc_expr *column,
+                                    const lc_expr **out);
 
 /* Joins that wait for their left input. */
 typedef LC_LIST(lc_plan *) lc_subqueries;

@@ -22,6 +22,9 @@ static lc_status fit_offset(lc_ctx *cx, lc_binder *binder, const lc_type *key,
     bool is_span = type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME;
     if (is_span && (is_time || type->kind == key->kind))
         return LC_OK;
+    if (!is_time && !lc_is_numeric(key) && key->kind != LC_YEAR_MONTH && key->kind != LC_DAY_TIME)
+        return LC_FAIL(cx, DATATYPE_MISMATCH_SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE,
+                       "a RANGE frame over %s cannot have an offset", lc_type_name(cx, key).text);
     if (!lc_is_numeric(type) || (!lc_is_numeric(key) && key->kind != LC_DATE))
         return LC_FAIL(cx, DATATYPE_MISMATCH_RANGE_FRAME_INVALID_TYPE,
                        "a RANGE frame over %s cannot have the offset %s, which is %s",

@@ -72,6 +72,9 @@ static lc_status bind_count(lc_ctx *cx, lc_planner *planner, const lc_syntax *no
     const lc_vector *value;
     if (!node)
         return LC_OK;
+    if (node->query)
+        return LC_FAIL_AT(cx, node->at, INVALID_LIMIT_LIKE_EXPRESSION_IS_UNFOLDABLE,
+                          "%s takes a constant, not a subquery", clause);
     TRY(lc_bind_constant(cx, planner, node, &value));
     if (!lc_is_integer(value->type) || lc_vector_is_null(value, 0) ||
         lc_vector_integer(value, 0) < 0)
@@ -82,16 +85,17 @@ static lc_status bind_count(lc_ctx *cx, lc_planner *planner, const lc_syntax *no
     return LC_OK;
 }
 
-static lc_status bind_limit(lc_ctx *cx, lc_planner *planner, const lc_query *query, lc_scope *scope)
+lc_status lc_bind_limit(lc_ctx *cx, lc_planner *planner, const lc_syntax *limit,
+                        const lc_syntax *offset, lc_scope *scope)
 {
-    uint64_t limit = LC_ALL_ROWS, offset = 0;
-    if (!query->limit && !query->offset)
+    uint64_t count = LC_ALL_ROWS, start = 0;
+    if (!limit && !offset)
         return LC_OK;
-    TRY(bind_count(cx, planner, query->limit, "LIMIT", &limit));
-    TRY(bind_count(cx, planner, query->offset, "OFFSET", &offset));
+    TRY(bind_count(cx, planner, limit, "LIMIT", &count));
+    TRY(bind_count(cx, planner, offset, "OFFSET", &start));
     TRY(lc_plan_new(cx, planner->table.arena, LC_PLAN_LIMIT, scope->plan, &scope->plan));
-    scope->plan->count = limit;
-    scope->plan->start = (int64_t)offset;
+    scope->plan->count = count;
+    scope->plan->start = (int64_t)start;
     return LC_OK;
 }
 
@@ -121,7 +125,7 @@ static lc_status bind_body(lc_ctx *cx, lc_planner *planner, const lc_query *quer
                 : lc_bind_set_operation(cx, planner, query, out));
         TRY(lc_bind_order(cx, planner, &query->order_by, out));
     }
-    return bind_limit(cx, planner, query, out);
+    return lc_bind_limit(cx, planner, query->limit, query->offset, out);
 }
 
 lc_status lc_bind_query(lc_ctx *cx, lc_planner *planner, const lc_query *query, lc_scope *out)
@@ -342,6 +346,7 @@ static lc_status bind_unnamed(lc_ctx *cx, lc_planner *planner, const lc_relation
     case LC_RELATION_QUERY: return lc_bind_query(cx, planner, relation->query, out);
     case LC_RELATION_JOIN: return lc_bind_join(cx, planner, relation, out);
     case LC_RELATION_LATERAL_VIEW: return lc_bind_lateral_view(cx, planner, relation, out);
+    case LC_RELATION_SAMPLE: return lc_bind_sample(cx, planner, relation, out);
     default: return lc_bind_pivot(cx, planner, relation, out);
     }
 }

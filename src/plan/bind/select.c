@@ -1,7 +1,10 @@
 /* select.c: the clauses of one SELECT, in the order that they apply. */
 #include "plan/bind/select.h"
 
+#include "base/hash.h"
 #include "expr/cast.h"
+
+enum { FEW_COLUMNS = 64 };
 
 /* ---- Names ---- */
 
@@ -39,6 +42,35 @@ static bool is_grouping_column(const lc_select_binder *self, const lc_expr *colu
     return false;
 }
 
+/* Of the digits and letters that no other alphabet has a form of. */
+static uint64_t hash_of_name(const char *name)
+{
+    uint64_t hash = 0;
+    for (; *name; name++) {
+        char c = lc_ascii_lower(*name);
+        if (lc_is_digit(c) || (c >= 'a' && c <= 'z' && c != 'i' && c != 'k' && c != 's'))
+            hash = hash * 131 + (uint64_t)c;
+    }
+    return lc_hash_pair(0, hash);
+}
+
+/* Searches just the columns of FROM that may have one of the names. */
+static lc_status find_column(lc_ctx *cx, lc_select_binder *self, const lc_names *names, size_t *used,
+                             const lc_expr **out)
+{
+    lc_lookup *lookup = &self->name_lookup;
+    const lc_scope_entry *entries = self->from.entries.items;
+    lc_scope likely = {0};
+    if (self->from.entries.count <= FEW_COLUMNS)
+        return lc_scope_find(cx, self->planner, &self->from, names, used, out);
+    while (lookup->entries.count < self->from.entries.count)
+        TRY(lc_lookup_add(cx, self->binder.arena, lookup, hash_of_name(entries[lookup->entries.count].name)));
+    for (size_t i = 0; i < names->count; i++)
+        for (size_t at = SIZE_MAX; lc_lookup_next(lookup, hash_of_name(names->items[i]), &at);)
+            TRY(LC_ARENA_PUSH(cx, self->binder.arena, &likely.entries, entries[at]));
+    return lc_scope_find(cx, self->planner, &likely, names, used, out);
+}
+
 /* A selected column's name comes first in ORDER BY, and in HAVING unless rows are grouped by a
  * column of that name. Elsewhere, and inside an aggregate, it comes after those of FROM. */
 static lc_status resolve(lc_ctx *cx, lc_binder *binder, const lc_names *names, size_t *used,
@@ -51,7 +83,7 @@ static lc_status resolve(lc_ctx *cx, lc_binder *binder, const lc_names *names, s
     if (sorting && names->count == 1)
         TRY(find_item(cx, self, names->items[0], &item));
     if (!item)
-        TRY(lc_scope_find(cx, self->planner, &self->from, names, used, out));
+        TRY(find_column(cx, self, names, used, out));
     bool yields = *out && *used == 1 && !self->in_aggregate &&
                   (sorting || (self->clause == LC_IN_HAVING && !is_grouping_column(self, *out)));
     if (!item && (!*out || yields))
@@ -104,10 +136,12 @@ static lc_status bind_from(lc_ctx *cx, lc_select_binder *self, const lc_select *
         self->from.plan->count = 1;
     }
     const lc_expr *condition = NULL;
+    const lc_plan *input = self->from.plan;
     self->clause = LC_IN_WHERE;
     if (select->where)
         TRY(lc_bind_predicate(cx, &self->binder, select->where, "WHERE", &condition));
     TRY(lc_settle_unknown(cx, self, &condition));
+    TRY(lc_filter_before_numbering(cx, self->binder.arena, self->from.plan, input, &condition));
     TRY(lc_subqueries_attach(cx, self->planner, &self->subqueries, &self->from.plan));
     return lc_plan_filter(cx, self->binder.arena, condition, &self->from.plan);
 }
@@ -230,7 +264,7 @@ static lc_status use_items(lc_ctx *cx, void *state, const lc_expr *node, const l
     if (node->kind != LC_EXPR_COLUMN)
         return LC_OK;
     if (context->distinct)
-        return LC_FAIL(cx, UNRESOLVED_COLUMN,
+        return LC_FAIL(cx, UNRESOLVED_COLUMN_WITH_SUGGESTION,
                        "SELECT DISTINCT cannot be ordered by \"%s\", which it does not select",
                        node->name);
     return lc_project_add(cx, &self->planner->table, context->project, node->name, node, NULL);
@@ -277,6 +311,7 @@ lc_status lc_bind_select(lc_ctx *cx, lc_planner *planner, const lc_select *selec
     TRY(start(cx, planner, &self));
     self.syntax = select;
     TRY(bind_from(cx, &self, select));
+    TRY(lc_declare_session_window(cx, &self));
     self.clause = LC_IN_ITEMS;
     for (size_t i = 0; i < select->items.count; i++)
         TRY(bind_item(cx, &self, select->items.items[i]));

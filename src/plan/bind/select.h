@@ -7,6 +7,7 @@
 #pragma once
 
 #include "plan/bind/bind.h"
+#include "plan/lookup.h"
 #include "plan/reads.h"
 
 typedef struct {
@@ -30,7 +31,7 @@ typedef enum {
     LC_IN_ORDER_BY,
 } lc_clause;
 
-typedef struct {
+typedef struct lc_select_binder {
     lc_binder binder;
     lc_planner *planner;
     lc_scope from;
@@ -40,6 +41,7 @@ typedef struct {
 
     lc_plan *aggregate; /* gathers keys and calls; it joins the plan if the query aggregates */
     lc_ids key_ids, call_ids;
+    lc_lookup key_lookup, call_lookup, name_lookup; /* the last is of `from` */
     bool aggregates;
     const lc_expr *having;
     lc_plan *sort; /* likewise */
@@ -71,6 +73,12 @@ LC_MUST_USE lc_status lc_bind_analytic_call(lc_ctx *cx, lc_select_binder *self,
 /* Adds the items of a generator such as explode(x) AS y; *found is false for any other item. */
 LC_MUST_USE lc_status lc_bind_generator_item(lc_ctx *cx, lc_select_binder *self,
                                              const lc_syntax *node, bool *found);
+/* Where binding WHERE has put numberings between `plan` and `input`, moves the leading conjuncts
+ * that do without them below. As in Spark, only the rows that pass those draw a random number. */
+LC_MUST_USE lc_status lc_filter_before_numbering(lc_ctx *cx, lc_arena *arena, lc_plan *plan,
+                                                 const lc_plan *input, const lc_expr **condition);
+/* If GROUP BY has a session window, gives its column a name. */
+LC_MUST_USE lc_status lc_declare_session_window(lc_ctx *cx, lc_select_binder *self);
 /* Puts the windows and generators on the plan, above any aggregation. */
 LC_MUST_USE lc_status lc_bind_analytics(lc_ctx *cx, lc_select_binder *self);
 

@@ -63,6 +63,18 @@ lc_status lc_bind_values(lc_ctx *cx, lc_planner *planner, const lc_query *query,
     return status;
 }
 
+static lc_status check_comparable(lc_ctx *cx, const char *name, const lc_type *type)
+{
+    if (lc_type_is_ordered(type))
+        return LC_OK;
+    lc_status status =
+        LC_FAIL(cx, UNSUPPORTED_FEATURE, "rows cannot be compared, because \"%s\" is %s", name,
+                lc_type_name(cx, type).text);
+    return lc_type_contains(type, LC_MAP)
+               ? LC_AS_CLASS(cx, UNSUPPORTED_FEATURE_SET_OPERATION_ON_MAP_TYPE, status)
+               : status;
+}
+
 lc_status lc_bind_distinct(lc_ctx *cx, lc_planner *planner, lc_scope *scope)
 {
     lc_arena *arena = planner->table.arena;
@@ -72,9 +84,7 @@ lc_status lc_bind_distinct(lc_ctx *cx, lc_planner *planner, lc_scope *scope)
         lc_scope_entry *entry = &scope->entries.items[i];
         const lc_expr *key;
         TRY(lc_column_ref(cx, &planner->table, entry->id, &key));
-        if (!lc_type_is_ordered(key->type))
-            return LC_FAIL(cx, UNSUPPORTED_FEATURE, "rows cannot be compared, because \"%s\" is %s",
-                           entry->name, lc_type_name(cx, key->type).text);
+        TRY(check_comparable(cx, entry->name, key->type));
         TRY(LC_ARENA_PUSH(cx, arena, &plan->exprs, key));
         TRY(lc_column_new(cx, &planner->table, entry->name, key->type, &entry->id));
         TRY(LC_ARENA_PUSH(cx, arena, &plan->made, entry->id));
@@ -118,9 +128,7 @@ static lc_status take_input(lc_ctx *cx, lc_planner *planner, const lc_plan *all,
     for (size_t i = 0; i < width; i++) {
         lc_field column = planner->table.columns.items[all->columns.items[i]];
         size_t id = all->columns.items[i];
-        if (!lc_type_is_ordered(column.type))
-            return LC_FAIL(cx, UNSUPPORTED_FEATURE, "rows cannot be compared, because \"%s\" is %s",
-                           column.name, lc_type_name(cx, column.type).text);
+        TRY(check_comparable(cx, column.name, column.type));
         if (index)
             TRY(lc_column_new(cx, &planner->table, column.name, column.type, &id));
         TRY(LC_ARENA_PUSH(cx, planner->table.arena, &(*out)->exprs,

@@ -12,8 +12,11 @@ lc_status lc_outer_find(lc_ctx *cx, lc_planner *planner, const lc_names *names, 
     *out = NULL;
     if (planner->outer)
         TRY(lc_scope_find(cx, planner, planner->outer->scope, names, used, &column));
-    if (!column)
-        return LC_OK;
+    return column ? lc_outer_pass(cx, planner, column, out) : LC_OK;
+}
+
+lc_status lc_outer_pass(lc_ctx *cx, lc_planner *planner, const lc_expr *column, const lc_expr **out)
+{
     lc_plan *join = planner->outer->join;
     for (size_t i = 0; i < join->arguments.count; i++)
         if (lc_expr_equal(column, join->arguments.items[i]))
@@ -31,7 +34,7 @@ static lc_status bind_inner(lc_ctx *cx, lc_select_binder *self, const lc_query *
     lc_planner *planner = self->planner;
     lc_outer *around = planner->outer, *outer;
     TRY(LC_NEW(cx, planner->table.arena, 1, &outer));
-    *outer = (lc_outer){&self->from, join};
+    *outer = (lc_outer){&self->from, join, self->clause == LC_IN_HAVING ? self : NULL, around};
     planner->outer = outer;
     lc_status status = lc_bind_query(cx, planner, query, out);
     planner->outer = around;

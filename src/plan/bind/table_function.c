@@ -78,9 +78,9 @@ static lc_status bind_changes(lc_ctx *cx, lc_planner *planner, const lc_syntax_l
 static lc_status bind_range(lc_ctx *cx, lc_planner *planner, const lc_syntax_list *args,
                             lc_scope *out)
 {
-    if (args->count < 1 || args->count > 3)
-        return wrong_arguments(cx, "range(end) or range(start, end[, step])");
-    lc_i128 numbers[3] = {0, 0, 1};
+    if (args->count < 1 || args->count > 4)
+        return wrong_arguments(cx, "range(end) or range(start, end[, step[, partitions]])");
+    lc_i128 numbers[4] = {0, 0, 1}; /* partitions do not change the rows */
     for (size_t i = 0; i < args->count; i++) {
         const lc_vector *value;
         TRY(lc_bind_constant(cx, planner, args->items[i], &value));

@@ -294,3 +294,37 @@ lc_status lc_bind_window_call(lc_ctx *cx, lc_select_binder *self, const lc_synta
     TRY(add_call(cx, self, &window, &id));
     return lc_column_ref(cx, &self->planner->table, id, out);
 }
+
+lc_status lc_plan_window_max(lc_ctx *cx, lc_column_table *table, const lc_exprs *keys,
+                             const lc_expr *order, lc_window_edge end, const lc_expr *value,
+                             lc_plan **plan, const lc_expr **out)
+{
+    lc_arena *arena = table->arena;
+    lc_window_detail *detail;
+    lc_window_call call = {"max",
+                           LC_WINDOW_AGGREGATE,
+                           value->type,
+                           .input_count = 1,
+                           .arg_count = 1,
+                           .end = end,
+                           .aggregate = {lc_aggregate_find("max")}};
+    size_t id;
+    TRY(LC_NEW(cx, arena, 1, &detail));
+    TRY(lc_plan_new(cx, arena, LC_PLAN_WINDOW, *plan, plan));
+    lc_plan *node = *plan;
+    detail->detail = (lc_plan_detail){describe, keys->count};
+    node->detail = &detail->detail;
+    for (size_t i = 0; i < keys->count + (order != NULL); i++) {
+        TRY(LC_ARENA_PUSH(cx, arena, &node->exprs, i < keys->count ? keys->items[i] : order));
+        TRY(LC_ARENA_PUSH(cx, arena, &detail->orders, (lc_order){0}));
+    }
+    call.first_input = node->exprs.count;
+    TRY(LC_ARENA_PUSH(cx, arena, &node->exprs, value));
+    TRY(LC_ARENA_PUSH(cx, arena, &call.aggregate.args, value));
+    TRY(lc_aggregate_bind(cx, arena, &call.aggregate));
+    TRY(LC_ARENA_PUSH(cx, arena, &detail->calls, call));
+    TRY(lc_column_new(cx, table, call.name, call.type, &id));
+    TRY(LC_ARENA_PUSH(cx, arena, &node->made, id));
+    TRY(LC_ARENA_PUSH(cx, arena, &node->columns, id));
+    return lc_column_ref(cx, table, id, out);
+}
