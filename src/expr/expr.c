@@ -180,7 +180,8 @@ static lc_status refuse_cast(lc_ctx *cx, const lc_expr *value, const lc_type *ty
         (type->kind == LC_DATE && lc_is_numeric(value->type)))
         cx->error.cause = &lc_class_DATATYPE_MISMATCH_CAST_WITH_FUNC_SUGGESTION;
     else if (lc_cast_allowed(value->type, type, LC_CAST_LEGACY) ||
-             (value->type->kind == LC_DATE && type->kind == LC_BOOLEAN))
+             (value->type->kind == LC_DATE && type->kind == LC_BOOLEAN) ||
+             (value->type->kind == LC_BOOLEAN && type->kind == LC_TIMESTAMP))
         cx->error.cause = &lc_class_DATATYPE_MISMATCH_CAST_WITH_CONF_SUGGESTION;
     if (value->type->kind == LC_DATE && lc_is_numeric(type))
         return lc_hint(cx, status, "unix_date() gives the days since 1970.");

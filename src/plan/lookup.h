@@ -1,4 +1,5 @@
-/* lookup.h: a hash index beside a list that only grows, so that wide queries plan in linear time. */
+/* lookup.h: a hash index beside a list that only grows, so that wide queries plan in linear time.
+ */
 #pragma once
 
 #include "expr/expr.h"

@@ -60,7 +60,7 @@ bool lc_setting_only_tunes_spark(const char *key)
     for (size_t i = 0; i < LC_COUNT(keys); i++) {
         size_t size = strlen(keys[i]);
         bool is_family = keys[i][size - 1] == '.' && text.size > size;
-        if (lc_str_is_word(is_family ? lc_str_until(text, size) : text, keys[i]))
+        if (lc_str_is_word(is_family ? (lc_str){key, size} : text, keys[i]))
             return true;
     }
     return false;

@@ -26,7 +26,7 @@ lc_names lc_rule_identifier(lc_parser *p)
         else
             lc_parser_fail(p, &lc_class_NOT_A_CONSTANT_STRING_NOT_CONSTANT,
                            "IDENTIFIER takes strings and parameters, joined by ||");
-    } while (take(p, "||"));
+    } while (!p->status && lc_str_is(peek(p, 0)->text, "||") && advance(p));
     lc_parser_expect(p, ")");
     lc_str name = LC_STR("");
     if (!p->status)

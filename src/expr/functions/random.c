@@ -94,8 +94,9 @@ lc_status lc_expr_call_at_place(lc_ctx *cx, lc_arena *arena, const char *name, c
                                 const lc_expr *place, const lc_expr **out)
 {
     static const lc_function seeded[] = {
-        {"rand", .failure = LC_NEVER_FAILS, .run = seeded_doubles},
-        {"randn", .failure = LC_NEVER_FAILS, .variant = NORMAL, .run = seeded_doubles}};
+        {"rand", .sees_nulls = true, .failure = LC_NEVER_FAILS, .run = seeded_doubles},
+        {"randn", .sees_nulls = true, .failure = LC_NEVER_FAILS, .variant = NORMAL,
+         .run = seeded_doubles}};
     *out = place;
     if (!args->count)
         return LC_OK;

@@ -1,7 +1,6 @@
 /* select.c: the clauses of one SELECT, in the order that they apply. */
 #include "plan/bind/select.h"
 
-#include "base/hash.h"
 #include "expr/cast.h"
 
 enum { FEW_COLUMNS = 64 };
@@ -42,21 +41,9 @@ static bool is_grouping_column(const lc_select_binder *self, const lc_expr *colu
     return false;
 }
 
-/* Of the digits and letters that no other alphabet has a form of. */
-static uint64_t hash_of_name(const char *name)
-{
-    uint64_t hash = 0;
-    for (; *name; name++) {
-        char c = lc_ascii_lower(*name);
-        if (lc_is_digit(c) || (c >= 'a' && c <= 'z' && c != 'i' && c != 'k' && c != 's'))
-            hash = hash * 131 + (uint64_t)c;
-    }
-    return lc_hash_pair(0, hash);
-}
-
 /* Searches just the columns of FROM that may have one of the names. */
-static lc_status find_column(lc_ctx *cx, lc_select_binder *self, const lc_names *names, size_t *used,
-                             const lc_expr **out)
+static lc_status find_column(lc_ctx *cx, lc_select_binder *self, const lc_names *names,
+                             size_t *used, const lc_expr **out)
 {
     lc_lookup *lookup = &self->name_lookup;
     const lc_scope_entry *entries = self->from.entries.items;
@@ -64,9 +51,10 @@ static lc_status find_column(lc_ctx *cx, lc_select_binder *self, const lc_names 
     if (self->from.entries.count <= FEW_COLUMNS)
         return lc_scope_find(cx, self->planner, &self->from, names, used, out);
     while (lookup->entries.count < self->from.entries.count)
-        TRY(lc_lookup_add(cx, self->binder.arena, lookup, hash_of_name(entries[lookup->entries.count].name)));
+        TRY(lc_lookup_add(cx, self->binder.arena, lookup,
+                          lc_name_hash(entries[lookup->entries.count].name)));
     for (size_t i = 0; i < names->count; i++)
-        for (size_t at = SIZE_MAX; lc_lookup_next(lookup, hash_of_name(names->items[i]), &at);)
+        for (size_t at = SIZE_MAX; lc_lookup_next(lookup, lc_name_hash(names->items[i]), &at);)
             TRY(LC_ARENA_PUSH(cx, self->binder.arena, &likely.entries, entries[at]));
     return lc_scope_find(cx, self->planner, &likely, names, used, out);
 }
