@@ -85,7 +85,7 @@ static const lc_relation *parenthesized_join(lc_parser *p)
     const lc_relation *inner = joined(p);
     lc_parser_expect(p, ")");
     p->nesting--;
-    if (!looking_at(p, "AS") && !lc_parser_sees_alias(p))
+    if (!looking_at(p, "AS|TABLESAMPLE (") && !lc_parser_sees_alias(p))
         return inner;
     lc_query *query = NEW(p, lc_query);
     query->at = inner->at;

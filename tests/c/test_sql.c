@@ -133,7 +133,7 @@ static void errors(void **state)
     FAILS(parse(f, "SELECT '\xFF'", &s), PARSE_SYNTAX_ERROR, "0xFF");
     FAILS(parse(f, "CREATE TABLE t (a INT, A INT)", &s), COLUMN_ALREADY_EXISTS, "`A`");
     FAILS(parse(f, "merge into t using s on true", &s), UNSUPPORTED_FEATURE, "MERGE");
-    FAILS(parse(f, "SELECT * FROM t TABLESAMPLE (1 ROWS)", &s), UNSUPPORTED_FEATURE, "TABLESAMPLE");
+    FAILS(parse(f, "SELECT * FROM (t) TABLESAMPLE (1 ROWS)", &s), UNSUPPORTED_FEATURE, "TABLESAMPLE");
     FAILS(parse(f, "SELECT * FROM t |> LIMIT 1", &s), UNSUPPORTED_FEATURE, "pipe");
     FAILS(parse(f, "CREATE TABLE t (a INT DEFAULT 1)", &s), UNSUPPORTED_FEATURE, "DEFAULT");
 }
