@@ -11,7 +11,7 @@
 enum { FORCED_LIMIT = 1024 };
 
 struct lc_depot {
-    atomic_bool has_spilled;
+    atomic_bool has_spilled, is_tight;
     pthread_mutex_t lock; /* guards the two below */
     lc_output *output;
     lc_input *input;
@@ -48,9 +48,16 @@ size_t lc_spill_share(const lc_ctx *cx)
 }
 
 /* The rest of the memory is for the hash tables, pages and batches that cannot wait on disk. */
-static bool memory_is_short(lc_ctx *cx)
+static bool memory_is_short(lc_ctx *cx, const lc_depot *depot)
 {
-    return lc_memory_used(cx->runtime->memory) > lc_spill_limit(cx) / 5 * 2;
+    size_t limit = lc_spill_limit(cx);
+    return lc_memory_used(cx->runtime->memory) > (depot->is_tight ? limit / 8 : limit / 5 * 2);
+}
+
+bool lc_depot_tighten(lc_ctx *cx, lc_depot *depot)
+{
+    depot->is_tight = true;
+    return memory_is_short(cx, depot);
 }
 
 static lc_status spill(lc_ctx *cx, lc_depot *depot, lc_parcel *parcel)
@@ -82,7 +89,7 @@ static lc_status put_flat(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf, const lc
     TRY(LC_RESERVE(cx, &shelf->parcels, 1));
     TRY(lc_run_pack(cx, flat, first, count, &parcel.run));
     parcel.size = lc_run_header_at(parcel.run).size;
-    if (memory_is_short(cx))
+    if (memory_is_short(cx, depot))
         TRY(spill(cx, depot, &parcel));
     shelf->parcels.items[shelf->parcels.count++] = parcel;
     shelf->rows += count;

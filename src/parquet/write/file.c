@@ -4,7 +4,7 @@
 
 #include "parquet/write/donor.h"
 
-enum { MAGIC_SIZE = 4, BOUND_SIZE = 256, COPY_RANGES = 4, COPY_RANGE_SIZE = 1 << 20 };
+enum { MAGIC_SIZE = 4, BOUND_SIZE = 256, COPY_STEP = 1 << 20, COPY_WINDOW = 16 << 20 };
 
 /* What goes to the output next: parts in memory, or else a stretch of another file. */
 typedef struct {
@@ -21,21 +21,45 @@ static void pending_release(pending *p)
     lc_arena_release(&p->arena);
 }
 
-/* Several ranges at a time, which a remote store fetches at once. */
+/* The two newest windows that a remote store has been asked for. */
+typedef struct {
+    void *holds[2];
+    uint64_t end;
+} fetched;
+
+static void fetched_release(fetched *ahead)
+{
+    lc_drop(ahead->holds[0]);
+    lc_drop(ahead->holds[1]);
+}
+
+/* Keeps between one and two windows on their way. */
+static lc_status fetch_ahead(lc_ctx *cx, const pending *p, fetched *ahead)
+{
+    uint64_t window = LC_MIN((size_t)COPY_WINDOW, lc_memory_limit(cx->runtime->memory) / 32);
+    uint64_t end = p->copy_from + p->copy_size;
+    while (p->input->prefetch && ahead->end < end && ahead->end <= p->copy_from + window) {
+        lc_range range = {ahead->end, (size_t)LC_MIN(window, end - ahead->end)};
+        lc_drop(ahead->holds[0]);
+        ahead->holds[0] = LC_MOVE(&ahead->holds[1]);
+        ahead->end += range.size;
+        TRY(p->input->prefetch(cx, p->input, &range, 1, &ahead->holds[1]));
+    }
+    return LC_OK;
+}
+
 static lc_status write_copy(lc_ctx *cx, pending *p)
 {
-    size_t range_size = LC_MIN((size_t)COPY_RANGE_SIZE, lc_memory_limit(cx->runtime->memory) / 256);
-    size_t step = (size_t)LC_MIN(p->copy_size, COPY_RANGES * (uint64_t)range_size);
+    size_t step = LC_MIN((size_t)COPY_STEP, lc_memory_limit(cx->runtime->memory) / 32);
+    step = (size_t)LC_MIN(p->copy_size, step);
     SCOPED_BLOCK char *buffer = NULL;
+    SCOPED(fetched) ahead = {.end = p->copy_from};
     TRY(LC_ALLOC(cx, step, &buffer));
     while (p->copy_size > 0) {
-        lc_range ranges[COPY_RANGES];
-        size_t size = (size_t)LC_MIN(p->copy_size, step), count = 0;
-        for (size_t at = 0; at < size; at += range_size)
-            ranges[count++] =
-                (lc_range){p->copy_from + at, LC_MIN(range_size, size - at), buffer + at};
+        size_t size = (size_t)LC_MIN(p->copy_size, step);
         TRY(lc_check_cancel(cx));
-        TRY(p->input->read(cx, p->input, ranges, count));
+        TRY(fetch_ahead(cx, p, &ahead));
+        TRY(lc_input_read(cx, p->input, p->copy_from, size, buffer));
         TRY(lc_output_write(cx, p->output, (lc_str){buffer, size}));
         p->copy_from += size;
         p->copy_size -= size;

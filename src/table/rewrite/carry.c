@@ -163,10 +163,8 @@ static lc_status patch_batch(lc_ctx *cx, lc_patches *patches, lc_batch *batch)
     return LC_OK;
 }
 
-static lc_status pour(lc_ctx *cx, lc_source *source, lc_patches *patches, lc_series *series)
+static lc_status pour(lc_ctx *cx, lc_stream *stream, lc_patches *patches, lc_series *series)
 {
-    SCOPED_BLOCK lc_stream *stream = NULL;
-    TRY(lc_stream_open(cx, source, &stream));
     for (;;) {
         SCOPED(lc_batch) batch = {0};
         TRY(lc_stream_next(cx, stream, &batch));
@@ -181,7 +179,9 @@ static lc_status pour(lc_ctx *cx, lc_source *source, lc_patches *patches, lc_ser
 
 lc_status lc_carry_source(lc_ctx *cx, lc_source *source, lc_series *series)
 {
-    return pour(cx, source, NULL, series);
+    SCOPED_BLOCK lc_stream *stream = NULL;
+    TRY(lc_stream_open(cx, source, &stream));
+    return pour(cx, stream, NULL, series);
 }
 
 /* ---- Splicing ---- */
@@ -283,7 +283,9 @@ static lc_status stream_groups(lc_ctx *cx, carrier *c, group_run run)
     bool is_patched = count_patches(c, run) > 0;
     SCOPED_BLOCK lc_source *source = NULL;
     TRY(decode_all(cx, c->old, run, is_patched, &source));
-    return pour(cx, source, is_patched ? c->patches : NULL, c->series);
+    SCOPED_BLOCK lc_stream *stream = NULL;
+    TRY(lc_old_file_stream(cx, c->old, source, &stream));
+    return pour(cx, stream, is_patched ? c->patches : NULL, c->series);
 }
 
 lc_status lc_carry_file(lc_ctx *cx, lc_old_file *old, lc_patches *patches, lc_carry_options options,

@@ -104,16 +104,6 @@ static lc_status sort_rows(lc_ctx *cx, unsigned lowest_bit, lc_batch *batch)
 
 /* ---- Adding ---- */
 
-static lc_status move_parcels(lc_ctx *cx, lc_shelf *from, lc_shelf *to)
-{
-    TRY(LC_RESERVE(cx, &to->parcels, from->parcels.count));
-    for (; from->taken < from->parcels.count; from->taken++)
-        to->parcels.items[to->parcels.count++] = from->parcels.items[from->taken];
-    to->rows += from->rows;
-    to->size += from->size;
-    return LC_OK;
-}
-
 static lc_status join_stretch(lc_ctx *cx, lc_row_changes *changes, lc_row_fate fate,
                               lc_stretch *part)
 {
@@ -125,8 +115,8 @@ static lc_status join_stretch(lc_ctx *cx, lc_row_changes *changes, lc_row_fate f
     if (is_new)
         changes->stretches.items[changes->stretches.count++] = (lc_stretch){part->first};
     lc_stretch *stretch = &changes->stretches.items[number];
-    TRY(move_parcels(cx, &part->addresses[fate], &stretch->addresses[fate]));
-    return move_parcels(cx, &part->updates, &stretch->updates);
+    TRY(lc_shelf_move(cx, &part->addresses[fate], &stretch->addresses[fate], SIZE_MAX));
+    return lc_shelf_move(cx, &part->updates, &stretch->updates, SIZE_MAX);
 }
 
 /* The rows are all of one stretch. */
@@ -212,6 +202,17 @@ lc_status lc_row_changes_settle(lc_ctx *cx, lc_row_changes *changes, const lc_st
     if (changes->stretches.count > 0)
         qsort(changes->stretches.items, changes->stretches.count, sizeof(lc_stretch), by_address);
     *out = &changes->stretches;
+    return LC_OK;
+}
+
+lc_status lc_row_changes_evict(lc_ctx *cx, lc_row_changes *changes)
+{
+    for (size_t i = 0; i < changes->stretches.count; i++) {
+        lc_stretch *stretch = &changes->stretches.items[i];
+        for (size_t fate = 0; fate < LC_ROW_FATES; fate++)
+            TRY(lc_shelf_evict(cx, changes->depot, &stretch->addresses[fate]));
+        TRY(lc_shelf_evict(cx, changes->depot, &stretch->updates));
+    }
     return LC_OK;
 }
 

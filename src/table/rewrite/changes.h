@@ -35,6 +35,9 @@ LC_MUST_USE lc_status lc_row_changes_add(lc_ctx *cx, lc_row_changes *changes, si
 LC_MUST_USE lc_status lc_row_changes_settle(lc_ctx *cx, lc_row_changes *changes,
                                             const lc_stretches **out);
 
+/* After that: sends them all to the scratch file. */
+LC_MUST_USE lc_status lc_row_changes_evict(lc_ctx *cx, lc_row_changes *changes);
+
 /* Gives the updates of some shelves in the order of their addresses, which are distinct. Set the
  * first members, and zero the rest. */
 typedef struct {

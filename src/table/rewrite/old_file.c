@@ -1,6 +1,10 @@
 #include "table/rewrite/old_file.h"
 
+#include "table/scan/deferred.h"
 #include "vector/reshape.h"
+
+/* What a morsel may hold of each leaf: a page as it is stored and unpacked, in a foreign file. */
+enum { LEAF_BYTES = 2 << 20 };
 
 lc_status lc_old_file_describe(lc_ctx *cx, const lc_rewrite_table *table, lc_numbered_file file,
                                lc_split **out)
@@ -56,6 +60,45 @@ size_t lc_marks_between(const uint8_t *marks, uint64_t first, uint64_t end)
         return 0;
     const uint8_t *start = marks + first / 8;
     return lc_bits_count(start, (size_t)(end - first / 8 * 8)) - lc_bits_count(start, first % 8);
+}
+
+/* ---- Streams ---- */
+
+typedef struct {
+    lc_source base;
+    lc_source *input; /* NULL once it has been handed out */
+} one_morsel;
+
+static void one_morsel_destroy(void *object)
+{
+    lc_drop(((one_morsel *)object)->input);
+}
+
+static lc_status take_input(lc_ctx *cx, const void *shared, void *input, lc_source **out)
+{
+    (void)cx;
+    (void)shared;
+    *out = lc_retain(input);
+    return LC_OK;
+}
+
+static lc_status next_and_only(lc_ctx *cx, lc_source *base, lc_morsel **out)
+{
+    SCOPED_BLOCK lc_source *input = LC_MOVE(&((one_morsel *)base)->input);
+    *out = NULL;
+    return input ? lc_morsel_deferred(cx, take_input, NULL, input, out) : LC_OK;
+}
+
+lc_status lc_old_file_stream(lc_ctx *cx, const lc_old_file *old, lc_source *source, lc_stream **out)
+{
+    uint64_t open_morsels = 2 * cx->runtime->threads * old->file->footer.schema.count * LEAF_BYTES;
+    if (LC_MIN(open_morsels, 4 * old->file->input->size) <=
+        lc_memory_limit(cx->runtime->memory) / 4)
+        return lc_stream_open(cx, source, out);
+    SCOPED_BLOCK one_morsel *whole = NULL;
+    TRY(LC_ALLOC_OBJECT(cx, one_morsel_destroy, &whole));
+    *whole = (one_morsel){{source->schema, next_and_only}, lc_retain(source)};
+    return lc_stream_open(cx, &whole->base, out);
 }
 
 /* ---- Picking rows ---- */

@@ -34,5 +34,9 @@ LC_MUST_USE lc_status lc_old_file_open(lc_ctx *cx, const lc_rewrite_table *table
 LC_MUST_USE lc_status lc_old_file_pick(lc_ctx *cx, lc_old_file *old, const uint8_t *marks,
                                        const bool *wanted, bool row_ids, lc_source **out);
 
+/* A stream of a source that reads the file. It reads fewer places at once if memory is short. */
+LC_MUST_USE lc_status lc_old_file_stream(lc_ctx *cx, const lc_old_file *old, lc_source *source,
+                                         lc_stream **out);
+
 /* Of a file's rows from `first` to before `end`, in a bitmap that may be NULL. */
 size_t lc_marks_between(const uint8_t *marks, uint64_t first, uint64_t end);

@@ -1,8 +1,8 @@
 /* rewrite.c: gathers changes, then runs a task for each touched file, a wave of them at a time.
  *
- * Nothing is written before the query has ended, so the two never compete for memory. Rows that
- * need a new home (inserted, moved, or updated under a deletion vector) share files, which are
- * written after each wave; so does change data.
+ * Rows that need a new home (inserted, moved, or updated under a deletion vector) share files, and
+ * so does change data. The query, the tasks and those two writers run one after another, so that
+ * they never compete for memory.
  */
 #include "table/rewrite/rewrite.h"
 
@@ -21,8 +21,8 @@ struct lc_rewrite {
     atomic_bool has_deletes, has_updates;
 
     lc_results results;
-    /* The edit's. The first takes the tasks' own files; the others are opened when needed. */
-    lc_files_writer *copies, *new_rows, *change_rows;
+    lc_files_writer *copies;        /* the edit's; its ledger has the tasks' own files */
+    lc_shelf new_rows, change_rows; /* of all tasks so far */
     lc_arena arena;
 };
 
@@ -31,6 +31,8 @@ static void rewrite_destroy(void *object)
     lc_rewrite *self = object;
     for (size_t i = 0; self->inserted && i < self->lanes; i++)
         lc_shelf_release(&self->inserted[i]);
+    lc_shelf_release(&self->new_rows);
+    lc_shelf_release(&self->change_rows);
     lc_results_release(&self->results);
     lc_drop(self->changes);
     lc_drop(self->plan.depot);
@@ -197,53 +199,62 @@ lc_status lc_rewrite_delete_where(lc_ctx *cx, lc_rewrite *rewrite, const lc_expr
 
 /* ---- Rows that share files ---- */
 
-static lc_status write_new_rows(lc_ctx *cx, lc_rewrite *self, lc_batch *rows)
+/* Gives an inserted row what an updated one has: its change data, and here no row ids yet. */
+static lc_status complete_inserted(lc_ctx *cx, lc_rewrite *self, lc_batch *rows)
 {
-    lc_files_kind kind = self->has_updates ? LC_FILES_OF_OLD_ROWS : LC_FILES_OF_ROWS;
-    if (!self->new_rows)
-        TRY(lc_results_open_writer(cx, &self->results, kind, false, &self->new_rows));
-    return lc_files_writer_add(cx, self->new_rows, rows);
-}
-
-static lc_status write_change_rows(lc_ctx *cx, lc_rewrite *self, lc_batch *rows)
-{
-    if (!self->change_rows)
-        TRY(lc_results_open_writer(cx, &self->results, LC_FILES_OF_CHANGES, false,
-                                   &self->change_rows));
-    return lc_files_writer_add(cx, self->change_rows, rows);
-}
-
-static lc_status write_inserted(lc_ctx *cx, lc_rewrite *self, lc_batch *rows)
-{
+    SCOPED(lc_batch) given = lc_batch_move(rows);
     SCOPED(lc_batch) changes = {0};
-    SCOPED(lc_batch) wide = {0};
-    self->results.counts.rows_inserted += (int64_t)rows->rows;
+    self->results.counts.rows_inserted += (int64_t)given.rows;
     if (self->plan.writes_changes) {
-        TRY(lc_change_rows_make(cx, &self->plan, rows, "insert", &changes));
-        TRY(write_change_rows(cx, self, &changes));
+        TRY(lc_change_rows_make(cx, &self->plan, &given, "insert", &changes));
+        TRY(lc_shelf_put(cx, self->plan.depot, &self->change_rows, &changes, changes.rows));
     }
-    TRY(lc_batch_make(cx, self->plan.new_rows->field_count, rows->rows, &wide));
-    for (size_t i = 0; i < wide.width; i++) {
-        if (i < rows->width)
-            wide.columns[i] = lc_retain(rows->columns[i]);
+    TRY(lc_batch_make(cx, self->plan.new_rows->field_count, given.rows, rows));
+    for (size_t i = 0; i < rows->width; i++) {
+        if (i < given.width)
+            rows->columns[i] = lc_retain(given.columns[i]);
         else
-            TRY(lc_vector_make_nulls(cx, LC_TYPE(LC_LONG), rows->rows, &wide.columns[i]));
+            TRY(lc_vector_make_nulls(cx, LC_TYPE(LC_LONG), given.rows, &rows->columns[i]));
     }
-    return write_new_rows(cx, self, &wide);
+    return LC_OK;
 }
 
-static lc_status empty_shelf(lc_ctx *cx, lc_rewrite *self, lc_shelf *shelf, const lc_type *schema,
-                             lc_status (*write)(lc_ctx *cx, lc_rewrite *self, lc_batch *rows))
+/* Without a schema the rows are inserted ones. Opens the writer if it is NULL and is needed. */
+static lc_status write_shelf(lc_ctx *cx, lc_rewrite *self, lc_shelf *shelf, const lc_type *schema,
+                             lc_files_kind kind, lc_files_writer **writer)
 {
     size_t row_size = (size_t)(shelf->size / (shelf->rows + 1)) + 1;
     size_t most = LC_MIN(cx->runtime->batch_rows, lc_spill_limit(cx) / 64 / row_size);
-    while (shelf->taken < shelf->parcels.count) {
+    while (!lc_shelf_is_empty(shelf)) {
         SCOPED(lc_batch) rows = {0};
         TRY(lc_check_cancel(cx));
-        TRY(lc_shelf_take(cx, self->plan.depot, shelf, schema, most, &rows));
-        TRY(write(cx, self, &rows));
+        TRY(lc_shelf_take(cx, self->plan.depot, shelf,
+                          schema ? schema : definition_of(self)->schema, most, &rows));
+        if (!schema)
+            TRY(complete_inserted(cx, self, &rows));
+        if (!*writer)
+            TRY(lc_results_open_writer(cx, &self->results, kind, false, writer));
+        TRY(lc_files_writer_add(cx, *writer, &rows));
     }
     return LC_OK;
+}
+
+static lc_status write_new_rows(lc_ctx *cx, lc_rewrite *self)
+{
+    lc_files_kind kind = self->new_rows.rows > 0 ? LC_FILES_OF_OLD_ROWS : LC_FILES_OF_ROWS;
+    lc_files_writer *writer = NULL;
+    TRY(write_shelf(cx, self, &self->new_rows, self->plan.new_rows, kind, &writer));
+    for (size_t lane = 0; lane < self->lanes; lane++)
+        TRY(write_shelf(cx, self, &self->inserted[lane], NULL, kind, &writer));
+    return writer ? lc_files_writer_finish(cx, writer) : LC_OK;
+}
+
+static lc_status write_change_rows(lc_ctx *cx, lc_rewrite *self)
+{
+    lc_files_writer *writer = NULL;
+    TRY(write_shelf(cx, self, &self->change_rows, self->plan.change_rows, LC_FILES_OF_CHANGES,
+                    &writer));
+    return writer ? lc_files_writer_finish(cx, writer) : LC_OK;
 }
 
 /* ---- Waves of tasks ---- */
@@ -308,8 +319,8 @@ static lc_status take_result(lc_ctx *cx, lc_rewrite *self, lc_file_task *task)
         TRY(lc_ledger_report(cx, lc_files_writer_ledger(self->copies), task->series->number,
                              &partition, 0));
     }
-    TRY(empty_shelf(cx, self, &task->new_rows, self->plan.new_rows, write_new_rows));
-    return empty_shelf(cx, self, &task->change_rows, self->plan.change_rows, write_change_rows);
+    TRY(lc_shelf_move(cx, &task->new_rows, &self->new_rows, SIZE_MAX));
+    return lc_shelf_move(cx, &task->change_rows, &self->change_rows, SIZE_MAX);
 }
 
 static lc_status run_wave(lc_ctx *cx, lc_rewrite *self, lc_stretches *left)
@@ -349,6 +360,15 @@ static void choose_means(lc_rewrite *self)
     plan->must_use_vectors = has_feed && !plan->writes_changes;
 }
 
+static lc_status make_room(lc_ctx *cx, lc_rewrite *self)
+{
+    if (!lc_depot_tighten(cx, self->plan.depot))
+        return LC_OK;
+    for (size_t lane = 0; lane < self->lanes; lane++)
+        TRY(lc_shelf_evict(cx, self->plan.depot, &self->inserted[lane]));
+    return lc_row_changes_evict(cx, self->changes);
+}
+
 static void count_scanned(lc_rewrite *self)
 {
     lc_rewrite_counts *counts = &self->results.counts;
@@ -367,15 +387,11 @@ lc_status lc_rewrite_finish(lc_ctx *cx, lc_rewrite *rewrite, lc_rewrite_counts *
         TRY(lc_txn_check_removes(cx, rewrite->results.edit->txn));
     choose_means(rewrite);
     TRY(lc_row_changes_settle(cx, rewrite->changes, &stretches));
+    TRY(make_room(cx, rewrite));
     for (lc_stretches left = *stretches; left.count > 0;)
         TRY(run_wave(cx, rewrite, &left));
-    for (size_t lane = 0; lane < rewrite->lanes; lane++)
-        TRY(empty_shelf(cx, rewrite, &rewrite->inserted[lane], definition_of(rewrite)->schema,
-                        write_inserted));
-    if (rewrite->new_rows)
-        TRY(lc_files_writer_finish(cx, rewrite->new_rows));
-    if (rewrite->change_rows)
-        TRY(lc_files_writer_finish(cx, rewrite->change_rows));
+    TRY(write_new_rows(cx, rewrite));
+    TRY(write_change_rows(cx, rewrite));
     TRY(lc_ledger_sync(cx, lc_files_writer_ledger(rewrite->copies)));
     TRY(lc_row_rules_finish(cx, rewrite->rules));
     if (rewrite->plan.table.format->has_row_ids)

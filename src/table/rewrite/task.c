@@ -73,7 +73,7 @@ static lc_status for_old_rows(lc_ctx *cx, work *w, const uint8_t *marks, const b
     SCOPED_BLOCK lc_source *source = NULL;
     SCOPED_BLOCK lc_stream *stream = NULL;
     TRY(lc_old_file_pick(cx, w->old, marks, wanted, row_ids, &source));
-    TRY(lc_stream_open(cx, source, &stream));
+    TRY(lc_old_file_stream(cx, w->old, source, &stream));
     for (;;) {
         SCOPED(lc_batch) rows = {0};
         TRY(lc_stream_next(cx, stream, &rows));
@@ -152,7 +152,7 @@ static lc_status mark_stretch(lc_ctx *cx, work *w, lc_stretch *stretch)
         TRY(open_file(cx, w));
     for (size_t fate = 0; fate < LC_ROW_FATES; fate++) {
         lc_shelf *shelf = &stretch->addresses[fate];
-        while (shelf->taken < shelf->parcels.count) {
+        while (!lc_shelf_is_empty(shelf)) {
             SCOPED(lc_batch) rows = {0};
             TRY(lc_shelf_take(cx, w->plan->depot, shelf, &lc_addresses_type, LC_STRETCH_ROWS,
                               &rows));
