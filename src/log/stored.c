@@ -243,6 +243,32 @@ lc_status lc_column_is_computed(lc_ctx *cx, const lc_field *column, bool *out)
 
 /* ---- Validating ---- */
 
+lc_status lc_stored_widen_generations(lc_ctx *cx, lc_arena *arena, const lc_type **schema)
+{
+    const lc_type *given = *schema;
+    lc_stored_list list = {0};
+    lc_field *fields;
+    TRY(add_from_fields(cx, arena, given, LC_STORED_GENERATION, LC_GENERATION_KEY, &list));
+    if (!list.count)
+        return LC_OK;
+    TRY(LC_NEW(cx, arena, given->field_count, &fields));
+    memcpy(fields, given->fields, given->field_count * sizeof *fields);
+    for (size_t i = 0; i < list.count; i++) {
+        lc_field *column = &fields[list.items[i].column];
+        const lc_expr *expr;
+        const char *text;
+        /* What does not bind is reported once the columns are known. */
+        if (bind_as_written(cx, arena, NULL, given, &list.items[i], &expr) ||
+            lc_is_nested(column->type) || lc_type_equal(expr->type, column->type) ||
+            !lc_cast_is_widening(expr->type, column->type))
+            continue;
+        TRY(lc_arena_printf(cx, arena, &text, "CAST(%s AS %s)", list.items[i].text,
+                            lc_type_name(cx, column->type).text));
+        TRY(lc_field_set_text(cx, arena, column, LC_GENERATION_KEY, text));
+    }
+    return lc_nested_type(cx, arena, LC_STRUCT, fields, given->field_count, schema);
+}
+
 LC_MUST_USE static lc_status check_generation(lc_ctx *cx, const lc_type *schema,
                                               const lc_stored *stored, const lc_expr *expr)
 {

@@ -38,6 +38,10 @@ LC_MUST_USE lc_status lc_stored_bind(lc_ctx *cx, lc_arena *arena, const lc_expr_
                                      const lc_expr **out);
 /* For messages: the CHECK constraint positive (id > 0). */
 lc_label lc_stored_label(lc_ctx *cx, const lc_stored *stored);
+/* Spark wants a generated column's expression to be of exactly its type. This wraps those of a
+ * narrower type in a CAST. */
+LC_MUST_USE lc_status lc_stored_widen_generations(lc_ctx *cx, lc_arena *arena,
+                                                  const lc_type **schema);
 /* Fails unless the expressions and identity columns that `base` lacks are ones that any engine can
  * honour. `base` may be NULL. */
 LC_MUST_USE lc_status lc_stored_check_new(lc_ctx *cx, const lc_definition *base,

@@ -79,6 +79,30 @@ def test_generated_columns(t):
     assert t.protocol() == (1, 4)
 
 
+def test_a_narrower_generation_is_stored_with_its_cast(t):
+    t("CREATE TABLE {t} (a INT, b BIGINT GENERATED ALWAYS AS (a + 1))")
+    assert t.field("b")["metadata"] == {"delta.generationExpression": "CAST(a + 1 AS BIGINT)"}
+    deltalake.write_deltalake(t.path, pa.table({"a": [1], "b": [2]}), mode="append")
+    assert t.rows() == [(1, 2)]
+
+
+def test_loading_files_fills_what_they_lack(t, cli):
+    t(
+        """CREATE TABLE {t} (id BIGINT NOT NULL GENERATED ALWAYS AS IDENTITY, n INT,
+        d INT NOT NULL DEFAULT 7, g INT NOT NULL GENERATED ALWAYS AS (n + d))"""
+    )
+    cli("load", t.path, "-", input="n\n1\n2\n")
+    cli("load", t.path, "-", input='{"n": 3, "d": 0}\n')
+    assert t.rows() == [(1, 1, 7, 8), (2, 2, 7, 9), (3, 3, 0, 3)]
+
+
+def test_identity_values_within_a_transaction(t):
+    t("CREATE TABLE {t} (id BIGINT GENERATED ALWAYS AS IDENTITY, n INT)")
+    insert = "INSERT INTO {t} (n) VALUES (0)"
+    t("BEGIN", insert, "TRUNCATE TABLE {t}", insert, insert, "COMMIT", insert)
+    assert t.rows() == [(2, 0), (3, 0), (4, 0)] and t.version == 2
+
+
 def test_a_copy_of_the_rows_takes_no_rules_along(t, tmp_path):
     t(
         """CREATE TABLE {t} (id BIGINT GENERATED ALWAYS AS IDENTITY, a INT DEFAULT 1,
@@ -97,7 +121,7 @@ def test_a_copy_of_the_rows_takes_no_rules_along(t, tmp_path):
 @pytest.mark.parametrize(
     ("columns", "error_class"),
     [
-        ("b BIGINT GENERATED ALWAYS AS (a)", "DELTA_GENERATED_COLUMNS_EXPR_TYPE_MISMATCH"),
+        ("b SMALLINT GENERATED ALWAYS AS (a)", "DELTA_GENERATED_COLUMNS_EXPR_TYPE_MISMATCH"),
         ("b INT GENERATED ALWAYS AS (b)", "DELTA_INVALID_GENERATED_COLUMN_REFERENCES"),
         ("b INT GENERATED ALWAYS AS (c)", "UNRESOLVED_COLUMN.WITH_SUGGESTION"),
         (

@@ -5,6 +5,7 @@
 #include "log/clustering.h"
 #include "log/definition_errors.h"
 #include "log/features.h"
+#include "log/properties.h"
 #include "log/schema.h"
 #include "log/stored.h"
 #include "log/widening.h"
@@ -88,6 +89,22 @@ static lc_status keep_partitioning(lc_ctx *cx, lc_arena *arena, const lc_names *
     return LC_OK;
 }
 
+/* The rows that stay would not have been checked. */
+static lc_status refuse_new_constraints(lc_ctx *cx, const lc_write *write, const lc_metadata *table)
+{
+    for (size_t i = 0; i < write->properties.count; i++) {
+        lc_pair given = write->properties.items[i];
+        if (lc_property_suffix(given.key, LC_CONSTRAINT_PREFIX) &&
+            !lc_properties_hold(&table->properties, given))
+            return lc_hint(cx,
+                           LC_FAIL(cx, DELTA_CANNOT_MODIFY_TABLE_PROPERTY,
+                                   "a write that replaces part of a table cannot set %s",
+                                   given.key),
+                           "Use ALTER TABLE … ADD CONSTRAINT.");
+    }
+    return LC_OK;
+}
+
 /* Leaves the schema NULL if the definition stays as it is. */
 static lc_status plan_change(lc_ctx *cx, lc_arena *arena, const lc_write *write,
                              const lc_definition *table, lc_table_spec *spec)
@@ -103,6 +120,10 @@ static lc_status plan_change(lc_ctx *cx, lc_arena *arena, const lc_write *write,
     spec->schema = table->schema;
     if (write->schema_mode == LC_SCHEMA_MERGE)
         TRY(lc_schema_merge(cx, arena, table, rows, &spec->schema));
+    if (spec->schema != table->schema)
+        TRY(lc_lengths_gather(cx, arena, &spec->schema));
+    if (write->replace_where || write->replace_bound || write->replace_partitions)
+        TRY(refuse_new_constraints(cx, write, metadata));
     if (write->mode != LC_WRITE_OVERWRITE) {
         TRY(check_nothing_is_set(cx, write, metadata));
         *spec = (lc_table_spec){spec->schema};
@@ -126,6 +147,7 @@ static lc_status adopt_schema(lc_ctx *cx, lc_arena *arena, const lc_write *write
     TRY(lc_schema_strip(cx, arena, of_any, out));
     if (!write->schema)
         TRY(lc_schema_strip(cx, arena, of_rows, out));
+    TRY(lc_stored_widen_generations(cx, arena, out));
     return lc_lengths_gather(cx, arena, out);
 }
 

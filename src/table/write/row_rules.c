@@ -382,5 +382,8 @@ lc_status lc_edit_merge_schema(lc_ctx *cx, lc_edit *edit, const lc_type *incomin
     const lc_definition *table = lc_txn_definition(edit->txn);
     lc_table_spec spec = lc_table_spec_of(table);
     TRY(lc_schema_merge(cx, &arena, table, incoming, &spec.schema));
-    return spec.schema == table->schema ? LC_OK : lc_txn_define(cx, edit->txn, &spec);
+    if (spec.schema == table->schema)
+        return LC_OK;
+    TRY(lc_lengths_gather(cx, &arena, &spec.schema));
+    return lc_txn_define(cx, edit->txn, &spec);
 }
