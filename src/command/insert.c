@@ -8,6 +8,7 @@
 #include "log/schema.h"
 #include "log/stored.h"
 #include "plan/bind/bind.h"
+#include "table/write/lengths.h"
 #include "table/write/overwrite.h"
 
 /* Where a column of the written rows comes from. */
@@ -159,6 +160,8 @@ static lc_status add_partition_value(lc_ctx *cx, insertion *self, const lc_parti
     size_t index = (size_t)lc_type_find(table, given->column);
     const lc_vector *constant;
     const lc_expr *test;
+    lc_length_limits *limits;
+    SCOPED_BLOCK lc_vector *padded = NULL;
     SCOPED_BLOCK lc_vector *value = NULL;
     TRY(lc_bind_constant(cx, self->planner, given->value, &constant));
     TRY(add_target(cx, self, (lc_field){given->column, constant->type},
@@ -166,7 +169,10 @@ static lc_status add_partition_value(lc_ctx *cx, insertion *self, const lc_parti
     TRY_CTX(cx,
             lc_cast(cx, constant, table->fields[index].type, LC_CAST_LOSSLESS, self->zone, &value),
             "column \"%s\"", given->column);
-    TRY(lc_partition_test(cx, self->arena, table, index, value, 0, &test));
+    TRY(lc_length_limits_of(cx, self->arena, &table->fields[index], &limits));
+    if (limits)
+        TRY(lc_length_enforce(cx, limits, given->column, value, &padded));
+    TRY(lc_partition_test(cx, self->arena, table, index, padded ? padded : value, 0, &test));
     return LC_ARENA_PUSH(cx, self->arena, &self->partition_tests, test);
 }
 

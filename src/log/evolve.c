@@ -1,8 +1,8 @@
 /* evolve.c: from what a user says about a table to a valid protocol and metadata. */
 #include "log/definition.h"
 
+#include "log/definition_errors.h"
 #include "log/erased.h"
-#include "log/errors.h"
 #include "log/features.h"
 #include "log/mapping.h"
 #include "log/properties.h"
@@ -116,6 +116,10 @@ LC_MUST_USE static lc_status check_result(lc_ctx *cx, lc_arena *arena, const lc_
                        "would get wrong rows",
                        definition->mapping != LC_MAPPING_NONE ? "column mapping"
                                                               : "deletion vectors");
+    if (definition->partition_count &&
+        lc_pairs_get(&spec->properties, LC_FEATURE_PREFIX "clustering"))
+        return LC_FAIL(cx, DELTA_CLUSTERING_WITH_PARTITIONED_BY,
+                       "a clustered table cannot be partitioned too");
     if (lc_pairs_get(&spec->properties, "delta.dataSkippingStatsColumns"))
         TRY(lc_stats_columns_choose(cx, arena, definition, true, &(lc_leaves){0}));
     return lc_definition_check_write(cx, definition);

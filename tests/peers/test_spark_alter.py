@@ -38,11 +38,23 @@ SCRIPTS = {
     "features": [
         """CREATE TABLE {t} (id INT, n INT) USING DELTA CLUSTER BY (id)
         TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')""",
-        "INSERT INTO {t} SELECT id, id FROM range(0, 4, 1, 1)",
+        "INSERT INTO {t} VALUES (0, 0), (1, 1), (2, 2), (3, 3)",
         "DELETE FROM {t} WHERE id = 1",
         ALTER + "CLUSTER BY (n, id)",
         ALTER + "DROP FEATURE deletionVectors",
         "INSERT INTO {t} VALUES (7, 7)",
+    ],
+    "removals": [
+        """CREATE TABLE {t} (id INT, p INT) USING DELTA PARTITIONED BY (p) TBLPROPERTIES (
+        'delta.columnMapping.mode' = 'name', 'delta.enableTypeWidening' = 'true',
+        'delta.enableRowTracking' = 'true')""",
+        "INSERT INTO {t} VALUES (1, 1)",
+        ALTER + "ALTER COLUMN id TYPE BIGINT",
+        ALTER + "RENAME COLUMN p TO q",
+        ALTER + "DROP FEATURE typeWidening",
+        ALTER + "UNSET TBLPROPERTIES ('delta.columnMapping.mode')",
+        ALTER + "DROP FEATURE rowTracking",
+        "INSERT INTO {t} VALUES (2, 2)",
     ],
 }
 # The history's entries whose parameters we give exactly as Spark does.

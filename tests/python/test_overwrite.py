@@ -60,6 +60,12 @@ def test_static_partitions(t):
     assert t.peer_rows() == [(7, "a"), (8, None)]
 
 
+def test_a_static_partition_of_padded_strings(t):
+    t("CREATE TABLE {t} (id INT, p CHAR(2)) PARTITIONED BY (p)")
+    t(*(f"INSERT OVERWRITE {{t}} PARTITION (p = 'a') VALUES ({n})" for n in (1, 2)))
+    assert t.rows() == [(2, "a ")]
+
+
 def test_dynamic_partitions(t):
     fill(t)
     t(

@@ -62,6 +62,17 @@ def test_not_null_shows_the_row(t):
     )
 
 
+def test_an_empty_partition_value_is_null_to_the_rules(t):
+    t(
+        """CREATE TABLE {t} (s STRING, p STRING NOT NULL, g STRING GENERATED ALWAYS AS (trim(s)))
+        PARTITIONED BY (p, g)""",
+        "INSERT INTO {t} VALUES (' ', 'a', '')",
+    )
+    t.refuses("INSERT INTO {t} (p) VALUES ('b'), ('')", "DELTA_NOT_NULL_CONSTRAINT_VIOLATED")
+    t.refuses("UPDATE {t} SET p = ''", "DELTA_NOT_NULL_CONSTRAINT_VIOLATED")
+    assert t.rows() == [(" ", "a", None)]
+
+
 def test_generated_columns(t):
     t(
         """CREATE TABLE {t} (id INT, at TIMESTAMP, twice INT NOT NULL GENERATED ALWAYS AS (id * 2),

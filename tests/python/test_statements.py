@@ -75,7 +75,6 @@ def test_forms_of_insert(cli, table):
         ("INSERT INTO t (id, id) VALUES (1, 2)", "", "id"),
         ("INSERT INTO t (id) SELECT 9 div (50000 - id) FROM range(99999)", "DIVIDE_BY_ZERO", ""),
         ("INSERT INTO t PARTITION (id = 1) VALUES (NULL, 'x')", "NON_PARTITION_COLUMN", "id"),
-        ("INSERT OVERWRITE t PARTITION (day = 'x') VALUES (1, NULL)", "UNSUPPORTED_FEATURE", ""),
         ("INSERT INTO tt VALUES (1)", "TABLE_OR_VIEW_NOT_FOUND", 'Did you mean "t"'),
         ("CREATE TABLE t (a INT)", "TABLE_OR_VIEW_ALREADY_EXISTS", "CREATE OR REPLACE"),
         ("CREATE TABLE u", "INVALID_TABLE_DEFINITION", "columns"),

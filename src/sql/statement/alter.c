@@ -88,7 +88,7 @@ static bool take_column_action(lc_parser *p, lc_column_change *change)
 static bool take_name_and_type(lc_parser *p, lc_column_change *change)
 {
     if (p->status || peek(p, 1)->kind != LC_TOKEN_WORD || !is_name(peek(p, 0)) ||
-        looking_at(p, "TYPE|AFTER|SET|DROP|SYNC|FIRST"))
+        looking_at(p, "TYPE|AFTER|SET|DROP|SYNC|FIRST|NOT|DEFAULT"))
         return false;
     size_t start = p->next;
     if (!lc_name_equal(lc_rule_name(p), change->path.items[change->path.count - 1])) {

@@ -3,7 +3,6 @@
 #include "table/write/define.h"
 
 #include "log/clustering.h"
-#include "log/definition_errors.h"
 #include "log/features.h"
 #include "log/properties.h"
 #include "log/schema.h"
@@ -156,9 +155,6 @@ static lc_status define_clustered(lc_ctx *cx, lc_arena *arena, lc_edit *edit, co
                                   lc_table_spec *spec)
 {
     lc_names columns = write->cluster_by;
-    if (spec->partition_columns.count)
-        return LC_FAIL(cx, DELTA_CLUSTERING_WITH_PARTITIONED_BY,
-                       "a clustered table cannot be partitioned too");
     if (edit->base && !write->replace && !columns.count)
         TRY(lc_clustering_columns(cx, arena, edit->base, &columns));
     TRY(lc_clustering_request(cx, arena, &spec->properties));

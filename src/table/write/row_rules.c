@@ -18,6 +18,7 @@ typedef struct {
     const lc_expr *fallback, *generation; /* or NULL */
     lc_length_limits *limits;
     bool has_required; /* it, or something inside it, is NOT NULL */
+    bool nulls_empty;  /* the log turns an empty partition value into NULL */
     lc_identity identity;
     atomic_uint_fast64_t handed_out; /* identity values */
 } column_rules;
@@ -63,6 +64,14 @@ static lc_status make_comparison(lc_ctx *cx, lc_arena *arena, const lc_expr_sett
     return lc_expr_compare(cx, arena, settings, LC_SAME, sides[0], sides[1], expr);
 }
 
+static lc_status null_if_empty(lc_ctx *cx, lc_arena *arena, const lc_expr **expr)
+{
+    const lc_expr *args[] = {*expr, NULL};
+    TRY(lc_expr_string(cx, arena, LC_STR(""), &args[1]));
+    TRY(lc_expr_cast(cx, arena, NULL, args[1], args[0]->type, LC_CAST_ANSI, &args[1]));
+    return lc_expr_call(cx, arena, NULL, "nullif", args, 2, expr);
+}
+
 static lc_status add_stored(lc_ctx *cx, lc_row_rules *rules, const lc_expr_settings *settings,
                             const lc_stored *stored)
 {
@@ -77,6 +86,8 @@ static lc_status add_stored(lc_ctx *cx, lc_row_rules *rules, const lc_expr_setti
     }
     if (column) {
         column->generation = test.test;
+        if (column->nulls_empty)
+            TRY(null_if_empty(cx, arena, &test.test));
         TRY(make_comparison(cx, arena, settings, column->field, stored->column, &test.test));
     }
     TRY(LC_NEW(cx, arena, rules->schema->field_count, &test.reads));
@@ -96,6 +107,8 @@ lc_status lc_row_rules_of(lc_ctx *cx, const lc_definition *table, const lc_zone 
         column_rules *column = &rules->columns[i];
         column->field = &table->schema->fields[i];
         column->has_required = has_required(column->field);
+        column->nulls_empty = lc_type_layout(column->field->type) == LC_AS_VIEW &&
+                              lc_partition_position(table, i) >= 0;
         TRY(lc_length_limits_of(cx, &rules->arena, column->field, &column->limits));
         if (has_identities)
             TRY(lc_identity_of(cx, column->field, &column->identity));
@@ -157,12 +170,33 @@ static lc_status fill(lc_ctx *cx, column_rules *column, const lc_batch *rows, lc
     return lc_vector_make_constant(cx, null, 0, rows->rows, out);
 }
 
+static bool may_have_empty(const lc_vector *strings)
+{
+    const lc_vector *flat = strings->form == LC_FLAT ? strings : strings->values;
+    bool found = false;
+    for (size_t row = 0; row < flat->length; row++)
+        found |= flat->views[row].size == 0;
+    return found;
+}
+
+static lc_status mask_empty(lc_ctx *cx, lc_vector **strings)
+{
+    SCOPED_BLOCK lc_vector *given = LC_MOVE(strings);
+    SCOPED_BLOCK uint8_t *keep = NULL;
+    TRY(LC_ALLOC_ZEROED(cx, given->length / 8 + 1, &keep));
+    for (size_t row = 0; row < given->length; row++)
+        keep[row / 8] |= (uint8_t)((lc_vector_text(given, row).size > 0) << row % 8);
+    return lc_vector_mask(cx, given, keep, strings);
+}
+
+/* Makes values what they will be read back as. */
 static lc_status fit(lc_ctx *cx, const column_rules *column, lc_vector **values)
 {
-    if (!column->limits)
-        return LC_OK;
-    SCOPED_BLOCK lc_vector *given = LC_MOVE(values);
-    return lc_length_enforce(cx, column->limits, column->field->name, given, values);
+    if (column->limits) {
+        SCOPED_BLOCK lc_vector *given = LC_MOVE(values);
+        TRY(lc_length_enforce(cx, column->limits, column->field->name, given, values));
+    }
+    return column->nulls_empty && may_have_empty(*values) ? mask_empty(cx, values) : LC_OK;
 }
 
 static lc_status generate(lc_ctx *cx, const lc_row_rules *rules, size_t index, lc_batch *rows)
