@@ -7,6 +7,8 @@
 
 /* Up to this many values, comparing with each in a vector loop beats hashing. */
 enum { FEW = 8 };
+/* Integers get a bitmap if it is no larger than their hash table would be. */
+enum { BITS_PER_VALUE = 256 };
 
 typedef struct {
     const lc_vector *vector;
@@ -73,14 +75,57 @@ static lc_status hash_values(lc_ctx *cx, lc_arena *arena, lc_set *set)
     return LC_OK;
 }
 
+static inline uint64_t offset_in(const lc_set *set, const lc_vector *flat, size_t row, bool wide)
+{
+    return (uint64_t)(wide ? flat->i64[row] : flat->i32[row]) - (uint64_t)set->least;
+}
+
+/* Sets `least` and `span`, if the values are many integers that lie close together. */
+static bool suits_bitmap(const lc_vector *flat, lc_set *set)
+{
+    lc_layout layout = lc_type_layout(flat->type);
+    size_t least, greatest;
+    if ((layout != LC_AS_I32 && layout != LC_AS_I64) || flat->length <= FEW ||
+        lc_vector_null_count(flat) || !lc_vector_extremes(flat, &least, &greatest))
+        return false;
+    set->least = (int64_t)lc_vector_integer(flat, least);
+    uint64_t last = offset_in(set, flat, greatest, layout == LC_AS_I64);
+    set->span = last + 1;
+    return last / BITS_PER_VALUE < flat->length;
+}
+
+/* Reading the bitmap back sorts the values. */
+static lc_status map_values(lc_ctx *cx, lc_arena *arena, const lc_vector *flat, lc_set *set)
+{
+    SCOPED_BLOCK lc_vector *sorted = NULL;
+    size_t word_count = set->span / 64 + 1, count = 0;
+    uint64_t *words;
+    TRY(LC_NEW(cx, arena, word_count, &words));
+    for (size_t row = 0; row < flat->length; row++) {
+        uint64_t at = offset_in(set, flat, row, lc_type_width(flat->type) == 8);
+        count += !(words[at / 64] >> at % 64 & 1);
+        words[at / 64] |= UINT64_C(1) << at % 64;
+    }
+    TRY(lc_vector_make(cx, flat->type, count, &sorted));
+    for (size_t i = 0, row = 0; i < word_count; i++)
+        for (uint64_t word = words[i]; word; word &= word - 1)
+            lc_vector_set_integer(sorted, row++,
+                                  set->least + (int64_t)i * 64 + __builtin_ctzll(word));
+    set->words = words;
+    set->listed = set->present = sorted;
+    return lc_arena_hold(cx, arena, sorted);
+}
+
 lc_status lc_set_make(lc_ctx *cx, lc_arena *arena, const lc_vector *values, const lc_set **out)
 {
     SCOPED_BLOCK lc_vector *flat = NULL;
     lc_set *set;
     TRY(LC_NEW(cx, arena, 1, &set));
     TRY(lc_vector_flatten(cx, values, &flat));
-    TRY(sort_values(cx, arena, flat, set));
     *out = set;
+    if (suits_bitmap(flat, set))
+        return map_values(cx, arena, flat, set);
+    TRY(sort_values(cx, arena, flat, set));
     return hash_values(cx, arena, set);
 }
 
@@ -126,6 +171,15 @@ static lc_status find_by_hash(lc_ctx *cx, const lc_set *set, const lc_vector *fl
     return LC_OK;
 }
 
+LC_ALWAYS_INLINE void find_in_bitmap(lc_set set, const lc_vector *flat, uint8_t *restrict found,
+                                     bool wide)
+{
+    for (size_t row = 0, length = flat->length; row < length; row++) {
+        uint64_t at = LC_MIN(offset_in(&set, flat, row, wide), set.span);
+        found[row] = set.words[at / 64] >> at % 64 & 1;
+    }
+}
+
 static lc_status find_by_comparing(lc_ctx *cx, const lc_set *set, const lc_vector *flat,
                                    uint8_t *restrict found)
 {
@@ -156,6 +210,10 @@ lc_status lc_set_test(lc_ctx *cx, const lc_set *set, const lc_vector *vector, lc
     bool is_cheap = lc_type_width(flat->type) <= 8 && !lc_is_nested(flat->type);
     if (set->present->length <= (is_cheap ? FEW : 2))
         TRY(find_by_comparing(cx, set, flat, result->bools));
+    else if (set->words && lc_type_width(flat->type) == 8)
+        find_in_bitmap(*set, flat, result->bools, true);
+    else if (set->words)
+        find_in_bitmap(*set, flat, result->bools, false);
     else
         TRY(find_by_hash(cx, set, flat, result->bools));
     if (set->has_null) {

@@ -9,6 +9,10 @@ typedef struct {
     bool has_null;
     const uint64_t *slots;
     size_t mask;
+    /* In place of `slots`: a bit for each of `span` integers from `least`, and a clear one. */
+    const uint64_t *words;
+    int64_t least;
+    uint64_t span;
 } lc_set;
 
 LC_MUST_USE lc_status lc_set_make(lc_ctx *cx, lc_arena *arena, const lc_vector *values,

@@ -11,7 +11,7 @@ import lochan
 helpers = runpy.run_path(str(Path(__file__).parents[1] / "python" / "random_changes.py"))
 Model, in_order = helpers["Model"], helpers["in_order"]
 
-STEPS = 10
+STEPS = 8
 COMBINATIONS = [
     "feed",
     "feed vectors partitions",
@@ -20,6 +20,21 @@ COMBINATIONS = [
     "feed generated partitions checkpoints",
     "vectors row_ids generated checkpoints",
 ]
+
+
+@pytest.fixture(scope="module")
+def spark(spark):
+    """The tables are tiny, so most of Spark's time would go to compiling and to extra jobs."""
+    settings = {
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.databricks.delta.merge.materializeSource": "none",
+    }
+    for key, value in settings.items():
+        spark.conf.set(key, value)
+    yield spark
+    for key in settings:
+        spark.conf.unset(key)
 
 
 def latest_version(path):

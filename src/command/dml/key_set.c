@@ -98,15 +98,6 @@ static lc_status add_to_ranges(lc_ctx *cx, lc_key_set *set, const lc_vector *val
     return LC_OK;
 }
 
-/* Whether the ranges hold few numbers beside the `count` that they were made of. */
-static bool are_tight(const lc_key_set *set, size_t count)
-{
-    uint64_t covered = 0;
-    for (size_t i = 0; i < set->ranges.count; i++)
-        covered += distance(set->ranges.items[i].low, set->ranges.items[i].high);
-    return covered < 2 * (uint64_t)count;
-}
-
 /* ---- Adding ---- */
 
 static lc_status add_distinct(lc_ctx *cx, lc_key_set *set, const lc_vector *values)
@@ -194,7 +185,8 @@ static lc_status test_ranges(lc_ctx *cx, tester *self, const lc_key_set *set)
     return LC_OK;
 }
 
-static lc_status test_values(lc_ctx *cx, tester *self, lc_key_set *set, const lc_vector *values)
+static lc_status test_values(lc_ctx *cx, tester *self, const lc_key_set *set,
+                             const lc_vector *values)
 {
     size_t least, greatest;
     const lc_expr *low, *high, *test;
@@ -204,12 +196,6 @@ static lc_status test_values(lc_ctx *cx, tester *self, lc_key_set *set, const lc
         TRY(lc_expr_literal(cx, self->arena, values, least, &low));
         TRY(lc_expr_literal(cx, self->arena, values, greatest, &high));
         return add_between(cx, self, low, high);
-    }
-    if (is_countable(values->type) && values->length > MOST_PENDING) {
-        TRY(add_to_ranges(cx, set, values));
-        coarsen(set);
-        if (are_tight(set, values->length))
-            return test_ranges(cx, self, set);
     }
     TRY(lc_expr_in(cx, self->arena, self->operand, values, &test));
     return LC_ARENA_PUSH(cx, self->arena, &self->options, test);
