@@ -278,9 +278,9 @@ const char *lc_option_shown(const char *key, const char *value)
     return value && (option < 0 || table[option].kind == SECRET) ? "*********(redacted)" : value;
 }
 
-lc_str lc_option_name(lc_option option)
+bool lc_option_is_secret(lc_option option)
 {
-    return (lc_str){table[option].names, strcspn(table[option].names, " ")};
+    return table[option].kind == SECRET;
 }
 
 static lc_status read_environment(lc_ctx *cx, lc_arena *arena, lc_service_kind service, int option,

@@ -104,8 +104,7 @@ typedef enum {
 LC_MUST_USE lc_status lc_option_check(lc_ctx *cx, const char *key, const char *value);
 /* The value, or a stand-in for it if it is a secret. */
 const char *lc_option_shown(const char *key, const char *value);
-/* What errors call it. */
-lc_str lc_option_name(lc_option option);
+bool lc_option_is_secret(lc_option option);
 
 /* The options in force for one service. */
 typedef struct {
