@@ -94,6 +94,14 @@ def test_samples_and_normal_numbers_have_their_distribution(cli):
     ]
 
 
+def test_random_neighbours_are_independent(cli):
+    sql = (
+        "SELECT corr(x, y) FROM (SELECT x, lag(x) OVER (ORDER BY id) y "
+        "FROM (SELECT id, rand() x FROM range(40000)))"
+    )
+    assert only_row(cli.query(sql)) == [pytest.approx(0, abs=0.04)]
+
+
 @pytest.mark.parametrize("key", ["spark.sql.shuffle.partitions", "spark.sql.adaptive.enabled"])
 def test_a_setting_that_only_tunes_spark_warns(cli, key):
     assert "has no effect here" in cli("sql", f"SET {key} = 1; SELECT 1").stderr

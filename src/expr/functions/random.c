@@ -7,12 +7,20 @@
 
 #include <math.h>
 
-#include "base/hash.h"
 #include "expr/functions/families.h"
 #include "expr/node.h"
 
 enum { UNIFORM, NORMAL };
 enum { BITS = 64 };
+
+/* SplitMix64. A hash table's hash would leave neighbours correlated. */
+static uint64_t bits_at(uint64_t seed, uint64_t index)
+{
+    uint64_t bits = seed + (index + 1) * 0x9E3779B97F4A7C15u;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9u;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBu;
+    return bits ^ bits >> 31;
+}
 
 static double unit_of(uint64_t bits)
 {
@@ -22,8 +30,8 @@ static double unit_of(uint64_t bits)
 /* Box and Muller's method. */
 static double normal_of(uint64_t seed, uint64_t place)
 {
-    double radius = sqrt(-2 * log(1 - unit_of(lc_hash_pair(seed, 2 * place))));
-    return radius * cos(2 * M_PI * unit_of(lc_hash_pair(seed, 2 * place + 1)));
+    double radius = sqrt(-2 * log(1 - unit_of(bits_at(seed, 2 * place))));
+    return radius * cos(2 * M_PI * unit_of(bits_at(seed, 2 * place + 1)));
 }
 
 /* ---- With a seed ---- */
@@ -139,7 +147,7 @@ static lc_status random_doubles(lc_ctx *cx, lc_call *call, lc_vector **out)
     lc_random(cx, &seed, sizeof seed);
     TRY(lc_vector_make(cx, LC_TYPE(LC_DOUBLE), call->rows, out));
     for (size_t row = 0; row < call->rows; row++)
-        (*out)->f64[row] = is_normal ? normal_of(seed, row) : unit_of(lc_hash_pair(seed, row));
+        (*out)->f64[row] = is_normal ? normal_of(seed, row) : unit_of(bits_at(seed, row));
     return LC_OK;
 }
 
@@ -158,7 +166,7 @@ static lc_status shuffle(lc_ctx *cx, lc_call *call)
     lc_random(cx, &seed, sizeof seed);
     TRY(LC_ALLOC_ZEROED(cx, array.count, &order));
     for (size_t i = 0; i < array.count; i++) {
-        size_t other = lc_hash_pair(seed, i) % (i + 1);
+        size_t other = bits_at(seed, i) % (i + 1);
         order[i] = order[other];
         order[other] = array.first + i;
     }
