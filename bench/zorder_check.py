@@ -57,7 +57,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch) / "result.parquet"
         every = options.rows // PROBES
-        run(f"SELECT source, destination FROM {table} WHERE long(ts) % {every} = 0", output, [])
+        run(f"SELECT source, destination FROM {table} WHERE bigint(ts) % {every} = 0", output, [])
         probes = pq.read_table(output).to_pylist()
         seconds, peak = run(f"OPTIMIZE {table} ZORDER BY (source, destination)", output, flags)
     files = read_files(options.folder)
