@@ -11,6 +11,7 @@
 #include "spill/sort_run.h"
 
 enum { LARGEST_RUN = 64 << 20, PARCEL_SIZE = 64 << 10, ROW_OVERHEAD = 32, SMALL_LIMIT = 100000 };
+enum { FEWEST_MERGED = 16 };
 
 typedef LC_LIST(lc_shelf) shelves;
 
@@ -202,22 +203,6 @@ static lc_status load_parcel(lc_ctx *cx, sort_source *self, cursor *run)
     return lc_shelf_take(cx, self->depot, &run->shelf, self->keyed, 1, &run->batch);
 }
 
-static lc_status start_merge(lc_ctx *cx, sort_source *self)
-{
-    SCOPED_BLOCK lc_source *input = LC_MOVE(&self->input);
-    TRY(lc_source_drain(cx, input, take_batch, self));
-    TRY(lc_parallel_for(cx, self->lane_count, end_lane, self));
-    for (size_t i = 0; i < self->lane_count; i++) {
-        for (shelves *runs = &self->lanes[i].runs; runs->count;) {
-            TRY(LC_PUSH(cx, &self->heap, (cursor){runs->items[--runs->count]}));
-            TRY(load_parcel(cx, self, &self->heap.items[self->heap.count - 1]));
-        }
-    }
-    for (size_t i = self->heap.count; i-- > 0;)
-        sift_down(self->heap.items, self->heap.count, i);
-    return LC_OK;
-}
-
 static lc_status merge_row(lc_ctx *cx, sort_source *self, merged_morsel *morsel)
 {
     cursor *least = self->heap.items;
@@ -253,6 +238,75 @@ static void destroy_morsel(void *block)
     lc_drop(((merged_morsel *)block)->picks);
 }
 
+/* Up to `wanted` rows from the runs in the heap, which has some. */
+static lc_status merge_some(lc_ctx *cx, sort_source *self, size_t wanted, size_t width,
+                            lc_morsel **out)
+{
+    SCOPED_BLOCK merged_morsel *morsel = NULL;
+    TRY(LC_ALLOC_OBJECT(cx, destroy_morsel, &morsel));
+    TRY(LC_ALLOC(cx, wanted, &morsel->picks));
+    morsel->morsel.read = read_merged;
+    morsel->width = width;
+    for (size_t i = 0; i < self->heap.count; i++)
+        self->heap.items[i].source = UINT32_MAX;
+    /* Long rows come in short parcels, which bounds the morsel's bytes too. */
+    size_t most_sources = self->heap.count + self->run_size / 8 / PARCEL_SIZE + 1;
+    while (self->heap.count && morsel->count < wanted && morsel->sources.count < most_sources)
+        TRY(merge_row(cx, self, morsel));
+    *out = &LC_MOVE(&morsel)->morsel;
+    return LC_OK;
+}
+
+/* Moves the first runs of the list to the heap. */
+static lc_status load_runs(lc_ctx *cx, sort_source *self, shelves *runs, size_t count)
+{
+    TRY(LC_RESERVE(cx, &self->heap, count));
+    for (size_t i = 0; i < count; i++)
+        self->heap.items[self->heap.count++] = (cursor){runs->items[i]};
+    runs->count -= count;
+    if (runs->count)
+        memmove(runs->items, runs->items + count, runs->count * sizeof *runs->items);
+    for (size_t i = 0; i < count; i++)
+        TRY(load_parcel(cx, self, &self->heap.items[i]));
+    for (size_t i = count; i-- > 0;)
+        sift_down(self->heap.items, count, i);
+    return LC_OK;
+}
+
+/* Replaces the first runs of the list by one at its end. */
+static lc_status join_runs(lc_ctx *cx, sort_source *self, shelves *runs, size_t count)
+{
+    TRY(load_runs(cx, self, runs, count));
+    TRY(LC_PUSH(cx, runs, (lc_shelf){0}));
+    while (self->heap.count) {
+        SCOPED_BLOCK lc_morsel *morsel = NULL;
+        SCOPED(lc_batch) rows = {0};
+        TRY(lc_check_cancel(cx));
+        TRY(merge_some(cx, self, cx->runtime->batch_rows, self->keyed->field_count, &morsel));
+        TRY(read_merged(cx, morsel, &rows));
+        TRY(lc_shelf_put(cx, self->depot, &runs->items[runs->count - 1], &rows,
+                         PARCEL_SIZE / (lc_batch_size(&rows) / rows.rows + ROW_OVERHEAD) + 1));
+    }
+    return LC_OK;
+}
+
+/* The merge holds a parcel of every run, and so does each morsel on its way. Where that would take
+ * too much, some runs are first merged among themselves. */
+static lc_status start_merge(lc_ctx *cx, sort_source *self)
+{
+    SCOPED_BLOCK lc_source *input = LC_MOVE(&self->input);
+    shelves *runs = &self->lanes[0].runs;
+    size_t most = LC_MAX(lc_spill_limit(cx) / 8 / PARCEL_SIZE, (size_t)FEWEST_MERGED);
+    TRY(lc_source_drain(cx, input, take_batch, self));
+    TRY(lc_parallel_for(cx, self->lane_count, end_lane, self));
+    for (size_t i = 1; i < self->lane_count; i++)
+        for (shelves *own = &self->lanes[i].runs; own->count; own->count--)
+            TRY(LC_PUSH(cx, runs, own->items[own->count - 1]));
+    while (runs->count > most)
+        TRY(join_runs(cx, self, runs, LC_MIN(most, runs->count - most + 1)));
+    return load_runs(cx, self, runs, runs->count);
+}
+
 static lc_status next_sorted(lc_ctx *cx, lc_source *source, lc_morsel **out)
 {
     sort_source *self = (sort_source *)source;
@@ -262,20 +316,8 @@ static lc_status next_sorted(lc_ctx *cx, lc_source *source, lc_morsel **out)
     size_t wanted = LC_MIN(cx->runtime->batch_rows, self->sort.limit - self->emitted);
     if (!self->heap.count || !wanted)
         return LC_OK;
-
-    SCOPED_BLOCK merged_morsel *morsel = NULL;
-    TRY(LC_ALLOC_OBJECT(cx, destroy_morsel, &morsel));
-    TRY(LC_ALLOC(cx, wanted, &morsel->picks));
-    morsel->morsel.read = read_merged;
-    morsel->width = source->schema->field_count;
-    for (size_t i = 0; i < self->heap.count; i++)
-        self->heap.items[i].source = UINT32_MAX;
-    /* Long rows come in short parcels, which bounds the morsel's bytes too. */
-    size_t most_sources = self->heap.count + self->run_size / 8 / PARCEL_SIZE + 1;
-    while (self->heap.count && morsel->count < wanted && morsel->sources.count < most_sources)
-        TRY(merge_row(cx, self, morsel));
-    self->emitted += morsel->count;
-    *out = &LC_MOVE(&morsel)->morsel;
+    TRY(merge_some(cx, self, wanted, source->schema->field_count, out));
+    self->emitted += ((merged_morsel *)*out)->count;
     return LC_OK;
 }
 
