@@ -234,6 +234,7 @@ LOCHAN_API void lochan_connection_interrupt(lochan_connection *connection);
 /* ---- Results: rows that are computed as they are read, and can be read once ---- */
 
 typedef struct lochan_result lochan_result;
+typedef struct lochan_snapshot lochan_snapshot;
 
 LOCHAN_API void lochan_result_close(lochan_result *result);
 
@@ -253,6 +254,15 @@ typedef struct {
 
 /* The commit that the statement made, or NULL. It lives as long as the result. */
 LOCHAN_API const lochan_commit *lochan_result_commit(const lochan_result *result);
+/* What a change measured, also if it found nothing to commit: a JSON object of strings, under the
+ * names that the history uses. NULL if there is none. It lives as long as the result. */
+LOCHAN_API const char *lochan_result_metrics(const lochan_result *result);
+/* The bytes of input worked through so far, as `on_progress` counts them. */
+LOCHAN_API uint64_t lochan_result_progress(const lochan_result *result);
+/* The version that a change left: the one that it committed, or else the one that it worked on.
+ * *snapshot is NULL if the statement was no such change. */
+LOCHAN_API lochan_status lochan_result_snapshot(lochan_result *result, lochan_snapshot **snapshot,
+                                                lochan_error **error);
 
 /* Makes every column a string for display: as CAST gives it, but binary in hexadecimal. Call it
  * before reading. Column types are still reported as they were. */
@@ -283,7 +293,19 @@ LOCHAN_API lochan_status lochan_result_save(lochan_result *result, const char *p
 
 /* ---- SQL ---- */
 
-typedef struct lochan_snapshot lochan_snapshot;
+typedef enum {
+    LOCHAN_DIALECT_SPARK = 0,
+    /* Expressions as the deltalake package reads them: "double quotes" name a column, 7 / 2 is 3.
+     * What has no known meaning there is refused. */
+    LOCHAN_DIALECT_DELTALAKE = 1
+} lochan_dialect;
+
+/* An expression that :name stands for, such as one that your user typed. It is parsed alone, so
+ * whatever it holds stays one expression. It may use the parameters. */
+typedef struct {
+    const char *name, *text;
+    lochan_dialect dialect;
+} lochan_expression;
 
 /* The value of :name, which is CAST(value AS type). */
 typedef struct {
@@ -293,7 +315,12 @@ typedef struct {
     const char *type; /* default: STRING */
 } lochan_parameter;
 
-/* A table for the statements of one call. Set one of `stream` and `snapshot`. */
+/* A table for the statements of one call. Set one of `stream` and `snapshot`.
+ *
+ * A statement may change a snapshot's table by this name. It then works on that version, and fails
+ * with LOCHAN_CONFLICT if a later commit touched what it read; use that when the statement was
+ * computed from the table's rows. A table named in any other way is changed at its latest version,
+ * and a statement that loses a conflict runs again. */
 typedef struct {
     const char *name;
     /* Taken, also on failure. It is read on the thread that makes the call or reads the result;
@@ -308,6 +335,14 @@ typedef struct {
     size_t parameter_count;
     const lochan_input *inputs;
     size_t input_count;
+
+    const lochan_expression *expressions;
+    size_t expression_count;
+    lochan_dialect dialect; /* of the statements themselves */
+    /* How files are written and commits made. What the statement itself says (the mode, schema,
+     * partitioning, base and predicate) must not be set; nor may the name, description and
+     * properties, but for CONVERT TO DELTA. With app versions there must be just one statement. */
+    const struct lochan_write_options *write;
 } lochan_sql_options;
 
 /* Runs the statements in order, up to the first that fails, and gives the last one's result. Each
@@ -374,9 +409,10 @@ typedef struct {
     size_t size;
     const char *const *columns; /* names as they are, with no quoting; NULL for all */
     size_t column_count;
-    const char *filter; /* a Spark SQL predicate */
+    const char *filter; /* a predicate */
     const lochan_parameter *parameters;
     size_t parameter_count;
+    lochan_dialect dialect; /* of the filter */
 } lochan_scan_options;
 
 LOCHAN_API lochan_status lochan_snapshot_scan(lochan_connection *connection,
@@ -396,6 +432,11 @@ LOCHAN_API lochan_status lochan_snapshot_files(lochan_connection *connection,
 LOCHAN_API lochan_status lochan_snapshot_add_actions(lochan_connection *connection,
                                                      const lochan_snapshot *snapshot, bool flatten,
                                                      lochan_result **result, lochan_error **error);
+/* Each data file that has a deletion vector: filepath, its URL, and selection_vector, an array that
+ * says for each of its rows whether it is still in the table. */
+LOCHAN_API lochan_status lochan_snapshot_deletions(lochan_connection *connection,
+                                                   const lochan_snapshot *snapshot,
+                                                   lochan_result **result, lochan_error **error);
 /* The commits up to this one, newest first: version, timestamp and commit_info (its JSON, or
  * NULL). A negative limit is none. DESCRIBE HISTORY has the same in columns. */
 LOCHAN_API lochan_status lochan_snapshot_history(lochan_connection *connection,
@@ -404,6 +445,12 @@ LOCHAN_API lochan_status lochan_snapshot_history(lochan_connection *connection,
 LOCHAN_API lochan_status lochan_snapshot_checkpoint(lochan_connection *connection,
                                                     const lochan_snapshot *snapshot,
                                                     lochan_error **error);
+
+/* Writes one file that stands for the commits from `first` to `last`, for readers to take instead.
+ */
+LOCHAN_API lochan_status lochan_snapshot_compact_log(lochan_connection *connection,
+                                                     const lochan_snapshot *snapshot, int64_t first,
+                                                     int64_t last, lochan_error **error);
 
 /* The change feed, as table_changes gives it, with both ends included. A NULL `last`, or one past
  * the end, is the latest version. With first->clamp, a start after the last commit gives no rows,
@@ -421,7 +468,34 @@ typedef enum {
     LOCHAN_SCHEMA_OVERWRITE = 2 /* replace the table's schema; with the mode "overwrite" only */
 } lochan_schema_mode;
 
+/* How far an idempotent writer has got. */
 typedef struct {
+    const char *app_id;
+    int64_t version;
+    int64_t updated; /* milliseconds since 1970; 0 for now */
+} lochan_app_version;
+
+typedef enum { LOCHAN_DEFAULT = 0, LOCHAN_YES = 1, LOCHAN_NO = 2 } lochan_choice;
+
+/* What Parquet itself keeps bounds for. The table's log has them for each file either way. */
+typedef enum {
+    LOCHAN_STATISTICS_DEFAULT = 0,
+    LOCHAN_STATISTICS_PAGE = 1,
+    LOCHAN_STATISTICS_CHUNK = 2,
+    LOCHAN_STATISTICS_NONE = 3
+} lochan_statistics;
+
+/* How a column is written. Zero leaves a matter to an earlier entry, or to the default. */
+typedef struct {
+    const char *name;         /* a dot leads into a struct; NULL for every column */
+    lochan_choice dictionary; /* whether it may have one, which it gets where that is smaller */
+    lochan_statistics statistics;
+    lochan_choice bloom_filter;
+    double bloom_filter_error;  /* the share of absent values that may pass; default: 0.01 */
+    size_t bloom_filter_values; /* the distinct ones to make room for; default: those written */
+} lochan_column_options;
+
+typedef struct lochan_write_options {
     size_t size;
     /* If the table exists: "append" (the default), "overwrite", "error" or "ignore". */
     const char *mode;
@@ -445,6 +519,30 @@ typedef struct {
     const char *user_metadata; /* for the history */
     /* How your users ask for each schema mode, for the hints of errors: "--merge-schema". */
     const char *merge_schema_hint, *overwrite_schema_hint;
+
+    /* The version that the change was computed from. It is made on that one, and fails with
+     * LOCHAN_CONFLICT if a later commit changed what it depends on: for rows, all of the table. */
+    const lochan_snapshot *base;
+    /* With the mode "overwrite": a predicate. Only rows that pass it are replaced, and every new
+     * row must pass it. */
+    const char *replace_where;
+    const lochan_parameter *parameters;
+    size_t parameter_count;
+    lochan_dialect dialect; /* of `replace_where` */
+
+    lochan_choice checkpoint;       /* whether to write one that is due */
+    lochan_choice clean_log;        /* whether to delete expired commits after it */
+    uint32_t max_attempts;          /* at the commit, when others commit first; default: no limit */
+    const lochan_pair *commit_info; /* more entries for the history; each value is JSON */
+    size_t commit_info_count;
+    /* Recorded with the commit. If the table is that far with all of them, nothing is done. */
+    const lochan_app_version *app_versions;
+    size_t app_version_count;
+
+    /* The most rows and bytes in a page, and bytes in a dictionary and in a string's bound. */
+    size_t page_rows, page_bytes, dictionary_bytes, bound_bytes;
+    const lochan_column_options *columns;
+    size_t column_count;
 } lochan_write_options;
 
 /* Writes a stream of struct arrays in one commit, and creates the table if there is none. It takes
@@ -468,6 +566,52 @@ LOCHAN_API lochan_status lochan_table_load(lochan_connection *connection, lochan
                                            const lochan_load_options *load,
                                            const lochan_write_options *options,
                                            lochan_result **result, lochan_error **error);
+
+/* Makes a table without rows. `schema` is Delta's JSON, with any metadata on its fields. The mode
+ * is "error" (the default here), "ignore", or "overwrite" to replace a table but for its history.
+ */
+LOCHAN_API lochan_status lochan_table_create(lochan_connection *connection, lochan_table *table,
+                                             const char *schema,
+                                             const lochan_write_options *options,
+                                             lochan_result **result, lochan_error **error);
+
+/* A Parquet file that you wrote. Nothing reads it before the commit, so all of this must be true.
+ */
+typedef struct {
+    const char *path; /* relative to the table, and not percent-encoded */
+    int64_t size;
+    int64_t modified;                    /* milliseconds since 1970 */
+    const lochan_pair *partition_values; /* as the log has them; a NULL value is NULL */
+    size_t partition_value_count;
+    const char *statistics; /* as the log has them; or NULL */
+} lochan_data_file;
+
+/* As lochan_table_write, for files that are in place and have the columns of `schema`.
+ * `replace_where` may name only partition columns. A table whose rows must be checked or completed
+ * (constraints, generated and identity columns, column mapping) is refused. */
+LOCHAN_API lochan_status lochan_table_add_files(lochan_connection *connection, lochan_table *table,
+                                                const char *schema, const lochan_data_file *files,
+                                                size_t file_count,
+                                                const lochan_write_options *options,
+                                                lochan_result **result, lochan_error **error);
+
+/* What ALTER TABLE has no words for. NULL changes nothing. */
+typedef struct {
+    size_t size;
+    const char *name, *description;
+    /* A schema in Delta's JSON. The columns and fields that the table lacks are added. */
+    const char *add_columns;
+    /* Sets entries of one column's metadata; each value is JSON. Delta's own are refused. */
+    const char *column;
+    const lochan_pair *column_metadata;
+    size_t column_metadata_count;
+} lochan_alter_options;
+
+/* In one commit. `options` is as for a statement, but may have a base. */
+LOCHAN_API lochan_status lochan_table_alter(lochan_connection *connection, lochan_table *table,
+                                            const lochan_alter_options *changes,
+                                            const lochan_write_options *options,
+                                            lochan_result **result, lochan_error **error);
 
 #ifdef __cplusplus
 }

@@ -39,6 +39,23 @@ def integer(name: str, value: object, least: int) -> int:
     return number
 
 
+def optional_text(name: str, value: object) -> str | None:
+    return None if value is None else text(name, value)
+
+
+def flag(name: str, value: object) -> bool:
+    """Anything is true or false to Python, but dry_run="no" must not pass for either."""
+    if isinstance(value, (str, bytes)) or value not in (True, False):
+        raise wrong_type(name, "a bool", value)
+    return bool(value)
+
+
+def instance(name: str, value: object, kind: type[T]) -> T:
+    if not isinstance(value, kind):
+        raise wrong_type(name, f"a {kind.__name__}", value)
+    return value
+
+
 def count_or_default(name: str, value: object) -> int:
     """A positive number, or for None the 0 that asks the library for its default."""
     return 0 if value is None else integer(name, value, 1)
@@ -75,3 +92,9 @@ def items(name: str, value: Mapping[str, T] | None) -> list[tuple[str, T]]:
     if not isinstance(value, Mapping):
         raise wrong_type(name, "a dict", value)
     return [(text(f"each key of {name}", key), item) for key, item in value.items()]
+
+
+def pairs(name: str, value: Mapping[str, str | None] | None) -> tuple[tuple[str, str], ...]:
+    """Without the entries that are None."""
+    given = items(name, value)
+    return tuple((key, text(f"{name}[{key!r}]", item)) for key, item in given if item is not None)

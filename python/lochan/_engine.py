@@ -17,3 +17,12 @@ def default_engine() -> _native.Engine:
         _default.append(_native.engine_open(0, 0))
         del _default[1:]  # two threads may have got here at once
     return _default[0]
+
+
+def limited_engine(threads: int, memory_limit: int = 0) -> _native.Engine:
+    """One of its own for a caller that asks for less than the default has. Zero is no limit."""
+    most = int(os.environ.get("LOCHAN_THREADS") or os.cpu_count() or 1)
+    threads = threads if threads < most else 0
+    return (
+        _native.engine_open(threads, memory_limit) if threads or memory_limit else default_engine()
+    )

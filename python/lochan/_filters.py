@@ -4,17 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from datetime import date, datetime
+from typing import Any, TypeAlias
 
 from lochan import _checks, _native, _values
+from lochan._quoting import quote
 from lochan.exceptions import InvalidArgumentError
 from lochan.schema import Schema
 
+FilterLiteralType: TypeAlias = tuple[str, str, Any]
+FilterConjunctionType: TypeAlias = list[FilterLiteralType]
+FilterDNFType: TypeAlias = list[FilterConjunctionType]
+FilterType: TypeAlias = FilterConjunctionType | FilterDNFType
+
+# What another library's filter implies: ("and" or "or", hint, hint), or (operator, column, value)
+# with "is null" and "is not null" among the operators. None says nothing.
+Hint: TypeAlias = tuple[str, Any, Any] | None
+
 _OPERATORS = ("=", "==", "!=", "<", "<=", ">", ">=", "in", "not in")
-
-
-def _quote(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
 
 
 def _unpack(name: str, condition: Any) -> tuple[str, str, Any]:
@@ -69,6 +76,28 @@ class Predicate:
         )
         self._parts.append(f"({joined})")
 
+    def add_hint(self, hint: Hint) -> None:
+        """As much of it as is sure to keep every row that the filter behind it keeps."""
+        if condition := self._hint_condition(hint):
+            self._parts.append(condition)
+
+    def _hint_condition(self, hint: Hint) -> str | None:
+        if hint is None:
+            return None
+        operator, left, right = hint
+        if operator in ("and", "or"):
+            sides = [side for side in map(self._hint_condition, (left, right)) if side]
+            is_known = len(sides) == 2 or (sides and operator == "and")
+            return f"({f' {operator.upper()} '.join(sides)})" if is_known else None
+        if left not in self._types:
+            return None
+        if operator.startswith("is"):
+            return f"{quote(left)} {operator.upper()}"
+        values = right if operator == "in" else [right]
+        if not all(_compares_alike(self._types[left], value) for value in values):
+            return None
+        return self._row_condition(left, operator, right, keeps_nan=True)
+
     def _bind(self, value: str | bytes | None, kind: str) -> str:
         name = f"p{len(self._parameters)}"
         self._parameters.append((name, value, kind))
@@ -83,7 +112,7 @@ class Predicate:
             is_text = kind == "STRING" or self._types[column] in ("string", "float")
             return self._bind(text, self._types[column] if is_text else kind)
 
-        quoted = _quote(column)
+        quoted = quote(column)
         if operator in ("<", "<=", ">", ">="):
             return f"{quoted} {operator} {bind(value) or 'NULL'}"
         bound = [bind(item) for item in (value if operator.endswith("in") else [value])]
@@ -91,14 +120,16 @@ class Predicate:
             return f"{quoted} IS NOT NULL AND NOT {_is_one_of(quoted, bound)}"
         return _is_one_of(quoted, bound)
 
-    def _row_condition(self, column: str, operator: str, value: Any) -> str:
+    def _row_condition(
+        self, column: str, operator: str, value: Any, keeps_nan: bool = False
+    ) -> str:
         """With pyarrow's meaning: a set may hold NULL, and NaN is not ordered."""
 
         def bind(item: object) -> str | None:
             text, kind = _values.parameter("a value in filters", item)
             return None if text is None else self._bind(text, kind)
 
-        quoted = _quote(column)
+        quoted = quote(column)
         if operator.endswith("in"):
             bound = [bind(item) for item in value]
             member = _is_one_of(quoted, bound)
@@ -108,9 +139,29 @@ class Predicate:
         if isinstance(value, float) and math.isnan(value):
             return f"{quoted} IS NOT NULL" + ("" if operator == "!=" else " AND FALSE")
         comparison = f"{quoted} {operator} {bind(value) or 'NULL'}"
-        if operator in (">", ">=") and self._types.get(column) in ("float", "double"):
+        if (
+            operator in (">", ">=")
+            and not keeps_nan
+            and self._types.get(column) in ("float", "double")
+        ):
             return f"{comparison} AND NOT isnan({quoted})"
         return comparison
+
+
+def _compares_alike(column_type: str, value: object) -> bool:
+    """Whether every library compares the two exactly, with no cast that could round."""
+    if isinstance(value, bool):
+        return column_type == "boolean"
+    if isinstance(value, int) and column_type in ("byte", "short", "integer", "long"):
+        return True
+    if isinstance(value, (int, float)):
+        return column_type == "double" and abs(value) < 2**53
+    if isinstance(value, datetime):
+        kind = "timestamp_ntz" if value.utcoffset() is None else "timestamp"
+        return column_type == kind and not getattr(value, "nanosecond", 0)
+    if type(value).__name__ == "Decimal":
+        return column_type.startswith("decimal")
+    return isinstance(value, {"string": str, "binary": bytes, "date": date}.get(column_type, ()))
 
 
 def _is_one_of(column: str, bound: list[str | None]) -> str:

@@ -1,4 +1,4 @@
-"""What the C extension calls to report an error, a warning or a notice."""
+"""What the C extension calls to report an error, a warning, a notice or progress."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import sys
 import warnings
 from typing import TYPE_CHECKING
 
-from lochan import exceptions
+from lochan import _options, exceptions
 
 if TYPE_CHECKING:
     from types import FrameType
@@ -18,6 +18,13 @@ _BY_CLASS: dict[str, type[exceptions.DeltaError]] = {
     "DELTA_PATH_BASED_ACCESS_TO_CATALOG_MANAGED_TABLE_BLOCKED": exceptions.DeltaProtocolError,
     "DELTA_UNSUPPORTED_FEATURES_FOR_READ": exceptions.DeltaProtocolError,
     "DELTA_UNSUPPORTED_FEATURES_FOR_WRITE": exceptions.DeltaProtocolError,
+    "DELTA_CONCURRENT_APPEND": exceptions.ConcurrentAppendException,
+    "DELTA_CONCURRENT_DELETE_DELETE": exceptions.ConcurrentDeleteDeleteException,
+    "DELTA_CONCURRENT_DELETE_READ": exceptions.ConcurrentDeleteReadException,
+    "DELTA_CONCURRENT_TRANSACTION": exceptions.ConcurrentTransactionException,
+    "DELTA_CONCURRENT_WRITE": exceptions.ConcurrentWriteException,
+    "DELTA_METADATA_CHANGED": exceptions.MetadataChangedException,
+    "DELTA_PROTOCOL_CHANGED": exceptions.ProtocolChangedException,
 }
 
 # The keys are values of lochan_status.
@@ -42,24 +49,35 @@ def make_error(
     lines += [
         f"{name}: {_decode(text)}" for name, text in (("detail", detail), ("hint", hint)) if text
     ]
-    kind = _BY_CLASS.get(error_class) or _BY_STATUS.get(status, exceptions.DeltaError)
+    kind = _BY_CLASS.get(error_class.partition(".")[0]) or _BY_STATUS.get(
+        status, exceptions.DeltaError
+    )
     error = kind("\n".join(lines))
     error.error_class, error.sqlstate = error_class, sqlstate
     error.detail, error.hint = _decode(detail), _decode(hint)
     return error
 
 
-def warn(message: bytes) -> None:
-    """Warns from the nearest line of the caller's own code."""
+def callers_level() -> int:
+    """The `stacklevel` of the nearest line outside the package, for the function that asks."""
     level = 1
-    frame: FrameType | None = sys._getframe()
-    while frame and frame.f_globals.get("__package__") == __package__:
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals.get("__name__", "").startswith("lochan."):
         level += 1
         frame = frame.f_back
-    warnings.warn(_decode(message), exceptions.DeltaWarning, stacklevel=level)
+    return level
+
+
+def warn(message: bytes) -> None:
+    warnings.warn(_decode(message), exceptions.DeltaWarning, stacklevel=callers_level())
 
 
 def notice(message: bytes) -> None:
     # A program that has not imported logging is not listening.
     if logging := sys.modules.get("logging"):
         logging.getLogger("lochan").info("%s", _decode(message))
+
+
+def progress(done: int, total: int) -> None:
+    if callback := _options.current().progress:
+        callback(done, total)

@@ -19,25 +19,53 @@ class ArrowArray(Protocol):
     def __arrow_c_array__(self, requested_schema: Any = None) -> tuple[object, object]: ...
 
 
-ArrowData: TypeAlias = ArrowStream | ArrowArray | Iterable[ArrowArray]
+ArrowData: TypeAlias = ArrowStream | ArrowArray | Iterable[ArrowArray | ArrowStream]
 
 _WANTED = "Arrow data (with __arrow_c_stream__ or __arrow_c_array__) or an iterable of batches"
 
 
-def _export(name: str, batch: Any) -> tuple[object, object]:
-    if not hasattr(batch, "__arrow_c_array__"):
-        raise _checks.wrong_type(f"each item of {name}", "an Arrow record batch", batch)
-    capsules: tuple[object, object] = batch.__arrow_c_array__()
-    return capsules
+def _export(name: str, item: Any) -> Iterator[tuple[object, object]]:
+    """The schema and array capsules of each batch in a batch, table or frame."""
+    if hasattr(item, "__arrow_c_array__"):
+        yield item.__arrow_c_array__()
+    elif hasattr(item, "__arrow_c_stream__"):
+        stream = item.__arrow_c_stream__()
+        while (batch := _native.stream_next(stream)) is not None:
+            yield _native.stream_schema(stream), batch
+    else:
+        raise _checks.wrong_type(f"each item of {name}", "an Arrow batch or a frame", item)
 
 
-def _stream_of_batches(name: str, batches: Iterator[Any]) -> object:
+def _stream_of_batches(name: str, items: Iterator[Any]) -> object:
     try:
-        first = next(batches)
+        first = next(items)
     except StopIteration:
         raise InvalidArgumentError(f"{name} has no batch to take a schema from") from None
-    exported = (_export(name, batch) for batch in chain([first], batches))
-    return _native.make_stream(lambda: _export(name, first)[0], exported)
+    if hasattr(first, "__arrow_c_stream__") and not hasattr(first, "__arrow_c_array__"):
+        opened = _Opened(first.__arrow_c_stream__())
+        first, make_schema = opened, opened.schema
+    else:
+        make_schema = lambda: next(_export(name, first))[0]  # noqa: E731
+    exported = (pair for item in chain([first], items) for pair in _export(name, item))
+    return _native.make_stream(make_schema, exported)
+
+
+class _Opened:
+    """A stream that is asked for its schema too, though its source may give only one stream."""
+
+    def __init__(self, stream: object) -> None:
+        self._stream = stream
+
+    def schema(self) -> object:
+        return _native.stream_schema(self._stream)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._stream
+
+
+def column_names(stream: object) -> list[str]:
+    """Of a stream capsule, which stays unread."""
+    return [child[1] for child in _native.schema_read(_native.stream_schema(stream))[4]]
 
 
 def to_stream(name: str, data: Any) -> object:
@@ -45,8 +73,13 @@ def to_stream(name: str, data: Any) -> object:
     pyarrow = sys.modules.get("pyarrow")
     if pyarrow and isinstance(data, pyarrow.RecordBatchReader):
         # Its own stream would turn an exception in the caller's generator into mere text.
-        exported = (_export(name, batch) for batch in data)
+        exported = (batch.__arrow_c_array__() for batch in data)
         return _native.make_stream(data.schema.__arrow_c_schema__, exported)
+    if isinstance(data, getattr(sys.modules.get("polars"), "LazyFrame", ())):
+        frames = data.collect_batches() if hasattr(data, "collect_batches") else [data.collect()]
+        return _stream_of_batches(name, chain([data.clear().collect()], frames))
+    if isinstance(data, getattr(sys.modules.get("pyarrow.dataset"), "Dataset", ())):
+        return data.scanner().to_reader().__arrow_c_stream__()
     if hasattr(data, "__arrow_c_stream__"):
         return data.__arrow_c_stream__()
     if hasattr(data, "__arrow_c_array__"):

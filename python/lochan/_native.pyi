@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from typing import Any, NewType, TypeAlias
+from typing import Any, NewType, TypeAlias, TypedDict
 
 Engine = NewType("Engine", object)
 Connection = NewType("Connection", object)
@@ -10,46 +10,96 @@ Result = NewType("Result", object)
 AsOf: TypeAlias = tuple[int, int, bool]
 Names: TypeAlias = tuple[str, ...] | None
 Parameter: TypeAlias = tuple[str, str | bytes | None, str]
+Pairs: TypeAlias = tuple[tuple[str, str | None], ...]
+ColumnOptions: TypeAlias = tuple[str | None, int, int, int, float, int]
+DataFile: TypeAlias = tuple[str, int, int, Pairs, str | None]
+# Its format, name, flags, metadata, children and dictionary.
+Described: TypeAlias = tuple[
+    str, str, int, list[tuple[bytes, bytes]], list[Described], Described | None
+]
+
+class Write(TypedDict, total=False):
+    mode: str
+    schema_mode: int
+    partition_by: Names
+    name: str | None
+    description: str | None
+    properties: Pairs
+    target_file_size: int
+    compression: str | None
+    compression_level: int
+    row_group_rows: int
+    page_rows: int
+    page_bytes: int
+    dictionary_bytes: int
+    bound_bytes: int
+    columns: tuple[ColumnOptions, ...]
+    user_metadata: str | None
+    base: Snapshot
+    replace_where: str | None
+    parameters: tuple[Parameter, ...]
+    dialect: int
+    checkpoint: int
+    clean_log: int
+    max_attempts: int
+    commit_info: Pairs
+    app_versions: tuple[tuple[str, int, int], ...]
 
 VERSION: str
 
 def parse_size(text: str, /) -> int | None: ...
 def engine_open(threads: int, memory_limit: int, /) -> Engine: ...
-def connection_open(engine: Engine, warehouse: str | None, /) -> Connection: ...
+def connection_open(
+    engine: Engine, warehouse: str | None, storage: Pairs, calls_back: bool, /
+) -> Connection: ...
+def connection_set(connection: Connection, key: str, value: str, /) -> None: ...
+def connection_in_transaction(connection: Connection, /) -> bool: ...
 def connection_interrupt(connection: Connection, /) -> None: ...
 def sql(
     connection: Connection,
     statements: str,
     parameters: tuple[Parameter, ...],
     inputs: tuple[tuple[str, object], ...],
+    expressions: tuple[tuple[str, str, int], ...] = (),
+    dialect: int = 0,
+    write: Write | None = None,
     /,
 ) -> Result: ...
 def result_columns(result: Result, /) -> list[tuple[str, str]]: ...
 def result_schema(result: Result, /) -> object: ...
 def result_next(result: Result, /) -> object | None: ...
+def result_stream(result: Result, /) -> object: ...
+def result_metrics(result: Result, /) -> str | None: ...
+def result_progress(result: Result, /) -> int: ...
+def result_snapshot(result: Result, /) -> Snapshot | None: ...
 def table_open(connection: Connection, name: bytes, /) -> Table: ...
 def table_location(table: Table, /) -> str: ...
 def table_snapshot(connection: Connection, table: Table, as_of: AsOf, /) -> Snapshot: ...
 def table_changes(
-    connection: Connection, table: Table, first: AsOf, last: AsOf, columns: Names, /
-) -> Result: ...
-def table_write(
     connection: Connection,
     table: Table,
-    rows: object,
+    first: AsOf,
+    last: AsOf,
+    columns: Names,
+    filter: str | None,
     /,
-    mode: str,
-    schema_mode: int,
-    partition_by: Names,
+) -> Result: ...
+def table_write(connection: Connection, table: Table, rows: object, write: Write, /) -> Result: ...
+def table_create(connection: Connection, table: Table, schema: str, write: Write, /) -> Result: ...
+def table_add_files(
+    connection: Connection, table: Table, schema: str, files: tuple[DataFile, ...], write: Write, /
+) -> Result: ...
+def table_alter(
+    connection: Connection,
+    table: Table,
     name: str | None,
     description: str | None,
-    properties: tuple[tuple[str, str], ...],
-    target_file_size: int,
-    compression: str | None,
-    compression_level: int,
-    row_group_rows: int,
-    bloom_filter_columns: Names,
-) -> None: ...
+    add_columns: str | None,
+    column: str | None,
+    column_metadata: Pairs,
+    write: Write,
+    /,
+) -> Result: ...
 def snapshot_version(snapshot: Snapshot, /) -> int: ...
 def snapshot_json(snapshot: Snapshot, /) -> str: ...
 def snapshot_app_version(
@@ -76,6 +126,16 @@ def snapshot_add_actions(
 ) -> Result: ...
 def snapshot_history(connection: Connection, snapshot: Snapshot, limit: int, /) -> Result: ...
 def snapshot_checkpoint(connection: Connection, snapshot: Snapshot, /) -> None: ...
+def snapshot_deletions(connection: Connection, snapshot: Snapshot, /) -> Result: ...
+def snapshot_compact_log(
+    connection: Connection, snapshot: Snapshot, first: int, last: int, /
+) -> None: ...
+def schema_read(schema: object, /) -> Described: ...
+def schema_make(described: Described, /) -> object: ...
+def stream_schema(stream: object, /) -> object: ...
+def stream_next(stream: object, /) -> object | None: ...
+def array_share(array: object, child: int = -1, /) -> object: ...
+def array_length(array: object, /) -> int: ...
 def make_stream(
     make_schema: Callable[[], object], batches: Iterable[tuple[object | None, object]], /
 ) -> object: ...

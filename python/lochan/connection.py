@@ -7,8 +7,9 @@ from _thread import RLock, _local
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from lochan import _checks, _input, _native, _values
+from lochan import _checks, _input, _native, _options, _values
 from lochan._engine import default_engine
+from lochan._handle import Place, Statement
 from lochan.exceptions import InvalidArgumentError
 from lochan.result import Result
 from lochan.table import DeltaTable
@@ -19,10 +20,15 @@ Tables: TypeAlias = Mapping[str, _input.ArrowData | DeltaTable]
 class Connection:
     """Settings and temporary views, on an engine. Threads that share one take turns."""
 
-    def __init__(self, engine: _native.Engine, warehouse: str | None = None) -> None:
+    def __init__(
+        self, engine: _native.Engine, warehouse: str | None = None, storage: _native.Pairs = ()
+    ) -> None:
         """Use `connect` to make one."""
         self._engine: _native.Engine | None = engine
-        self._handle: _native.Connection | None = _native.connection_open(engine, warehouse)
+        self._handle: _native.Connection | None = _native.connection_open(
+            engine, warehouse, storage, True
+        )
+        self._storage = storage
         self._lock = RLock()
         self._is_running = False
 
@@ -35,26 +41,23 @@ class Connection:
         """Runs Spark SQL statements in order, and gives the last one's result.
 
         Args:
-            query: Statements, separated by semicolons. Each commits by itself.
+            query: Statements, separated by semicolons. Outside BEGIN, each commits by itself.
             params: The value of each `:name`.
             tables: Arrow data and `DeltaTable`s, by the names that this call knows them by.
         """
-        query = _checks.text("query", query)
-        parameters = tuple(
+        statement = Statement()
+        statement.parameters += (
             (name, *_values.parameter(f"params[{name!r}]", value))
             for name, value in _checks.items("params", params)
         )
+        statement.inputs.update(_inputs(self._open()[0], tables))
+        return self._run(_checks.text("query", query), statement)
+
+    @property
+    def in_transaction(self) -> bool:
+        """Whether BEGIN has run, and neither COMMIT nor ROLLBACK since."""
         with self._lock:
-            if self._handle is None or self._engine is None:
-                raise InvalidArgumentError("the connection is closed")
-            if self._is_running:
-                raise InvalidArgumentError("a statement's input cannot use the same connection")
-            handle, inputs = self._handle, _inputs(self._engine, tables)
-            try:
-                self._is_running = True
-                return Result(_native.sql(handle, query, parameters, inputs))
-            finally:
-                self._is_running = False
+            return self._handle is not None and _native.connection_in_transaction(self._handle)
 
     def interrupt(self) -> None:
         """Cancels the running statement and the open results, from any thread."""
@@ -72,11 +75,37 @@ class Connection:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _open(self) -> tuple[_native.Engine, _native.Connection]:
+        engine, handle = self._engine, self._handle
+        if engine is None or handle is None:
+            raise InvalidArgumentError("the connection is closed")
+        return engine, handle
+
+    def _place(self, name: str) -> Place:
+        with self._lock:
+            engine, handle = self._open()
+            return Place(engine, self._storage, _native.table_open(handle, os.fsencode(name)))
+
+    def _run(self, text: str, statement: Statement) -> Result:
+        with self._lock:
+            if self._is_running:
+                raise InvalidArgumentError("a statement's input cannot use the same connection")
+            handle, cuts = self._open()[1], _options.current().truncate_nanoseconds
+            try:
+                self._is_running = True
+                if cuts:
+                    _options.cut_nanoseconds(handle, True)
+                return Result(statement.start(handle, text))
+            finally:
+                self._is_running = False
+                if cuts:
+                    _options.cut_nanoseconds(handle, False)
+
 
 def _inputs(engine: _native.Engine, tables: Tables | None) -> tuple[tuple[str, object], ...]:
     def source(name: str, data: object) -> object:
         if isinstance(data, DeltaTable):
-            return data._snapshot_on(engine)
+            return data._reading().on(engine).snapshot
         return _input.to_stream(f"tables[{name!r}]", data)
 
     return tuple((name, source(name, data)) for name, data in _checks.items("tables", tables))
@@ -97,6 +126,7 @@ def connect(
     warehouse: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     memory_limit: int | str | None = None,
+    storage_options: Mapping[str, str] | None = None,
 ) -> Connection:
     """Opens a connection with an engine of its own.
 
@@ -105,12 +135,13 @@ def connect(
         threads: Default: $LOCHAN_THREADS, else every core.
         memory_limit: Bytes, or a size such as "2GB". Default: $LOCHAN_MEMORY_LIMIT, else half of
             the machine's memory.
+        storage_options: Endpoints and credentials of object stores.
     """
     location = None if warehouse is None else _checks.location("warehouse", warehouse)
     engine = _native.engine_open(
         _checks.count_or_default("threads", threads), _bytes_of(memory_limit)
     )
-    return Connection(engine, location)
+    return Connection(engine, location, _checks.pairs("storage_options", storage_options))
 
 
 _thread_state = _local()

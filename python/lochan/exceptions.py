@@ -3,11 +3,19 @@
 __all__ = [
     "CommitFailedError",
     "CommitOutcomeUnknownError",
+    "ConcurrentAppendException",
+    "ConcurrentDeleteDeleteException",
+    "ConcurrentDeleteReadException",
+    "ConcurrentTransactionException",
+    "ConcurrentWriteException",
+    "DeltaConcurrentModificationException",
     "DeltaError",
     "DeltaProtocolError",
     "DeltaWarning",
     "InvalidArgumentError",
+    "MetadataChangedException",
     "NotSupportedError",
+    "ProtocolChangedException",
     "SchemaMismatchError",
     "TableNotFoundError",
 ]
@@ -29,6 +37,38 @@ class TableNotFoundError(DeltaError):
 
 class CommitFailedError(DeltaError):
     """Another writer got there first. Nothing was committed, so it is safe to try again."""
+
+
+# The conflicts have Delta-Spark's names.
+DeltaConcurrentModificationException = CommitFailedError
+
+
+class ConcurrentAppendException(CommitFailedError):
+    """Another writer added rows that this change should have read."""
+
+
+class ConcurrentDeleteReadException(CommitFailedError):
+    """Another writer removed a file that this change read."""
+
+
+class ConcurrentDeleteDeleteException(CommitFailedError):
+    """Another writer removed a file that this change removes."""
+
+
+class ConcurrentTransactionException(CommitFailedError):
+    """Another writer committed under the same app id."""
+
+
+class ConcurrentWriteException(CommitFailedError):
+    """Another writer committed, and this change could not go on after it."""
+
+
+class MetadataChangedException(CommitFailedError):
+    """Another writer changed the table's schema or properties."""
+
+
+class ProtocolChangedException(CommitFailedError):
+    """Another writer changed the table's protocol, or created the table."""
 
 
 class CommitOutcomeUnknownError(DeltaError):

@@ -1,24 +1,75 @@
-"""How Parquet files are written. Arguments that are not described are not supported."""
+"""How Parquet files are written."""
 
 from __future__ import annotations
 
-from lochan import _checks
+from enum import Enum
+from typing import Any, Literal
+
+from lochan import _checks, _native
 from lochan.exceptions import InvalidArgumentError, NotSupportedError
 
-# The library's name for each codec.
-_CODECS = {
-    "UNCOMPRESSED": "none",
-    "SNAPPY": "snappy",
-    "GZIP": "gzip",
-    "LZ4": "lz4",
-    "LZ4_RAW": "lz4",
-    "ZSTD": "zstd",
-}
-_TOP_LEVELS = {"GZIP": 10, "ZSTD": 22}
+_STATISTICS = (None, "PAGE", "CHUNK", "NONE")  # in the order of lochan_statistics
+_CHOICES = {None: 0, True: 1, False: 2}  # lochan_choice
 
 
-class BloomFilterProperties:
-    """Whether a column gets bloom filters. They are sized from the values that are written."""
+def _choice(name: str, value: object) -> int:
+    return _CHOICES[None if value is None else _checks.flag(name, value)]
+
+
+def _word(name: str, value: object, words: Any) -> str:
+    text = value.value if isinstance(value, Enum) else value
+    return _checks.choice(name, _checks.text(name, text).upper(), words)
+
+
+class _Record:
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(self) == vars(other)
+
+    def __repr__(self) -> str:
+        members = ", ".join(f"{name}={value}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({members})"
+
+
+class Compression(Enum):
+    """Parquet's codecs. All can be read, and all but BROTLI written."""
+
+    UNCOMPRESSED = "UNCOMPRESSED"
+    SNAPPY = "SNAPPY"
+    GZIP = "GZIP"
+    BROTLI = "BROTLI"
+    LZ4 = "LZ4"
+    ZSTD = "ZSTD"
+    LZ4_RAW = "LZ4_RAW"
+
+    @classmethod
+    def from_str(cls, value: str) -> Compression:
+        """By name, in any letter case."""
+        return cls(_word("compression", value, cls.__members__))
+
+
+class Encoding(Enum):
+    """Parquet's encodings. All can be read, and PLAIN can be asked for."""
+
+    PLAIN = "PLAIN"
+    RLE = "RLE"
+    DELTA_BINARY_PACKED = "DELTA_BINARY_PACKED"
+    DELTA_LENGTH_BYTE_ARRAY = "DELTA_LENGTH_BYTE_ARRAY"
+    DELTA_BYTE_ARRAY = "DELTA_BYTE_ARRAY"
+    BYTE_STREAM_SPLIT = "BYTE_STREAM_SPLIT"
+
+    @classmethod
+    def from_str(cls, value: str) -> Encoding:
+        """By name, in any letter case."""
+        return cls(_word("encoding", value, cls.__members__))
+
+
+class BloomFilterProperties(_Record):
+    """Whether a column gets bloom filters.
+
+    Args:
+        fpp: The share of false positives to size them for. Default: 0.01.
+        ndv: The distinct values to size them for. Default: those that are written.
+    """
 
     def __init__(
         self,
@@ -26,37 +77,78 @@ class BloomFilterProperties:
         fpp: float | None = None,
         ndv: int | None = None,
     ) -> None:
-        _checks.refuse(fpp=fpp, ndv=ndv)
-        self.set_bloom_filter_enabled = set_bloom_filter_enabled
+        self.set_bloom_filter_enabled, self.fpp, self.ndv = set_bloom_filter_enabled, fpp, ndv
+        self._settings()
+
+    def _settings(self) -> tuple[int, float, int]:
+        if self.fpp is not None and not isinstance(self.fpp, (int, float)):
+            raise _checks.wrong_type("fpp", "a float", self.fpp)
+        if self.fpp is not None and not 0 < self.fpp < 1:
+            raise InvalidArgumentError(f"fpp must be between 0 and 1, not {self.fpp}")
+        is_on = self.set_bloom_filter_enabled
+        if is_on is None and (self.fpp or self.ndv):
+            is_on = True
+        choice = _choice("set_bloom_filter_enabled", is_on)
+        return choice, self.fpp or 0.0, _checks.count_or_default("ndv", self.ndv)
 
 
-class ColumnProperties:
-    """How one column is written: with `bloom_filter_properties`."""
+class ColumnProperties(_Record):
+    """How one column is written.
+
+    Args:
+        dictionary_enabled: Whether it may have a dictionary, which it gets where that is smaller.
+        statistics_enabled: Whether Parquet has its bounds for each "PAGE" (the default), only for
+            each "CHUNK", or "NONE". The table's log has them either way.
+        encoding: "PLAIN" is the same as having no dictionary. No other is supported.
+    """
 
     def __init__(
         self,
         dictionary_enabled: bool | None = None,
-        statistics_enabled: str | None = None,
+        statistics_enabled: Literal["NONE", "CHUNK", "PAGE"] | None = None,
         bloom_filter_properties: BloomFilterProperties | None = None,
         encoding: str | None = None,
     ) -> None:
-        # Dictionaries and page statistics are what every column gets.
-        _checks.refuse(
-            dictionary_enabled=None if dictionary_enabled else dictionary_enabled,
-            statistics_enabled=None if statistics_enabled == "PAGE" else statistics_enabled,
-            encoding=encoding,
+        self.dictionary_enabled, self.statistics_enabled = dictionary_enabled, statistics_enabled
+        self.bloom_filter_properties, self.encoding = bloom_filter_properties, encoding
+        self._settings(None)
+
+    def _settings(self, name: str | None) -> _native.ColumnOptions:
+        dictionary, level = self.dictionary_enabled, self.statistics_enabled
+        if self.encoding is not None:
+            if dictionary:
+                raise InvalidArgumentError(
+                    "dictionary_enabled=True and encoding exclude each other"
+                )
+            if Encoding.from_str(self.encoding) is not Encoding.PLAIN:
+                raise NotSupportedError(
+                    f"the encoding {self.encoding} can be read, but not written"
+                )
+            dictionary = False
+        word = level and _word("statistics_enabled", level, _STATISTICS[1:])
+        bloom = self.bloom_filter_properties or BloomFilterProperties(None)
+        return (
+            name,
+            _choice("dictionary_enabled", dictionary),
+            _STATISTICS.index(word),
+            *_checks.instance("bloom_filter_properties", bloom, BloomFilterProperties)._settings(),
         )
-        self.bloom_filter_properties = bloom_filter_properties
 
 
-class WriterProperties:
-    """How the files of one write are made.
+class WriterProperties(_Record):
+    """How the files of one change are made.
 
     Args:
+        data_page_size_limit: The most bytes in a page, before compression.
+        dictionary_page_size_limit: A column that would need a larger dictionary gets none.
+        data_page_row_count_limit: The most rows in a page.
+        write_batch_size: The most rows by which a page may pass those limits. It never does.
         max_row_group_size: The most rows in a row group.
         compression: "SNAPPY", "ZSTD", "GZIP", "LZ4_RAW" (or "LZ4") or "UNCOMPRESSED". Default: the
             table's property, else "SNAPPY".
         compression_level: From 1 to 22 for "ZSTD", and to 10 for "GZIP".
+        statistics_truncate_length: The most bytes in a string's bound in a Parquet file.
+        default_column_properties: For what `column_properties` leaves open.
         column_properties: By column name.
     """
 
@@ -73,38 +165,46 @@ class WriterProperties:
         default_column_properties: ColumnProperties | None = None,
         column_properties: dict[str, ColumnProperties] | None = None,
     ) -> None:
-        _checks.refuse(
-            data_page_size_limit=data_page_size_limit,
-            dictionary_page_size_limit=dictionary_page_size_limit,
-            data_page_row_count_limit=data_page_row_count_limit,
-            write_batch_size=write_batch_size,
-            statistics_truncate_length=statistics_truncate_length,
-            default_column_properties=default_column_properties,
-        )
+        self.data_page_size_limit = data_page_size_limit
+        self.dictionary_page_size_limit = dictionary_page_size_limit
+        self.data_page_row_count_limit = data_page_row_count_limit
+        self.write_batch_size = write_batch_size
         self.max_row_group_size = max_row_group_size
         self.compression = compression
         self.compression_level = compression_level
+        self.statistics_truncate_length = statistics_truncate_length
+        self.default_column_properties = default_column_properties
         self.column_properties = column_properties
-        self._codec()
+        self._options()
 
-    def _codec(self) -> tuple[str | None, int]:
-        """The library's name for it, and the level."""
-        name = None if self.compression is None else _checks.text("compression", self.compression)
-        name = name and name.upper()
-        if name == "BROTLI":
+    def _count(self, name: str) -> int:
+        return _checks.count_or_default(name, getattr(self, name))
+
+    def _options(self) -> _native.Write:
+        codec = None if self.compression is None else Compression.from_str(self.compression).value
+        if codec == "BROTLI":
             raise NotSupportedError("the compression BROTLI can be read, but not written")
-        codec = None if name is None else _CODECS[_checks.choice("compression", name, _CODECS)]
-        level = _checks.count_or_default("compression_level", self.compression_level)
-        if level > _TOP_LEVELS.get(name or "", 0):
-            raise InvalidArgumentError(f"compression_level {level} is not one that {name} has")
-        return codec, level
-
-    def _bloom_filter_columns(self) -> tuple[str, ...] | None:
-        """None leaves the choice to the table's properties."""
-        chosen = {}
-        for name, column in _checks.items("column_properties", self.column_properties):
-            if not isinstance(column, ColumnProperties):
-                raise _checks.wrong_type(f"column_properties[{name!r}]", "ColumnProperties", column)
-            if column.bloom_filter_properties is not None:
-                chosen[name] = column.bloom_filter_properties.set_bloom_filter_enabled
-        return tuple(name for name in chosen if chosen[name]) if chosen else None
+        level = self._count("compression_level")
+        if level > {"GZIP": 10, "ZSTD": 22}.get(codec or "", 0):
+            raise InvalidArgumentError(f"compression_level {level} is not one that {codec} has")
+        self._count("write_batch_size")
+        columns: list[tuple[str | None, Any]] = [
+            *_checks.items("column_properties", self.column_properties)
+        ]
+        if self.default_column_properties is not None:
+            columns.insert(0, (None, self.default_column_properties))
+        return {
+            "compression": codec,
+            "compression_level": level,
+            "row_group_rows": self._count("max_row_group_size"),
+            "page_rows": self._count("data_page_row_count_limit"),
+            "page_bytes": self._count("data_page_size_limit"),
+            "dictionary_bytes": self._count("dictionary_page_size_limit"),
+            "bound_bytes": self._count("statistics_truncate_length"),
+            "columns": tuple(
+                _checks.instance("each column's properties", given, ColumnProperties)._settings(
+                    name
+                )
+                for name, given in columns
+            ),
+        }

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from _thread import RLock
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from lochan import _native, _values
+from lochan import _checks, _display, _native, _options, _values
 from lochan.exceptions import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -26,7 +26,10 @@ class Result:
         self._handle: _native.Result | None = handle
         self._columns = _native.result_columns(handle)
         self._lock = RLock()
-        self._is_taken = False
+        self._is_taken = self._has_ended = False
+        self._shown: list[object] = []  # batches that a notebook has looked at, still to be read
+        if not self._columns:
+            self._report_end()
 
     @property
     def columns(self) -> list[str]:
@@ -58,17 +61,19 @@ class Result:
 
         return polars.DataFrame(self._read_whole())
 
+    def alias(self, name: str) -> Aliased:
+        """These rows under a name, as the source of a merge in `lochan.tables`."""
+        return Aliased(self, _checks.text("name", name))
+
     def close(self) -> None:
         """Stops the query and frees what it holds. Dropping the last reference does the same."""
         with self._lock:
             self._handle = None
+            self._shown.clear()
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         """The rows one by one, as `fetchall` gives them."""
-        schema = self.__arrow_c_schema__()
-        for batch in self._batches():
-            columns, offset, length = _native.to_values(schema, batch, _values.finisher_for)
-            yield from zip(*(values[offset : offset + length] for values in columns), strict=True)
+        return self._rows(self._batches())
 
     def __arrow_c_schema__(self) -> object:
         with self._lock:
@@ -92,6 +97,31 @@ class Result:
     def __repr__(self) -> str:
         return f"<lochan.Result ({', '.join(f'{name} {kind}' for name, kind in self._columns)})>"
 
+    def _repr_html_(self) -> str | None:
+        """The first rows, which stay to be read."""
+        with self._lock:
+            if self._handle is None or self._is_taken or not self._columns:
+                return None
+            while sum(map(_native.array_length, self._shown)) <= _display.SHOWN_ROWS:
+                if (batch := _native.result_next(self._handle)) is None:
+                    break
+                self._shown.append(batch)
+            return _display.rows(self._columns, self._rows(self._shown))
+
+    def _rows(self, batches: Iterable[object]) -> Iterator[tuple[Any, ...]]:
+        schema = self.__arrow_c_schema__()
+        for batch in batches:
+            columns, offset, length = _native.to_values(schema, batch, _values.finisher_for)
+            yield from zip(*(values[offset : offset + length] for values in columns), strict=True)
+
+    def _dicts(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row)) for row in self]
+
+    def _report_end(self) -> None:
+        if (callback := _options.current().progress) and not self._has_ended:
+            done, self._has_ended = _native.result_progress(self._open_handle()), True
+            callback(done, done)
+
     def _open_handle(self) -> _native.Result:
         if self._handle is None:
             raise InvalidArgumentError("the result is closed")
@@ -104,7 +134,11 @@ class Result:
 
     def _next_batch(self) -> object | None:
         with self._lock:
-            return _native.result_next(self._open_handle())
+            handle = self._open_handle()
+            batch = self._shown.pop(0) if self._shown else _native.result_next(handle)
+        if batch is None:
+            self._report_end()
+        return batch
 
     def _batches(self) -> Iterator[object]:
         """Array capsules. Some consumers open a stream for its schema alone, so only the first
@@ -123,6 +157,13 @@ class Result:
     def _read_whole(self) -> _Batches:
         """Reads here and not in the consumer, to which an exception would be mere text."""
         return _Batches(self, list(self._batches()))
+
+
+class Aliased(NamedTuple):
+    """What `Result.alias` gives."""
+
+    rows: Result
+    name: str
 
 
 class _Batches:

@@ -4,34 +4,52 @@ from __future__ import annotations
 
 import json as _json
 import re
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import Any, TypeAlias, TypeVar, cast
 
-from lochan import _checks
+from lochan import _arrow, _checks, _display
+from lochan._quoting import quote
 from lochan.exceptions import InvalidArgumentError
-
-if TYPE_CHECKING:
-    import pyarrow
 
 __all__ = ["ArrayType", "DataType", "Field", "MapType", "PrimitiveType", "Schema", "StructType"]
 
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 _Node = TypeVar("_Node", bound="_SchemaNode")
 
-# pyarrow's alias for each type that has one.
-_ARROW_ALIASES = {
-    "void": "null",
-    "boolean": "bool",
-    "byte": "int8",
-    "short": "int16",
-    "integer": "int32",
-    "long": "int64",
-    "float": "float",
-    "double": "double",
-    "date": "date32",
-    "timestamp_ntz": "timestamp[us]",
-    "string": "string",
-    "binary": "binary",
+# Each type's Arrow format and its name in SQL.
+_PRIMITIVES = {
+    "void": ("n", "VOID"),
+    "boolean": ("b", "BOOLEAN"),
+    "byte": ("c", "TINYINT"),
+    "short": ("s", "SMALLINT"),
+    "integer": ("i", "INT"),
+    "long": ("l", "BIGINT"),
+    "float": ("f", "FLOAT"),
+    "double": ("g", "DOUBLE"),
+    "date": ("tdD", "DATE"),
+    "timestamp": ("tsu:UTC", "TIMESTAMP"),
+    "timestamp_ntz": ("tsu:", "TIMESTAMP_NTZ"),
+    "string": ("u", "STRING"),
+    "binary": ("z", "BINARY"),
+    "variant": ("+s", "VARIANT"),
 }
+_BY_FORMAT = {
+    **{arrow: name for name, (arrow, _) in _PRIMITIVES.items()},
+    **{"C": "byte", "S": "short", "I": "integer", "L": "long", "e": "float", "tdm": "date"},
+    **{"U": "string", "vu": "string", "Z": "binary", "vz": "binary", "w": "binary"},
+}
+
+
+def _or_json(method: _Method) -> _Method:
+    """Lets the text be passed as `json` too."""
+
+    @wraps(method)
+    def call(cls: Any, *args: Any, **keywords: Any) -> Any:
+        given = [keywords.pop("json")] if "json" in keywords else []
+        return method(cls, *args, *given, **keywords)
+
+    return cast(_Method, call)
 
 
 class _SchemaNode:
@@ -40,22 +58,35 @@ class _SchemaNode:
         return _json.dumps(self._describe(), separators=(",", ":"), ensure_ascii=False)
 
     @classmethod
-    def from_json(cls: type[_Node], json: str) -> _Node:
+    @_or_json
+    def from_json(cls: type[_Node], type_json: str) -> _Node:
         """The reverse of `to_json`."""
+        return cls._parse(type_json)
+
+    @classmethod
+    def _parse(cls: type[_Node], json: str) -> _Node:
         try:
             node = cls._build(_json.loads(json))
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, _json.JSONDecodeError):
             node = None
         if not isinstance(node, cls):
             raise InvalidArgumentError(f"json does not describe a {cls.__name__}: {json}")
         return node
 
+    @classmethod
+    def from_arrow(cls: type[_Node], data_type: _arrow.SchemaExportable) -> _Node:
+        """The type that a table would store this Arrow type as."""
+        node = _type_of(_arrow.Field.of("data_type", data_type))
+        if not isinstance(node, cls):
+            raise InvalidArgumentError(f"data_type is {node!r}, which is no {cls.__name__}")
+        return node
+
     def to_arrow(self) -> Any:
-        """The same in pyarrow."""
-        return self._arrow(large=False)
+        """The same in Arrow: pyarrow's object, if that is installed."""
+        return _arrow.export_field(self._arrow(large=False)).type
 
     def __arrow_c_schema__(self) -> object:
-        return self.to_arrow().__arrow_c_schema__()
+        return self._arrow(large=False).__arrow_c_schema__()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _SchemaNode) and self._describe() == other._describe()
@@ -67,7 +98,10 @@ class _SchemaNode:
     def _describe(self) -> Any:
         raise NotImplementedError
 
-    def _arrow(self, large: bool) -> Any:
+    def _arrow(self, large: bool) -> _arrow.Field:
+        raise NotImplementedError
+
+    def _sql(self) -> str:
         raise NotImplementedError
 
 
@@ -76,7 +110,7 @@ class PrimitiveType(_SchemaNode):
 
     def __init__(self, data_type: str) -> None:
         self.type = _checks.text("data_type", data_type).replace(" ", "")
-        if self.type not in (*_ARROW_ALIASES, "timestamp", "variant") and not self._decimal():
+        if self.type not in _PRIMITIVES and not self._decimal():
             raise InvalidArgumentError(f"data_type is not a Delta type: {data_type!r}")
 
     def __repr__(self) -> str:
@@ -84,23 +118,24 @@ class PrimitiveType(_SchemaNode):
 
     def _decimal(self) -> tuple[int, int] | None:
         match = re.fullmatch(r"decimal\((\d+),(\d+)\)", self.type)
-        return (int(match[1]), int(match[2])) if match else None
+        if not match or not int(match[2]) <= int(match[1]) or not 1 <= int(match[1]) <= 38:
+            return None
+        return int(match[1]), int(match[2])
 
     def _describe(self) -> Any:
         return self.type
 
-    def _arrow(self, large: bool) -> Any:
-        import pyarrow
-
-        if self.type == "timestamp":
-            return pyarrow.timestamp("us", "UTC")
+    def _arrow(self, large: bool) -> _arrow.Field:
         if self.type == "variant":
             parts = [Field(name, "binary", nullable=False) for name in ("metadata", "value")]
             return StructType(parts)._arrow(large)
         if decimal := self._decimal():
-            return pyarrow.decimal128(*decimal)
-        prefix = "large_" if large and self.type in ("string", "binary") else ""
-        return pyarrow.type_for_alias(prefix + _ARROW_ALIASES[self.type])
+            return _arrow.Field("d:{},{}".format(*decimal))
+        arrow = _PRIMITIVES[self.type][0]
+        return _arrow.Field(arrow.upper() if large and arrow in ("u", "z") else arrow)
+
+    def _sql(self) -> str:
+        return self.type.upper() if self._decimal() else _PRIMITIVES[self.type][1]
 
 
 class ArrayType(_SchemaNode):
@@ -119,11 +154,12 @@ class ArrayType(_SchemaNode):
         element = self.element_type._describe()
         return {"type": "array", "elementType": element, "containsNull": self.contains_null}
 
-    def _arrow(self, large: bool) -> Any:
-        import pyarrow
-
+    def _arrow(self, large: bool) -> _arrow.Field:
         element = Field("element", self.element_type, self.contains_null)._arrow(large)
-        return pyarrow.large_list(element) if large else pyarrow.list_(element)
+        return _arrow.Field("+L" if large else "+l", [element])
+
+    def _sql(self) -> str:
+        return f"ARRAY<{self.element_type._sql()}>"
 
 
 class MapType(_SchemaNode):
@@ -150,11 +186,14 @@ class MapType(_SchemaNode):
             "valueContainsNull": self.value_contains_null,
         }
 
-    def _arrow(self, large: bool) -> Any:
-        import pyarrow
-
+    def _arrow(self, large: bool) -> _arrow.Field:
+        key = Field("key", self.key_type, nullable=False)
         value = Field("value", self.value_type, self.value_contains_null)
-        return pyarrow.map_(self.key_type._arrow(large), value._arrow(large))
+        entries = Field("entries", StructType([key, value]), nullable=False)
+        return _arrow.Field("+m", [entries._arrow(large)])
+
+    def _sql(self) -> str:
+        return f"MAP<{self.key_type._sql()}, {self.value_type._sql()}>"
 
 
 class Field(_SchemaNode):
@@ -167,14 +206,29 @@ class Field(_SchemaNode):
         nullable: bool = True,
         metadata: dict[str, Any] | None = None,
     ) -> None:
-        self.name = name
+        self.name = _checks.text("name", name)
         self.type = _as_type("type", type)
-        self.nullable = nullable
-        self.metadata = dict(metadata or {})
+        self.nullable = _checks.flag("nullable", nullable)
+        self.metadata = dict(_checks.items("metadata", metadata))
 
     def __repr__(self) -> str:
         metadata = f", metadata={self.metadata}" if self.metadata else ""
         return f"Field({self.name}, {self.type!r}, nullable={self.nullable}{metadata})"
+
+    @classmethod
+    @_or_json
+    def from_json(cls, field_json: str) -> Field:
+        """The reverse of `to_json`."""
+        return cls._parse(field_json)
+
+    @classmethod
+    def from_arrow(cls, field: _arrow.SchemaExportable) -> Field:
+        """The field that a table would store this Arrow field as."""
+        return _field_of(_arrow.Field.of("field", field))
+
+    def to_arrow(self) -> Any:
+        """The same in Arrow: pyarrow's field, if that is installed."""
+        return _arrow.export_field(self._arrow(large=False))
 
     @classmethod
     def _build(cls, described: Any) -> Field:
@@ -191,13 +245,16 @@ class Field(_SchemaNode):
             "metadata": self.metadata,
         }
 
-    def _arrow(self, large: bool) -> Any:
-        import pyarrow
+    def _arrow(self, large: bool) -> _arrow.Field:
+        kind = self.type._arrow(large)
+        metadata = [
+            (key.encode(), (value if isinstance(value, str) else _json.dumps(value)).encode())
+            for key, value in self.metadata.items()
+        ]
+        return _arrow.Field(kind.format, kind.fields, self.name, self.nullable, metadata)
 
-        metadata = {
-            k: v if isinstance(v, str) else _json.dumps(v) for k, v in self.metadata.items()
-        }
-        return pyarrow.field(self.name, self.type._arrow(large), self.nullable, metadata or None)
+    def _sql(self) -> str:
+        return f"{quote(self.name)} {self.type._sql()}"
 
 
 class StructType(_SchemaNode):
@@ -206,7 +263,7 @@ class StructType(_SchemaNode):
     type = "struct"
 
     def __init__(self, fields: list[Field]) -> None:
-        self.fields = list(fields)
+        self.fields = [_checks.instance("each of fields", field, Field) for field in fields]
 
     def __repr__(self) -> str:
         return f"{self.__class__.__name__}({self.fields!r})"
@@ -218,10 +275,15 @@ class StructType(_SchemaNode):
     def _describe(self) -> Any:
         return {"type": "struct", "fields": [field._describe() for field in self.fields]}
 
-    def _arrow(self, large: bool) -> Any:
-        import pyarrow
+    def _arrow(self, large: bool) -> _arrow.Field:
+        return _arrow.Field("+s", [field._arrow(large) for field in self.fields])
 
-        return pyarrow.struct([field._arrow(large) for field in self.fields])
+    def _sql(self) -> str:
+        return f"STRUCT<{', '.join(field._sql() for field in self.fields)}>"
+
+    def _find(self, name: str) -> Field | None:
+        """In any letter case, as names are in a table."""
+        return next((field for field in self.fields if field.name.lower() == name.lower()), None)
 
 
 class Schema(StructType):
@@ -232,11 +294,28 @@ class Schema(StructType):
         """The path of each field that has an invariant, with its SQL."""
         return list(_invariants(self, ""))
 
-    def to_arrow(self, as_large_types: bool = False) -> pyarrow.Schema:
-        """The same in pyarrow, with 64-bit offsets if `as_large_types`."""
-        import pyarrow
+    @classmethod
+    @_or_json
+    def from_json(cls, schema_json: str) -> Schema:
+        """The reverse of `to_json`."""
+        return cls._parse(schema_json)
 
-        return pyarrow.schema([field._arrow(as_large_types) for field in self.fields])
+    @classmethod
+    def from_arrow(cls, data_type: _arrow.SchemaExportable) -> Schema:
+        """The schema that a table would store rows of this Arrow schema under."""
+        return cls(StructType.from_arrow(data_type).fields)
+
+    def to_arrow(self, as_large_types: bool = False) -> Any:
+        """The same in Arrow, with 64-bit offsets if `as_large_types`: pyarrow's, if installed."""
+        return _arrow.export_schema(self._arrow(as_large_types))
+
+    def json(self) -> dict[str, Any]:
+        """What `to_json` gives, parsed."""
+        described: dict[str, Any] = _json.loads(self.to_json())
+        return described
+
+    def _repr_html_(self) -> str:
+        return _display.columns((f.name, f.type._sql(), f.nullable) for f in self.fields)
 
 
 DataType: TypeAlias = PrimitiveType | ArrayType | MapType | StructType
@@ -269,3 +348,38 @@ def _build_type(described: Any) -> DataType:
     if described["type"] == "udt":
         return _build_type(described["sqlType"])
     return StructType._build(described)
+
+
+def _field_of(field: _arrow.Field) -> Field:
+    metadata = {key.decode(): value.decode() for key, value in field.metadata.items()}
+    kept = {key: value for key, value in metadata.items() if not key.startswith("ARROW:extension")}
+    return Field(field.name, _type_of(field), field.nullable, kept)
+
+
+def _type_of(field: _arrow.Field) -> DataType:
+    code, _, parameters = field.format.partition(":")
+    parts = field.fields
+    if field.dictionary or code == "+r":
+        return _type_of(field.dictionary or parts[1])
+    if field.metadata.get(b"ARROW:extension:name") == b"arrow.parquet.variant":
+        return PrimitiveType("variant")
+    if code == "+s":
+        return StructType([_field_of(part) for part in parts])
+    if code in ("+l", "+L", "+vl", "+vL", "+w"):
+        return ArrayType(_type_of(parts[0]), parts[0].nullable)
+    if code == "+m":
+        key, value = parts[0].fields
+        return MapType(_type_of(key), _type_of(value), value.nullable)
+    if code == "d":
+        return PrimitiveType("decimal({},{})".format(*parameters.split(",")))
+    if code.startswith("ts"):
+        return PrimitiveType("timestamp" if parameters else "timestamp_ntz")
+    if code not in _BY_FORMAT:
+        raise InvalidArgumentError(
+            f'Delta has no type for {field.name!r}, of Arrow format "{code}"'
+        )
+    return PrimitiveType(_BY_FORMAT[code])
+
+
+def _as_schema(name: str, value: Schema | _arrow.SchemaExportable) -> Schema:
+    return value if isinstance(value, Schema) else Schema.from_arrow(_arrow.Field.of(name, value))

@@ -1,354 +1,441 @@
-"""Reading a Delta table."""
+"""A Delta table, with the methods that `deltalake` has."""
 
 from __future__ import annotations
 
-import json
 import os
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, Literal
 
-from lochan import _checks, _native, _values
-from lochan._engine import default_engine
-from lochan._filters import Predicate
-from lochan.exceptions import DeltaProtocolError, InvalidArgumentError, TableNotFoundError
-from lochan.result import Result
-from lochan.schema import Schema
+from lochan import _checks, _input, _native, _quoting
+from lochan._arrow import SchemaExportable
+from lochan._engine import limited_engine
+from lochan._filters import FilterConjunctionType, FilterDNFType, FilterLiteralType, FilterType
+from lochan._handle import Outcome, Place, Statement, Version
+from lochan._reading import DeltaTableConfig, Metadata, ProtocolVersions, TableReader, _at_time
+from lochan.alter import TableAlterer, _check_keys
+from lochan.exceptions import InvalidArgumentError
+from lochan.merge import TableMerger, _assignment, _Merge
+from lochan.optimize import TableOptimizer, _memory_limit
+from lochan.properties import WriterProperties
+from lochan.schema import Schema, _as_schema
+from lochan.transaction import (
+    AddAction,
+    CommitProperties,
+    PostCommitHookProperties,
+    _add_files,
+    _definition,
+    _layout,
+    _positional,
+    _write_options,
+)
 
-if TYPE_CHECKING:
-    import pandas
-    import pyarrow
-    from pyarrow.dataset import Expression
-
-FilterLiteralType: TypeAlias = tuple[str, str, Any]
-FilterConjunctionType: TypeAlias = list[FilterLiteralType]
-FilterType: TypeAlias = FilterConjunctionType | list[FilterConjunctionType]
-
-_LATEST = (0, 0, False)
-
-
-def _at_version(name: str, version: object, clamp: bool = False) -> _native.AsOf:
-    return 1, _checks.integer(name, version, 0), clamp
-
-
-def _at_time(name: str, moment: object, clamp: bool) -> _native.AsOf:
-    if isinstance(moment, str):
-        text = moment
-        try:
-            moment = datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
-        except ValueError:
-            moment = None
-        if moment is None or moment.tzinfo is None:
-            example = "2026-01-31T12:00:00Z"
-            raise InvalidArgumentError(f"{name} must be a time such as {example}, not {text!r}")
-    if not isinstance(moment, datetime):
-        raise _checks.wrong_type(name, "a str or a datetime", moment)
-    return 2, _values.microseconds(moment), clamp
-
-
-def open_table(engine: _native.Engine, name: str, uri: object) -> _native.Table:
-    location = os.fsencode(_checks.location(name, uri))
-    return _native.table_open(_native.connection_open(engine, None), location)
+__all__ = [
+    "DeltaTable",
+    "DeltaTableConfig",
+    "FilterConjunctionType",
+    "FilterDNFType",
+    "FilterLiteralType",
+    "FilterType",
+    "Metadata",
+    "ProtocolVersions",
+    "TableAlterer",
+    "TableMerger",
+    "TableOptimizer",
+]
 
 
-class Metadata:
-    """What a table's `metaData` action says."""
+class DeltaTable(TableReader):
+    """One version of a Delta table. It moves only when asked to, or when changed through.
 
-    def __init__(self, action: dict[str, Any]) -> None:
-        self.id: str = action["id"]
-        self.name: str | None = action.get("name")
-        self.description: str | None = action.get("description")
-        self.partition_columns: list[str] = action.get("partitionColumns") or []
-        self.created_time: int | None = action.get("createdTime")
-        """Milliseconds since 1970."""
-        self.configuration: dict[str, str] = action.get("configuration") or {}
+    A change works on the latest version, and runs again if it loses to another writer. But once
+    rows have been read through this object, or a version was asked for, the change may have been
+    computed from them. It then works on this version, and a conflict raises `CommitFailedError`.
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Metadata) and vars(self) == vars(other)
+    Expressions mean what they mean in `deltalake`: "double quotes" name a column, and 7 / 2 is 3.
+    """
 
-    def __repr__(self) -> str:
-        return f"Metadata({', '.join(f'{name}: {value}' for name, value in vars(self).items())})"
-
-
-class ProtocolVersions(NamedTuple):
-    """What a reader and a writer of the table must support."""
-
-    min_reader_version: int
-    min_writer_version: int
-    writer_features: list[str] | None
-    reader_features: list[str] | None
-
-
-class DeltaTable:
-    """One version of a Delta table. It moves only when asked to, or when written through."""
-
-    def __init__(
-        self,
+    @classmethod
+    def create(
+        cls,
         table_uri: str | os.PathLike[str],
-        version: int | None = None,
+        schema: Schema | SchemaExportable,
+        mode: Literal["error", "append", "overwrite", "ignore"] = "error",
+        partition_by: list[str] | str | None = None,
+        name: str | None = None,
+        description: str | None = None,
+        configuration: Mapping[str, str | None] | None = None,
         storage_options: dict[str, str] | None = None,
-        without_files: bool = False,
-        log_buffer_size: int | None = None,
-        skip_stats: bool = False,
-    ) -> None:
-        """Opens the table at a path or URL, at `version` or the latest.
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+        raise_if_key_not_exists: bool = True,
+    ) -> DeltaTable:
+        """Makes a table without rows.
 
-        Opening never reads the list of files, whatever `without_files` says. `storage_options`,
-        `log_buffer_size` and `skip_stats` are not supported.
+        Args:
+            mode: What to do if it exists. "overwrite" replaces all but its history, and "append"
+                is an error like "error".
+            raise_if_key_not_exists: Refuses a key of `configuration` that is not Delta's or ours.
         """
-        _checks.refuse(
-            storage_options=storage_options or None,
-            log_buffer_size=log_buffer_size,
-            skip_stats=skip_stats or None,
+        commit, hooks, is_strict = _positional(
+            args,
+            commit_properties=(commit_properties, None),
+            post_commithook_properties=(post_commithook_properties, None),
+            raise_if_key_not_exists=(raise_if_key_not_exists, True),
         )
-        self._engine = default_engine()
-        self._table = open_table(self._engine, "table_uri", table_uri)
-        self._load(_LATEST if version is None else _at_version("version", version))
-
-    @staticmethod
-    def is_deltatable(
-        table_uri: str | os.PathLike[str], storage_options: dict[str, str] | None = None
-    ) -> bool:
-        """Whether there is a Delta table at this path or URL."""
-        try:
-            DeltaTable(table_uri, storage_options=storage_options)
-        except TableNotFoundError:
-            return False
-        except DeltaProtocolError:
-            pass
-        return True
+        write = _write_options(commit, hooks) | _definition(name, description, configuration)
+        write |= _layout("error" if mode == "append" else mode, partition_by)
+        _check_keys("raise_if_key_not_exists", is_strict, write["properties"])
+        place = Place.of("table_uri", table_uri, storage_options)
+        columns = _as_schema("schema", schema).to_json()
+        _native.table_create(place.connect(), place.table, columns, write)
+        return cls(table_uri, storage_options=storage_options)
 
     @property
-    def table_uri(self) -> str:
-        """The table's folder, as a URL."""
-        from urllib.parse import quote
+    def alter(self) -> TableAlterer:
+        """The changes to the table's columns, constraints and properties."""
+        return TableAlterer(self)
 
-        location = _native.table_location(self._table)
-        if location.startswith("/"):
-            location = "file://" + quote(os.fsencode(location), safe="/!$&'()*+,;=:@")
-        return location + "/"
+    @property
+    def optimize(self) -> TableOptimizer:
+        """Compaction and Z-ordering."""
+        return TableOptimizer(self)
 
-    def version(self) -> int:
-        """The version that is loaded."""
-        return _native.snapshot_version(self._snapshot)
-
-    def load_as_version(self, version: int | str | datetime) -> None:
-        """Moves to a version, or to the one current at a datetime or an RFC 3339 time."""
-        if isinstance(version, (str, datetime)):
-            self._load(_at_time("version", version, clamp=True))
-        else:
-            self._load(_at_version("version", version))
-
-    def update_incremental(self) -> None:
-        """Moves to the latest version, reading only the commits that are new."""
-        self._load(_LATEST)
-
-    def schema(self) -> Schema:
-        """The table's columns."""
-        return Schema.from_json(self._action("metaData")["schemaString"])
-
-    def metadata(self) -> Metadata:
-        """The table's id, name, partition columns and properties."""
-        return Metadata(self._action("metaData"))
-
-    def protocol(self) -> ProtocolVersions:
-        """The protocol versions and features that the table needs."""
-        action = self._action("protocol")
-        return ProtocolVersions(
-            action["minReaderVersion"],
-            action["minWriterVersion"],
-            action.get("writerFeatures"),
-            action.get("readerFeatures"),
+    def delete(
+        self,
+        predicate: str | None = None,
+        writer_properties: WriterProperties | None = None,
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+    ) -> dict[str, Any]:
+        """Deletes the rows that pass the predicate, or all of them, and gives the metrics."""
+        hooks = post_commithook_properties
+        write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
+        statement = Statement()
+        where = statement.clause("WHERE", "predicate", predicate)
+        return self._change(statement, lambda t: f"DELETE FROM {t}{where}", write).counts(
+            num_added_files="numAddedFiles",
+            num_removed_files="numRemovedFiles",
+            num_deleted_rows="numDeletedRows",
+            num_copied_rows="numCopiedRows",
+            execution_time_ms="executionTimeMs",
+            scan_time_ms="scanTimeMs",
+            rewrite_time_ms="rewriteTimeMs",
         )
 
-    def history(self, limit: int | None = None) -> list[dict[str, Any]]:
-        """What each commit up to this version says of itself, newest first."""
-        count = -1 if limit is None else _checks.integer("limit", limit, 0)
-        commits = Result(_native.snapshot_history(self._connect(), self._snapshot, count))
-        return [
-            {
-                "timestamp": _values.microseconds(time) // 1000,
-                **json.loads(info or "{}"),
-                "version": version,
-            }
-            for version, time, info in commits
-        ]
-
-    def count(self) -> int:
-        """The exact number of rows; from the log alone where it has statistics."""
-        inputs = (("t", self._snapshot),)
-        ((rows,),) = Result(_native.sql(self._connect(), "SELECT count(*) FROM t", (), inputs))
-        return int(rows)
-
-    def transaction_version(self, app_id: str) -> int | None:
-        """The last version that an idempotent writer recorded, if any."""
-        app_id = _checks.text("app_id", app_id)
-        return _native.snapshot_app_version(self._connect(), self._snapshot, app_id)
-
-    def to_pyarrow_table(
+    def update(
         self,
-        partitions: FilterConjunctionType | None = None,
-        columns: list[str] | None = None,
-        filesystem: None = None,
-        filters: FilterType | Expression | None = None,
-    ) -> pyarrow.Table:
-        """Reads the table.
+        updates: dict[str, str] | None = None,
+        new_values: dict[str, Any] | None = None,
+        predicate: str | None = None,
+        writer_properties: WriterProperties | None = None,
+        error_on_type_mismatch: bool = True,
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+    ) -> dict[str, Any]:
+        """Changes the rows that pass the predicate, or all of them, and gives the metrics.
 
         Args:
-            partitions: Conditions on partition columns, as for `file_uris`.
-            columns: The columns to read. Default: all.
-            filesystem: Not supported.
-            filters: `(column, operator, value)` conditions that must all hold, or a list of such
-                lists of which one must. They skip files and pages. A pyarrow Expression is applied
-                to the rows after they are read.
+            updates: An expression for each column to set.
+            new_values: Or a Python value for each.
+            error_on_type_mismatch: If false, a value that does not fit its column is rounded where
+                CAST would round it, and otherwise becomes NULL.
         """
-        _checks.refuse(filesystem=filesystem)
-        names = _checks.names("columns", columns)
-        predicate = self._predicate("partitions", partitions)
-        compute = sys.modules.get("pyarrow.compute")
-        if compute and isinstance(filters, compute.Expression):
-            return _apply_expression(self._scan(None, predicate), names, filters)
-        if filters is not None:
-            predicate.add_filters(filters)
-        return self._scan(names, predicate).to_pyarrow_table()
+        hooks = post_commithook_properties
+        write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
+        if (updates is None) == (new_values is None):
+            raise InvalidArgumentError("give either updates or new_values")
+        statement, schema = Statement(), self.schema()
+        lenient = None if _checks.flag("error_on_type_mismatch", error_on_type_mismatch) else schema
+        values = {
+            key: statement.expression(f"updates[{key!r}]", text)
+            for key, text in _checks.items("updates", updates)
+        }
+        for key, value in _checks.items("new_values", new_values):
+            field = schema._find(_quoting.split_name("a key of new_values", key)[0])
+            if isinstance(value, datetime) and field and field.type.type == "timestamp":
+                value = value.astimezone()  # a naive one is local, as everywhere in Python
+            values[key] = statement.value(f"new_values[{key!r}]", value)
+        if not values:
+            raise InvalidArgumentError("updates or new_values must name a column")
+        changes = ", ".join(
+            " = ".join(_assignment(_quoting.split_name("a column", key), value, lenient))
+            for key, value in values.items()
+        )
+        where = statement.clause("WHERE", "predicate", predicate)
+        return self._change(statement, lambda t: f"UPDATE {t} SET {changes}{where}", write).counts(
+            num_added_files="numAddedFiles",
+            num_removed_files="numRemovedFiles",
+            num_updated_rows="numUpdatedRows",
+            num_copied_rows="numCopiedRows",
+            execution_time_ms="executionTimeMs",
+            scan_time_ms="scanTimeMs",
+        )
 
-    def to_pandas(
+    def merge(
         self,
-        partitions: FilterConjunctionType | None = None,
-        columns: list[str] | None = None,
-        filesystem: None = None,
-        filters: FilterType | Expression | None = None,
-        types_mapper: Callable[[pyarrow.DataType], Any] | None = None,
-    ) -> pandas.DataFrame:
-        """As `to_pyarrow_table`. `types_mapper` picks the pandas type for an Arrow type."""
-        table = self.to_pyarrow_table(partitions, columns, filesystem, filters)
-        return table.to_pandas(types_mapper=types_mapper)
-
-    def file_uris(self, partition_filters: FilterConjunctionType | None = None) -> list[str]:
-        """The absolute path or URL of each data file.
+        source: _input.ArrowData,
+        predicate: str,
+        source_alias: str | None = None,
+        target_alias: str | None = None,
+        merge_schema: bool = False,
+        error_on_type_mismatch: bool = True,
+        writer_properties: WriterProperties | None = None,
+        streamed_exec: bool = True,
+        max_spill_size: int | None = None,
+        max_temp_directory_size: int | None = None,
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+    ) -> TableMerger:
+        """Begins a merge. Add its clauses to what this returns, and then `execute` it.
 
         Args:
-            partition_filters: `(column, operator, value)` conditions on partition columns. A value
-                may be text, as in the log; "" is NULL.
+            source: Arrow data, as `write_deltalake` takes it.
+            predicate: When a row of the source matches a row of the table.
+            source_alias: Default: "source".
+            target_alias: Default: "target".
+            merge_schema: Adds the source's columns that the clauses set and the table lacks.
+            error_on_type_mismatch: As for `update`. If false, nanoseconds are cut too.
+            streamed_exec: Either way the source is streamed, and its keys skip files.
+            max_spill_size: The bytes of rows to hold in memory before more go to disk.
+            max_temp_directory_size: Not supported.
         """
-        return [location for (location,) in self._files("location", partition_filters)]
+        hooks = post_commithook_properties
+        write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
+        _checks.refuse(max_temp_directory_size=max_temp_directory_size)
+        _checks.flag("streamed_exec", streamed_exec)
+        merge = _Merge(Statement(), source, predicate, source_alias, target_alias)
+        merge.evolves = _checks.flag("merge_schema", merge_schema)
+        merge.is_lenient = not _checks.flag("error_on_type_mismatch", error_on_type_mismatch)
+        return TableMerger(self, merge, write, _memory_limit(max_spill_size))
 
-    def partitions(
-        self, partition_filters: FilterConjunctionType | None = None
-    ) -> list[dict[str, str]]:
-        """The partitions that have files, each as its values in text; NULL is None."""
-        found = self._files("partition_values", partition_filters)
-        return list({frozenset(values.items()): values for (values,) in found if values}.values())
-
-    def get_add_actions(self, flatten: bool = False) -> pyarrow.Table:
-        """Each data file with its size, statistics and partition values.
-
-        With `flatten`, structs are spread into columns such as "min.id".
-        """
-        actions = _native.snapshot_add_actions(self._connect(), self._snapshot, flatten)
-        return Result(actions).to_pyarrow_table()
-
-    def load_cdf(
+    def restore(
         self,
-        starting_version: int = 0,
-        ending_version: int | None = None,
-        starting_timestamp: str | None = None,
-        ending_timestamp: str | None = None,
-        columns: list[str] | None = None,
-        predicate: None = None,
-        allow_out_of_range: bool = False,
-    ) -> pyarrow.RecordBatchReader:
-        """The change feed between two versions or RFC 3339 times, both included.
+        target: int | datetime | str,
+        *,
+        ignore_missing_files: bool = False,
+        protocol_downgrade_allowed: bool = False,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+    ) -> dict[str, Any]:
+        """Commits the table as it was at a version, a datetime or an RFC 3339 time."""
+        statement = Statement()
+        options = _options(
+            ignoreMissingFiles=_checks.flag("ignore_missing_files", ignore_missing_files),
+            protocolDowngradeAllowed=_checks.flag(
+                "protocol_downgrade_allowed", protocol_downgrade_allowed
+            ),
+        )
+        text = f"TO {_as_of('target', target)}{options}"
+        write = _write_options(commit_properties, post_commithook_properties)
+        done = self._maintain(statement, lambda t: f"RESTORE TABLE {t} {text}", write)
+        return done.counts(numRemovedFile="numRemovedFiles", numRestoredFile="numRestoredFiles")
 
-        Rows have `_change_type`, `_commit_version` and `_commit_timestamp`. A start after the last
-        commit is an error, or with `allow_out_of_range` gives no rows. `predicate` is not
-        supported.
+    def vacuum(
+        self,
+        retention_hours: int | None = None,
+        dry_run: bool = True,
+        enforce_retention_duration: bool = True,
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+        full: bool = False,
+        keep_versions: list[int] | None = None,
+    ) -> list[str]:
+        """Deletes the files that no recent version needs, and gives their paths within the table.
+
+        Args:
+            retention_hours: How long a file stays after its removal. Default: the table's property,
+                else a week.
+            dry_run: Only lists them. This is the default.
+            enforce_retention_duration: Refuses a retention shorter than the table's.
+            full: Also deletes files that the log never named.
+            keep_versions: Keeps the files of these versions too.
         """
-        _checks.refuse(predicate=predicate)
-        if starting_version and starting_timestamp is not None:
-            raise InvalidArgumentError("starting_version and starting_timestamp exclude each other")
-        if ending_version is not None and ending_timestamp is not None:
-            raise InvalidArgumentError("ending_version and ending_timestamp exclude each other")
+        hooks, commit, full, keep_versions = _positional(
+            args,
+            post_commithook_properties=(post_commithook_properties, None),
+            commit_properties=(commit_properties, None),
+            full=(full, False),
+            keep_versions=(keep_versions, None),
+        )
+        text = "FULL" if _checks.flag("full", full) else "LITE"
+        if retention_hours is not None:
+            text += f" RETAIN {_checks.integer('retention_hours', retention_hours, 0)} HOURS"
+        text += " DRY RUN" if _checks.flag("dry_run", dry_run) else ""
+        kept = [_checks.integer("each of keep_versions", v, 0) for v in keep_versions or ()]
+        text += _options(
+            listFiles=True,
+            recordEmpty=False,
+            retentionCheck=_checks.flag("enforce_retention_duration", enforce_retention_duration),
+            keepVersions=",".join(map(str, kept)) or None,
+        )
+        write = _write_options(commit, hooks)
+        done = self._maintain(Statement(), lambda t: f"VACUUM {t} {text}", write, not dry_run)
+        return [path for (path,) in done.rows]
 
-        if starting_timestamp is not None:
-            first = _at_time("starting_timestamp", starting_timestamp, allow_out_of_range)
-        else:
-            first = _at_version("starting_version", starting_version or 0, allow_out_of_range)
-        last = _LATEST
-        if ending_timestamp is not None:
-            last = _at_time("ending_timestamp", ending_timestamp, clamp=True)
-        elif ending_version is not None:
-            last = _at_version("ending_version", ending_version, clamp=True)
-        names = _checks.names("columns", columns)
-        changes = _native.table_changes(self._connect(), self._table, first, last, names)
-        return _change_reader(Result(changes))
+    def repair(
+        self,
+        dry_run: bool = False,
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+    ) -> dict[str, Any]:
+        """Removes from the log the data files that are gone, or with `dry_run` only lists them."""
+        hooks = post_commithook_properties
+        write = _write_options(commit_properties, hooks, None, args, hooks_first=True)
+        ending = " DRY RUN" if _checks.flag("dry_run", dry_run) else ""
+        done = self._maintain(
+            Statement(), lambda t: f"FSCK REPAIR TABLE {t}{ending}", write, not dry_run
+        )
+        return {"dry_run": bool(dry_run), "files_removed": [row[0] for row in done.rows]}
+
+    def generate(self) -> None:
+        """Writes `_symlink_format_manifest`, for engines that cannot read the log."""
+        text = "GENERATE symlink_format_manifest FOR TABLE"
+        self._maintain(Statement(), lambda t: f"{text} {t}", moves=False)
 
     def create_checkpoint(self) -> None:
         """Writes a checkpoint of this version."""
-        _native.snapshot_checkpoint(self._connect(), self._snapshot)
+        _native.snapshot_checkpoint(self._connect(), self._version.snapshot)
 
-    def __reduce__(self) -> tuple[type[DeltaTable], tuple[str, int]]:
-        return type(self), (_native.table_location(self._table), self.version())
+    def compact_logs(self, starting_version: int, ending_version: int) -> None:
+        """Writes one file that stands for these commits, both included."""
+        first = _checks.integer("starting_version", starting_version, 0)
+        last = _checks.integer("ending_version", ending_version, first)
+        latest = self._version.place.load()
+        _native.snapshot_compact_log(self._connect(), latest.snapshot, first, last)
 
-    def __repr__(self) -> str:
-        return f"DeltaTable({_native.table_location(self._table)!r}, version={self.version()})"
+    def cleanup_metadata(self) -> None:
+        """Deletes the commits that have expired and that a checkpoint stands for."""
+        self._maintain(Statement(), lambda t: f"VACUUM {t} LOG", moves=False)
 
-    def _connect(self) -> _native.Connection:
-        """One for each call, so that threads can share the table."""
-        return _native.connection_open(self._engine, None)
+    def create_write_transaction(
+        self,
+        actions: list[AddAction],
+        mode: str,
+        schema: Schema | SchemaExportable,
+        partition_by: list[str] | str | None = None,
+        partition_filters: FilterType | None = None,
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+    ) -> None:
+        """Commits Parquet files that are in the table's folder already. They are not read.
 
-    def _load(self, as_of: _native.AsOf) -> None:
-        self._snapshot = _native.table_snapshot(self._connect(), self._table, as_of)
+        With the mode "overwrite", `partition_filters` chooses the partitions that they replace.
+        """
+        write = _write_options(commit_properties, post_commithook_properties, None, args)
+        write |= _layout(mode, partition_by)
+        where = self._version.predicate("partition_filters", partition_filters)
+        write |= {"replace_where": where.text, "parameters": where.parameters}
+        if mode == "overwrite":
+            write |= self._base()
+        self._move(Outcome(_add_files(self._version.place, schema, "actions", actions, write)))
 
-    def _snapshot_on(self, engine: _native.Engine) -> _native.Snapshot:
-        if engine is self._engine:
-            return self._snapshot
-        table = open_table(engine, "table_uri", _native.table_location(self._table))
-        as_of = _at_version("version", self.version())
-        return _native.table_snapshot(_native.connection_open(engine, None), table, as_of)
+    def clone(
+        self,
+        target: str | os.PathLike[str],
+        *,
+        shallow: bool = False,
+        replace: bool = False,
+        configuration: Mapping[str, str] | None = None,
+    ) -> DeltaTable:
+        """Makes a new table of this version, and gives it.
 
-    def _action(self, name: str) -> dict[str, Any]:
-        action: dict[str, Any] = json.loads(_native.snapshot_json(self._snapshot))[name]
-        return action
+        Args:
+            shallow: Shares the data files, instead of copying them.
+            replace: Replaces a table that is there.
+            configuration: Properties to set on top of this table's.
+        """
+        place, storage = self._version.place, dict(self._version.place.storage)
+        text = "CREATE OR REPLACE" if _checks.flag("replace", replace) else "CREATE"
+        text += f" TABLE {Place.of('target', target, storage).sql_name()}"
+        text += " SHALLOW" if _checks.flag("shallow", shallow) else " DEEP"
+        text += f" CLONE {place.sql_name()} VERSION AS OF {self.version()}"
+        if properties := _checks.pairs("configuration", configuration):
+            text += f" TBLPROPERTIES {_quoting.properties(properties)}"
+        Statement().run(place, text)
+        return type(self)(target, storage_options={k: v for k, v in storage.items() if v})
 
-    def _predicate(self, name: str, partitions: FilterConjunctionType | None) -> Predicate:
-        predicate = Predicate(self.schema())
-        if partitions is not None:
-            predicate.add_partitions(name, partitions, self.metadata().partition_columns)
-        return predicate
+    def erase(self, predicate: str, *, dry_run: bool = False) -> dict[str, Any]:
+        """Deletes rows so that no file of the table holds them, and gives what that took.
 
-    def _scan(self, columns: _native.Names, where: Predicate) -> Result:
-        connection = self._connect()
-        return Result(
-            _native.snapshot_scan(connection, self._snapshot, columns, where.text, where.parameters)
+        It ends time travel to every earlier version. `dry_run` only says what would be done.
+        """
+        statement = Statement()
+        ending = f"{statement.expression('predicate', predicate)} TRUNCATE HISTORY"
+        ending += " DRY RUN" if _checks.flag("dry_run", dry_run) else ""
+        done = self._maintain(
+            statement, lambda t: f"ERASE FROM {t} WHERE {ending}", moves=not dry_run
         )
+        return done.rows._dicts()[0]
 
-    def _files(self, column: str, partition_filters: FilterConjunctionType | None) -> Result:
-        where, connection = self._predicate("partition_filters", partition_filters), self._connect()
-        return Result(
-            _native.snapshot_files(
-                connection, self._snapshot, (column,), where.text, where.parameters
-            )
-        )
+    def verify(self, *, deep: bool = False) -> list[dict[str, Any]]:
+        """What is wrong with the log and its files; with `deep`, with what they hold too."""
+        ending = " DEEP" if _checks.flag("deep", deep) else ""
+        done = self._maintain(Statement(), lambda t: f"VERIFY TABLE {t}{ending}", moves=False)
+        return done.rows._dicts()
+
+    @property
+    def _is_guarded(self) -> bool:
+        return self._is_pinned or self._was_read
+
+    def _base(self) -> _native.Write:
+        return {"base": self._version.snapshot} if self._is_guarded else {}
+
+    def _move(self, outcome: Outcome) -> None:
+        """To the very version that a change left, so that no later commit is passed unseen."""
+        if outcome.snapshot is not None:
+            self._version = Version(self._version.place, outcome.snapshot)
+
+    def _change(
+        self,
+        statement: Statement,
+        text_for: Callable[[str], str],
+        write: _native.Write | None = None,
+        guards: bool | None = None,
+        threads: int = 0,
+        memory_limit: int = 0,
+    ) -> Outcome:
+        """Runs the statement that `text_for` makes of the table's name."""
+        version = self._version
+        if threads or memory_limit:
+            version = version.on(limited_engine(threads, memory_limit))
+        name = version.place.sql_name()
+        if self._is_guarded if guards is None else guards:
+            name = "lochan_target"
+            statement.inputs[name] = version.snapshot
+        outcome = statement.run(version.place, text_for(name), write)
+        if outcome.snapshot is not None:
+            self._version = Version(version.place, outcome.snapshot).on(self._version.place.engine)
+        return outcome
+
+    def _maintain(
+        self,
+        statement: Statement,
+        text_for: Callable[[str], str],
+        write: _native.Write | None = None,
+        moves: bool = True,
+    ) -> Outcome:
+        """The same for what owes nothing to any rows, and so always takes the latest version."""
+        place = self._version.place
+        outcome = statement.run(place, text_for(place.sql_name()), write)
+        if moves:
+            self._version = place.load()
+        return outcome
 
 
-def _apply_expression(rows: Result, columns: _native.Names, filters: Expression) -> pyarrow.Table:
-    import pyarrow
-
-    def apply(table: pyarrow.Table) -> pyarrow.Table:
-        kept = table.filter(filters)
-        return kept if columns is None else kept.select(columns)
-
-    parts = [apply(pyarrow.table(batch)) for batch in rows._record_batches()]
-    return pyarrow.concat_tables(parts) if parts else apply(pyarrow.schema(rows).empty_table())
+def _options(**values: object) -> str:
+    given = [(key, str(value).lower()) for key, value in values.items() if value is not None]
+    return f" OPTIONS {_quoting.properties(given)}"
 
 
-def _change_reader(changes: Result) -> pyarrow.RecordBatchReader:
-    """With the types that `deltalake` gives the commit columns."""
-    import pyarrow
-
-    types = {"_commit_version": pyarrow.uint64(), "_commit_timestamp": pyarrow.timestamp("ms")}
-    schema = pyarrow.schema(f.with_type(types.get(f.name, f.type)) for f in pyarrow.schema(changes))
-    batches = (batch.cast(schema) for batch in changes._record_batches())
-    return pyarrow.RecordBatchReader.from_batches(schema, batches)
+def _as_of(name: str, target: object) -> str:
+    if isinstance(target, (str, datetime)):
+        return f"TIMESTAMP AS OF timestamp_micros({_at_time(name, target, True)[1]})"
+    return f"VERSION AS OF {_checks.integer(name, target, 0)}"

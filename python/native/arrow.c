@@ -8,8 +8,6 @@
 #define ARRAY_NAME "arrow_array"
 #define STREAM_NAME "arrow_array_stream"
 
-enum { MAX_DEPTH = 1000 };
-
 static void destroy_schema(PyObject *capsule)
 {
     struct ArrowSchema *schema = PyCapsule_GetPointer(capsule, SCHEMA_NAME);
@@ -55,6 +53,11 @@ PyObject *py_array_new(struct ArrowArray **array)
     return capsule_new(sizeof **array, ARRAY_NAME, destroy_array, array);
 }
 
+PyObject *py_stream_new(struct ArrowArrayStream **stream)
+{
+    return capsule_new(sizeof **stream, STREAM_NAME, destroy_stream, stream);
+}
+
 static int check_live(bool is_live)
 {
     if (!is_live)
@@ -96,8 +99,8 @@ static const char *name_of(const struct ArrowSchema *schema)
 
 static bool same_layout(const struct ArrowSchema *a, const struct ArrowSchema *b, int depth)
 {
-    if (depth > MAX_DEPTH || strcmp(a->format, b->format) != 0 || a->n_children != b->n_children ||
-        !a->dictionary != !b->dictionary)
+    if (depth > PY_MAX_DEPTH || strcmp(a->format, b->format) != 0 ||
+        a->n_children != b->n_children || !a->dictionary != !b->dictionary)
         return false;
     bool has_names = strcmp(a->format, "+s") == 0;
     for (int64_t i = 0; i < a->n_children; i++) {
@@ -215,8 +218,7 @@ PyObject *py_make_stream(PyObject *module, PyObject *args)
         return NULL;
     struct ArrowArrayStream *stream = NULL;
     PY_OWNED iterator = PyObject_GetIter(batches);
-    PY_OWNED capsule =
-        iterator ? capsule_new(sizeof *stream, STREAM_NAME, destroy_stream, &stream) : NULL;
+    PY_OWNED capsule = iterator ? py_stream_new(&stream) : NULL;
     if (!capsule)
         return NULL;
     iterator_stream *self = PyMem_Malloc(sizeof *self);

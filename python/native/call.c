@@ -74,9 +74,11 @@ void py_on_message(void *user, lochan_severity severity, const char *message)
 
 bool py_on_progress(void *user, uint64_t done, uint64_t total)
 {
-    (void)user, (void)done, (void)total;
+    (void)user;
     py_callback callback = py_callback_enter();
-    PyErr_CheckSignals();
+    if (PyErr_CheckSignals() == 0 && (done || total))
+        Py_XDECREF(call_hook("progress", Py_BuildValue("(KK)", (unsigned long long)done,
+                                                       (unsigned long long)total)));
     py_callback_leave(callback);
     return callback.call && callback.call->raised_type;
 }

@@ -5,8 +5,8 @@ void py_list_release(py_list *list)
     PyMem_Free(list->items);
 }
 
-static int convert(PyObject *object, size_t item_size, int (*fill)(PyObject *, void *),
-                   py_list *list)
+int py_list_convert(PyObject *object, size_t item_size, int (*fill)(PyObject *, void *),
+                    py_list *list)
 {
     if (object == Py_None)
         return 1;
@@ -32,7 +32,7 @@ static int fill_name(PyObject *item, void *out)
 static int fill_pair(PyObject *item, void *out)
 {
     lochan_pair *pair = out;
-    return PyArg_ParseTuple(item, "ss", &pair->key, &pair->value);
+    return PyArg_ParseTuple(item, "sz", &pair->key, &pair->value);
 }
 
 static int fill_parameter(PyObject *item, void *out)
@@ -56,22 +56,45 @@ static int fill_input(PyObject *item, void *out)
                : py_to_snapshot(source, &input->snapshot);
 }
 
+static int fill_expression(PyObject *item, void *out)
+{
+    lochan_expression *expression = out;
+    return PyArg_ParseTuple(item, "ssI", &expression->name, &expression->text,
+                            &expression->dialect);
+}
+
+static int fill_app_version(PyObject *item, void *out)
+{
+    lochan_app_version *app = out;
+    return PyArg_ParseTuple(item, "sLL", &app->app_id, &app->version, &app->updated);
+}
+
+int py_to_expressions(PyObject *object, void *out)
+{
+    return py_list_convert(object, sizeof(lochan_expression), fill_expression, out);
+}
+
+int py_to_app_versions(PyObject *object, void *out)
+{
+    return py_list_convert(object, sizeof(lochan_app_version), fill_app_version, out);
+}
+
 int py_to_names(PyObject *object, void *out)
 {
-    return convert(object, sizeof(char *), fill_name, out);
+    return py_list_convert(object, sizeof(char *), fill_name, out);
 }
 
 int py_to_pairs(PyObject *object, void *out)
 {
-    return convert(object, sizeof(lochan_pair), fill_pair, out);
+    return py_list_convert(object, sizeof(lochan_pair), fill_pair, out);
 }
 
 int py_to_parameters(PyObject *object, void *out)
 {
-    return convert(object, sizeof(lochan_parameter), fill_parameter, out);
+    return py_list_convert(object, sizeof(lochan_parameter), fill_parameter, out);
 }
 
 int py_to_inputs(PyObject *object, void *out)
 {
-    return convert(object, sizeof(lochan_input), fill_input, out);
+    return py_list_convert(object, sizeof(lochan_input), fill_input, out);
 }

@@ -31,10 +31,16 @@ FUNCTION(engine_open)
 FUNCTION(connection_open)
 {
     lochan_engine *engine;
-    lochan_connection_options options = {
-        .size = sizeof options, .on_message = py_on_message, .on_progress = py_on_progress};
-    if (!PyArg_ParseTuple(args, "O&z", py_to_engine, &engine, &options.warehouse))
+    lochan_connection_options options = {.size = sizeof options};
+    PY_LIST storage = {0};
+    int calls_back;
+    if (!PyArg_ParseTuple(args, "O&zO&p", py_to_engine, &engine, &options.warehouse, py_to_pairs,
+                          &storage, &calls_back))
         return NULL;
+    options.storage_options = storage.items;
+    options.storage_option_count = storage.count;
+    options.on_message = calls_back ? py_on_message : NULL;
+    options.on_progress = calls_back ? py_on_progress : NULL;
     lochan_connection *connection = NULL;
     py_call call;
     py_call_begin(&call);
@@ -51,17 +57,44 @@ FUNCTION(connection_interrupt)
     Py_RETURN_NONE;
 }
 
+FUNCTION(connection_in_transaction)
+{
+    lochan_connection *connection;
+    if (!PyArg_ParseTuple(args, "O&", py_to_connection, &connection))
+        return NULL;
+    return PyBool_FromLong(lochan_connection_in_transaction(connection));
+}
+
+FUNCTION(connection_set)
+{
+    lochan_connection *connection;
+    const char *key, *value;
+    if (!PyArg_ParseTuple(args, "O&ss", py_to_connection, &connection, &key, &value))
+        return NULL;
+    py_call call;
+    py_call_begin(&call);
+    lochan_connection_set(connection, key, value, &call.error);
+    return py_call_end(&call) ? Py_NewRef(Py_None) : NULL;
+}
+
 FUNCTION(sql)
 {
     lochan_connection *connection;
     const char *statements;
     PY_LIST parameters = {0};
     PY_LIST inputs = {0};
-    if (!PyArg_ParseTuple(args, "O&sO&O&", py_to_connection, &connection, &statements,
-                          py_to_parameters, &parameters, py_to_inputs, &inputs))
+    PY_LIST expressions = {0};
+    PY_WRITE write = {0};
+    lochan_dialect dialect = LOCHAN_DIALECT_SPARK;
+    if (!PyArg_ParseTuple(args, "O&sO&O&|O&IO&", py_to_connection, &connection, &statements,
+                          py_to_parameters, &parameters, py_to_inputs, &inputs, py_to_expressions,
+                          &expressions, &dialect, py_to_write, &write))
         return NULL;
-    lochan_sql_options options = {sizeof options, parameters.items, parameters.count, inputs.items,
-                                  inputs.count};
+    lochan_sql_options options = {sizeof options,    parameters.items, parameters.count,
+                                  inputs.items,      inputs.count,     expressions.items,
+                                  expressions.count, dialect,          &write.options};
+    if (!write.options.size)
+        options.write = NULL;
     lochan_result *result = NULL;
     py_call call;
     py_call_begin(&call);
@@ -114,6 +147,47 @@ FUNCTION(result_next)
     py_call_begin(&call);
     lochan_result_next(result, batch, &call.error);
     return py_call_end(&call) ? Py_NewRef(batch->release ? capsule : Py_None) : NULL;
+}
+
+/* Its reader needs no GIL, if the connection has no callbacks. */
+FUNCTION(result_stream)
+{
+    lochan_result *result;
+    struct ArrowArrayStream *stream;
+    if (!PyArg_ParseTuple(args, "O&", py_to_result, &result))
+        return NULL;
+    PyObject *capsule = py_stream_new(&stream);
+    if (capsule)
+        lochan_result_stream(result, stream);
+    return capsule;
+}
+
+FUNCTION(result_metrics)
+{
+    lochan_result *result;
+    if (!PyArg_ParseTuple(args, "O&", py_to_result, &result))
+        return NULL;
+    return Py_BuildValue("z", lochan_result_metrics(result));
+}
+
+FUNCTION(result_progress)
+{
+    lochan_result *result;
+    if (!PyArg_ParseTuple(args, "O&", py_to_result, &result))
+        return NULL;
+    return PyLong_FromUnsignedLongLong(lochan_result_progress(result));
+}
+
+FUNCTION(result_snapshot)
+{
+    lochan_result *result;
+    if (!PyArg_ParseTuple(args, "O&", py_to_result, &result))
+        return NULL;
+    lochan_snapshot *snapshot = NULL;
+    py_call call;
+    py_call_begin(&call);
+    lochan_result_snapshot(result, &snapshot, &call.error);
+    return py_handle_from_call(&call, PY_SNAPSHOT, snapshot);
 }
 
 /* ---- Tables and snapshots ---- */
@@ -170,70 +244,18 @@ FUNCTION(table_changes)
     lochan_table *table;
     lochan_as_of first, last;
     PY_LIST columns = {0};
-    if (!PyArg_ParseTuple(args, "O&O&O&O&O&", py_to_connection, &connection, py_to_table, &table,
-                          to_as_of, &first, to_as_of, &last, py_to_names, &columns))
+    lochan_scan_options options = {sizeof options, .dialect = LOCHAN_DIALECT_DELTALAKE};
+    if (!PyArg_ParseTuple(args, "O&O&O&O&O&z", py_to_connection, &connection, py_to_table, &table,
+                          to_as_of, &first, to_as_of, &last, py_to_names, &columns,
+                          &options.filter))
         return NULL;
-    lochan_scan_options options = {sizeof options, columns.items, columns.count};
+    options.columns = columns.items;
+    options.column_count = columns.count;
     lochan_result *result = NULL;
     py_call call;
     py_call_begin(&call);
     lochan_table_changes(connection, table, &first, &last, &options, &result, &call.error);
     return py_handle_from_call(&call, PY_RESULT, result);
-}
-
-static PyObject *table_write(PyObject *module, PyObject *args, PyObject *keywords)
-{
-    (void)module;
-    static char *names[] = {"",
-                            "",
-                            "",
-                            "mode",
-                            "schema_mode",
-                            "partition_by",
-                            "name",
-                            "description",
-                            "properties",
-                            "target_file_size",
-                            "compression",
-                            "compression_level",
-                            "row_group_rows",
-                            "bloom_filter_columns",
-                            NULL};
-    lochan_connection *connection;
-    lochan_table *table;
-    struct ArrowArrayStream *rows;
-    lochan_write_options options = {
-        .size = sizeof options,
-        .merge_schema_hint = "schema_mode=\"merge\"",
-        .overwrite_schema_hint = "mode=\"overwrite\", schema_mode=\"overwrite\"",
-    };
-    int schema_mode;
-    long long target_file_size;
-    Py_ssize_t row_group_rows;
-    PY_LIST partition_by = {0};
-    PY_LIST properties = {0};
-    PY_LIST bloom_columns = {0};
-    if (!PyArg_ParseTupleAndKeywords(
-            args, keywords, "O&O&O&siO&zzO&LzinO&", names, py_to_connection, &connection,
-            py_to_table, &table, py_to_stream, &rows, &options.mode, &schema_mode, py_to_names,
-            &partition_by, &options.name, &options.description, py_to_pairs, &properties,
-            &target_file_size, &options.compression, &options.compression_level, &row_group_rows,
-            py_to_names, &bloom_columns))
-        return NULL;
-    options.schema_mode = (lochan_schema_mode)schema_mode;
-    options.partition_by = partition_by.items;
-    options.partition_by_count = partition_by.count;
-    options.properties = properties.items;
-    options.property_count = properties.count;
-    options.target_file_size = (uint64_t)target_file_size;
-    options.row_group_rows = (size_t)row_group_rows;
-    options.bloom_filter_columns = bloom_columns.items;
-    options.bloom_filter_column_count = bloom_columns.count;
-
-    py_call call;
-    py_call_begin(&call);
-    lochan_table_write(connection, table, rows, &options, NULL, &call.error);
-    return py_call_end(&call) ? Py_NewRef(Py_None) : NULL;
 }
 
 FUNCTION(snapshot_version)
@@ -344,6 +366,33 @@ FUNCTION(snapshot_checkpoint)
     return py_call_end(&call) ? Py_NewRef(Py_None) : NULL;
 }
 
+FUNCTION(snapshot_deletions)
+{
+    lochan_connection *connection;
+    lochan_snapshot *snapshot;
+    if (!PyArg_ParseTuple(args, "O&O&", py_to_connection, &connection, py_to_snapshot, &snapshot))
+        return NULL;
+    lochan_result *result = NULL;
+    py_call call;
+    py_call_begin(&call);
+    lochan_snapshot_deletions(connection, snapshot, &result, &call.error);
+    return py_handle_from_call(&call, PY_RESULT, result);
+}
+
+FUNCTION(snapshot_compact_log)
+{
+    lochan_connection *connection;
+    lochan_snapshot *snapshot;
+    long long first, last;
+    if (!PyArg_ParseTuple(args, "O&O&LL", py_to_connection, &connection, py_to_snapshot, &snapshot,
+                          &first, &last))
+        return NULL;
+    py_call call;
+    py_call_begin(&call);
+    lochan_snapshot_compact_log(connection, snapshot, first, last, &call.error);
+    return py_call_end(&call) ? Py_NewRef(Py_None) : NULL;
+}
+
 /* ---- The module ---- */
 
 static PyMethodDef functions[] = {
@@ -351,15 +400,24 @@ static PyMethodDef functions[] = {
     {"engine_open", engine_open, METH_VARARGS},
     {"connection_open", connection_open, METH_VARARGS},
     {"connection_interrupt", connection_interrupt, METH_VARARGS},
+    {"connection_in_transaction", connection_in_transaction, METH_VARARGS},
+    {"connection_set", connection_set, METH_VARARGS},
     {"sql", sql, METH_VARARGS},
     {"result_columns", result_columns, METH_VARARGS},
     {"result_schema", result_schema, METH_VARARGS},
     {"result_next", result_next, METH_VARARGS},
+    {"result_stream", result_stream, METH_VARARGS},
+    {"result_metrics", result_metrics, METH_VARARGS},
+    {"result_progress", result_progress, METH_VARARGS},
+    {"result_snapshot", result_snapshot, METH_VARARGS},
     {"table_open", table_open, METH_VARARGS},
     {"table_location", table_location, METH_VARARGS},
     {"table_snapshot", table_snapshot, METH_VARARGS},
     {"table_changes", table_changes, METH_VARARGS},
-    {"table_write", (PyCFunction)(void (*)(void))table_write, METH_VARARGS | METH_KEYWORDS},
+    {"table_write", py_table_write, METH_VARARGS},
+    {"table_create", py_table_create, METH_VARARGS},
+    {"table_add_files", py_table_add_files, METH_VARARGS},
+    {"table_alter", py_table_alter, METH_VARARGS},
     {"snapshot_version", snapshot_version, METH_VARARGS},
     {"snapshot_json", snapshot_json, METH_VARARGS},
     {"snapshot_app_version", snapshot_app_version, METH_VARARGS},
@@ -368,6 +426,14 @@ static PyMethodDef functions[] = {
     {"snapshot_add_actions", snapshot_add_actions, METH_VARARGS},
     {"snapshot_history", snapshot_history, METH_VARARGS},
     {"snapshot_checkpoint", snapshot_checkpoint, METH_VARARGS},
+    {"snapshot_deletions", snapshot_deletions, METH_VARARGS},
+    {"snapshot_compact_log", snapshot_compact_log, METH_VARARGS},
+    {"schema_read", py_schema_read, METH_VARARGS},
+    {"schema_make", py_schema_make, METH_VARARGS},
+    {"stream_schema", py_stream_schema, METH_VARARGS},
+    {"stream_next", py_stream_next, METH_VARARGS},
+    {"array_share", py_array_share, METH_VARARGS},
+    {"array_length", py_array_length, METH_VARARGS},
     {"make_stream", py_make_stream, METH_VARARGS},
     {"to_values", py_to_values, METH_VARARGS},
     {0},

@@ -62,6 +62,8 @@ int py_to_result(PyObject *object, void *out);
 
 /* ---- arrow.c: the capsules of Arrow's PyCapsule interface ---- */
 
+enum { PY_MAX_DEPTH = 1000 }; /* of a schema */
+
 /* Each makes a capsule around an empty struct for the caller to fill. */
 PyObject *py_schema_new(struct ArrowSchema **schema);
 PyObject *py_array_new(struct ArrowArray **array);
@@ -71,7 +73,17 @@ int py_to_schema(PyObject *object, void *out);
 int py_to_array(PyObject *object, void *out);
 int py_to_stream(PyObject *object, void *out);
 
+PyObject *py_stream_new(struct ArrowArrayStream **stream);
 PyObject *py_make_stream(PyObject *module, PyObject *args);
+
+/* ---- describe.c: Arrow schemas as tuples and back, and more references to an array ---- */
+
+PyObject *py_schema_read(PyObject *module, PyObject *args);
+PyObject *py_schema_make(PyObject *module, PyObject *args);
+PyObject *py_stream_schema(PyObject *module, PyObject *args);
+PyObject *py_stream_next(PyObject *module, PyObject *args);
+PyObject *py_array_share(PyObject *module, PyObject *args);
+PyObject *py_array_length(PyObject *module, PyObject *args);
 
 /* ---- values.c ---- */
 
@@ -88,8 +100,31 @@ typedef struct {
 void py_list_release(py_list *list);
 #define PY_LIST __attribute__((cleanup(py_list_release))) py_list
 
+/* Each item is zeroed, and then given to `fill`. */
+int py_list_convert(PyObject *object, size_t item_size, int (*fill)(PyObject *, void *),
+                    py_list *list);
 /* Converters for "O&", each from a tuple of what its comment says. */
-int py_to_names(PyObject *object, void *out);      /* str */
-int py_to_pairs(PyObject *object, void *out);      /* (key, value) */
-int py_to_parameters(PyObject *object, void *out); /* (name, text or bytes or None, type) */
-int py_to_inputs(PyObject *object, void *out);     /* (name, stream or snapshot) */
+int py_to_names(PyObject *object, void *out);        /* str */
+int py_to_pairs(PyObject *object, void *out);        /* (key, value or None) */
+int py_to_parameters(PyObject *object, void *out);   /* (name, text or bytes or None, type) */
+int py_to_inputs(PyObject *object, void *out);       /* (name, stream or snapshot) */
+int py_to_expressions(PyObject *object, void *out);  /* (name, text, dialect) */
+int py_to_app_versions(PyObject *object, void *out); /* (app id, version, updated) */
+
+/* ---- write.c: the calls that change a table ---- */
+
+/* `options` points into the lists, and into the dict that it was read from. */
+typedef struct {
+    lochan_write_options options;
+    py_list partition_by, properties, columns, parameters, commit_info, app_versions;
+} py_write;
+
+void py_write_release(py_write *write);
+#define PY_WRITE __attribute__((cleanup(py_write_release))) py_write
+/* A converter for "O&", from a dict as _native.pyi describes it, or None. */
+int py_to_write(PyObject *object, void *out);
+
+PyObject *py_table_write(PyObject *module, PyObject *args);
+PyObject *py_table_create(PyObject *module, PyObject *args);
+PyObject *py_table_add_files(PyObject *module, PyObject *args);
+PyObject *py_table_alter(PyObject *module, PyObject *args);

@@ -81,6 +81,31 @@ LC_MUST_USE lc_status lc_api_parameters(lc_ctx *cx, lc_arena *arena, const lc_zo
                                         const lochan_parameter *given, size_t count,
                                         const lc_parameter **out);
 
+LC_MUST_USE lc_status lc_api_dialect(lc_ctx *cx, lochan_dialect given, lc_dialect *out);
+/* Parses a predicate, and gives a binder with its parameters. */
+LC_MUST_USE lc_status lc_api_predicate(lc_ctx *cx, lochan_result *call, const char *text,
+                                       lochan_dialect dialect, const lochan_parameter *parameters,
+                                       size_t parameter_count, const lc_syntax **out,
+                                       lc_binder *binder);
+/* Takes the stream, and reads it as the connection's settings say. */
+LC_MUST_USE lc_status lc_api_import(lc_ctx *cx, const lochan_result *call,
+                                    struct ArrowArrayStream *stream, bool unsigned_keeps_width,
+                                    lc_source **out);
+
+/* ---- The caller's lists and write options, which the results borrow from ---- */
+
+LC_MUST_USE lc_status lc_api_names(lc_ctx *cx, const char *const *names, size_t count,
+                                   lc_names *out);
+LC_MUST_USE lc_status lc_api_pairs(lc_ctx *cx, lc_arena *arena, const lochan_pair *pairs,
+                                   size_t count, lc_pairs *out);
+/* Sets on top of the command's defaults all that the options say, but for the base. */
+LC_MUST_USE lc_status lc_api_write_options(lc_ctx *cx, lochan_result *call,
+                                           const lochan_write_options *options, lc_write *out);
+/* Makes them the defaults of a command that is no plain write, and refuses those that only such a
+ * write takes. `defines` lets the name, description and properties pass. */
+LC_MUST_USE lc_status lc_api_change_options(lc_ctx *cx, lochan_result *call,
+                                            const lochan_write_options *options, bool defines);
+
 LC_MUST_USE lc_status lc_api_as_of(lc_ctx *cx, const lochan_as_of *given, lc_as_of *out);
 
 /* Both are blocks. */

@@ -2,6 +2,7 @@
 #include "api/call.h"
 #include "log/history.h"
 #include "log/summary.h"
+#include "table/deletion_list.h"
 #include "table/file_list.h"
 
 static lc_status choose_columns(lc_ctx *cx, lc_arena *arena, const lc_type *all,
@@ -34,13 +35,10 @@ static lc_status read_options(lc_ctx *cx, lochan_result *self, const lochan_scan
     if (!options.filter)
         return LC_OK;
     const lc_syntax *filter;
-    lc_binder binder = lc_planner_binder(&self->command.planner);
+    lc_binder binder;
+    TRY(lc_api_predicate(cx, self, options.filter, options.dialect, options.parameters,
+                         options.parameter_count, &filter, &binder));
     binder.schema = table;
-    binder.parameter_count = options.parameter_count;
-    TRY(lc_api_parameters(cx, &self->arena, binder.settings.zone, options.parameters,
-                          options.parameter_count, &binder.parameters));
-    TRY(lc_parse_expression(cx, &self->arena, lc_str_of(options.filter), LC_DIALECT_SPARK,
-                            &filter));
     return lc_bind_predicate(cx, &binder, filter, "the filter", &(*out)->predicate);
 }
 
@@ -121,6 +119,17 @@ lochan_status lochan_snapshot_add_actions(lochan_connection *connection,
         lc_api_begin_on(&call, connection, snapshot)
             ?: lc_snapshot_add_actions(&call.cx, snapshot->snapshot, flatten, &call.result->arena,
                                        &call.result->command.rows);
+    return lc_api_end(&call, status, result, error);
+}
+
+lochan_status lochan_snapshot_deletions(lochan_connection *connection,
+                                        const lochan_snapshot *snapshot, lochan_result **result,
+                                        lochan_error **error)
+{
+    lc_api_call call;
+    lc_status status =
+        lc_api_begin_on(&call, connection, snapshot)
+            ?: lc_deletion_list_open(&call.cx, snapshot->snapshot, &call.result->command.rows);
     return lc_api_end(&call, status, result, error);
 }
 

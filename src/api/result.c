@@ -33,6 +33,16 @@ const lochan_commit *lochan_result_commit(const lochan_result *result)
     return result->commit.location ? &result->commit : NULL;
 }
 
+const char *lochan_result_metrics(const lochan_result *result)
+{
+    return result->command.written.metrics;
+}
+
+uint64_t lochan_result_progress(const lochan_result *result)
+{
+    return atomic_load(&result->job.work_done);
+}
+
 const lochan_error *lochan_result_error(const lochan_result *result)
 {
     return result->failure;

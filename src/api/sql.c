@@ -2,6 +2,7 @@
 #include "api/call.h"
 #include "expr/cast.h"
 #include "session/transaction.h"
+#include "sql/statement/upkeep.h"
 #include "vector/arrow/arrow.h"
 
 static lc_status read_parameter(lc_ctx *cx, lc_arena *arena, const lc_zone *zone,
@@ -44,6 +45,35 @@ lc_status lc_api_parameters(lc_ctx *cx, lc_arena *arena, const lc_zone *zone,
     return LC_OK;
 }
 
+lc_status lc_api_dialect(lc_ctx *cx, lochan_dialect given, lc_dialect *out)
+{
+    if ((unsigned)given > LOCHAN_DIALECT_DELTALAKE)
+        return LC_FAIL(cx, INVALID_ARGUMENT, "%d is not a lochan_dialect", (int)given);
+    *out = given == LOCHAN_DIALECT_SPARK ? LC_DIALECT_SPARK : LC_DIALECT_DELTALAKE;
+    return LC_OK;
+}
+
+lc_status lc_api_predicate(lc_ctx *cx, lochan_result *call, const char *text,
+                           lochan_dialect dialect, const lochan_parameter *parameters,
+                           size_t parameter_count, const lc_syntax **out, lc_binder *binder)
+{
+    lc_dialect own;
+    TRY(lc_api_dialect(cx, dialect, &own));
+    *binder = lc_planner_binder(&call->command.planner);
+    binder->parameter_count = parameter_count;
+    TRY(lc_api_parameters(cx, &call->arena, binder->settings.zone, parameters, parameter_count,
+                          &binder->parameters));
+    return lc_parse_expression(cx, &call->arena, lc_str_of(text), own, out);
+}
+
+lc_status lc_api_import(lc_ctx *cx, const lochan_result *call, struct ArrowArrayStream *stream,
+                        bool unsigned_keeps_width, lc_source **out)
+{
+    const char *cuts = lc_pairs_get(&call->command.settings, "lochan.truncateNanoseconds");
+    lc_arrow_rules rules = {unsigned_keeps_width, cuts && strcmp(cuts, "true") == 0};
+    return lc_arrow_import(cx, stream, rules, out);
+}
+
 /* What the statements of one call share. A block. */
 typedef struct {
     lc_arena arena;
@@ -64,8 +94,8 @@ static void destroy_bindings(void *block)
     lc_arena_release(&self->arena);
 }
 
-static lc_status read_input(lc_ctx *cx, lc_arena *arena, const lochan_input *given,
-                            lc_named_input *out)
+static lc_status read_input(lc_ctx *cx, const lochan_result *call, lc_arena *arena,
+                            const lochan_input *given, lc_named_input *out)
 {
     if (!given->name || !given->stream == !given->snapshot)
         return LC_FAIL(cx, INVALID_ARGUMENT,
@@ -76,26 +106,58 @@ static lc_status read_input(lc_ctx *cx, lc_arena *arena, const lochan_input *giv
         return lc_arena_hold(cx, arena, given->snapshot);
     }
     TRY(LC_NEW(cx, arena, 1, &out->rows));
-    TRY_CTX(cx, lc_arrow_import(cx, given->stream, LC_UNSIGNED_WIDENS, &out->rows->source),
+    TRY_CTX(cx, lc_api_import(cx, call, given->stream, false, &out->rows->source),
             "the table \"%s\"", given->name);
     return LC_OK;
 }
 
-static lc_status read_bindings(lc_ctx *cx, const lc_zone *zone, const lochan_sql_options *given,
-                               bindings **out)
+static lc_status read_bindings(lc_ctx *cx, const lochan_result *call,
+                               const lochan_sql_options *options, bindings **out)
 {
-    lochan_sql_options options;
-    TRY(LC_READ_OPTIONS(cx, given, &options));
     TRY(LC_ALLOC_OBJECT(cx, destroy_bindings, out));
     bindings *self = *out;
-    TRY(lc_api_parameters(cx, &self->arena, zone, options.parameters, options.parameter_count,
-                          &self->parameters));
-    TRY(LC_NEW(cx, &self->arena, options.input_count, &self->inputs));
-    self->parameter_count = options.parameter_count;
-    self->input_count = options.input_count;
-    for (size_t i = 0; i < options.input_count; i++)
-        TRY(read_input(cx, &self->arena, &options.inputs[i], &self->inputs[i]));
+    TRY(lc_api_parameters(cx, &self->arena, call->environment.settings.zone, options->parameters,
+                          options->parameter_count, &self->parameters));
+    TRY(LC_NEW(cx, &self->arena, options->input_count, &self->inputs));
+    self->parameter_count = options->parameter_count;
+    self->input_count = options->input_count;
+    for (size_t i = 0; i < options->input_count; i++)
+        TRY(read_input(cx, call, &self->arena, &options->inputs[i], &self->inputs[i]));
     return LC_OK;
+}
+
+static lc_status read_expressions(lc_ctx *cx, lc_arena *arena, const lochan_sql_options *options,
+                                  lc_script *script)
+{
+    lc_fragment *fragments;
+    TRY(lc_api_dialect(cx, options->dialect, &script->dialect));
+    TRY(LC_NEW(cx, arena, options->expression_count, &fragments));
+    for (size_t i = 0; i < options->expression_count; i++) {
+        const lochan_expression *given = &options->expressions[i];
+        if (!given->name || !given->text)
+            return LC_FAIL(cx, INVALID_ARGUMENT, "an expression needs a name and a text");
+        TRY(lc_arena_copy(cx, arena, given->name, &fragments[i].name));
+        TRY(lc_arena_copy(cx, arena, given->text, &fragments[i].text));
+        TRY(lc_api_dialect(cx, given->dialect, &fragments[i].dialect));
+    }
+    script->fragments = fragments;
+    script->fragment_count = options->expression_count;
+    return LC_OK;
+}
+
+static lc_status read_write_options(lc_ctx *cx, lochan_result *call,
+                                    const lochan_write_options *given,
+                                    const lc_statement *statement, bool is_last)
+{
+    lochan_write_options options;
+    TRY(LC_READ_OPTIONS(cx, given, &options));
+    if (options.base)
+        return LC_FAIL(cx, INVALID_ARGUMENT, "a statement takes its base as an input");
+    if (options.app_version_count && !is_last) /* the others would pass for repeats of the first */
+        return LC_FAIL(cx, INVALID_ARGUMENT, "app versions are for a single statement");
+    const lc_upkeep_syntax *upkeep =
+        statement->kind == LC_STATEMENT_UPKEEP ? statement->syntax : NULL;
+    return lc_api_change_options(cx, call, &options, upkeep && upkeep->kind == LC_UPKEEP_CONVERT);
 }
 
 /* Those that a failure has left untaken. */
@@ -127,18 +189,29 @@ static lc_status list_texts(lc_ctx *cx, lc_arena *arena, const bindings *bound, 
     return LC_OK;
 }
 
+static lc_status prepare_script(lc_ctx *cx, lochan_result *call, const lochan_sql_options *options,
+                                lc_script *script, bindings **shared)
+{
+    TRY(read_expressions(cx, &call->arena, options, script));
+    if (!*shared && !lc_script_at_end(script))
+        TRY(read_bindings(cx, call, options, shared));
+    return *shared ? list_texts(cx, &call->arena, *shared, &script->texts) : LC_OK;
+}
+
 /* *found is false if the script has no more statements. */
-static lc_status run_next(lc_api_call *call, lc_script *script, const lochan_sql_options *options,
+static lc_status run_next(lc_api_call *call, lc_script *script, const lochan_sql_options *given,
                           bindings **shared, bool alone, bool *found)
 {
     lc_ctx *cx = &call->cx;
     lochan_result *self = call->result;
     const lc_statement *statement = NULL;
-    if (!*shared && !lc_script_at_end(script))
-        TRY(read_bindings(cx, self->environment.settings.zone, options, shared));
-    if (*shared)
-        TRY(list_texts(cx, &self->arena, *shared, &script->texts));
-    lc_status status = lc_script_next(cx, &self->arena, script, &statement);
+    lochan_sql_options options;
+    lc_status status = LC_READ_OPTIONS(cx, given, &options)
+                           ?: prepare_script(cx, self, &options, script, shared);
+    if (status) /* no statement could run under these options */
+        script->offset = script->text.size;
+    else
+        status = lc_script_next(cx, &self->arena, script, &statement);
     if (lc_script_at_end(script))
         script->offset = script->text.size;
     TRY(status);
@@ -146,6 +219,9 @@ static lc_status run_next(lc_api_call *call, lc_script *script, const lochan_sql
     if (!statement)
         return LC_OK;
 
+    if (options.write)
+        TRY(read_write_options(cx, self, options.write, statement,
+                               alone || script->offset == script->text.size));
     TRY(lc_arena_hold(cx, &self->arena, *shared));
     self->environment.parameters = (*shared)->parameters;
     self->environment.parameter_count = (*shared)->parameter_count;

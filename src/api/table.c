@@ -2,6 +2,7 @@
 #include "api/call.h"
 #include "log/action_writer.h"
 #include "log/checkpoint.h"
+#include "log/compaction.h"
 #include "vector/arrow/arrow.h"
 
 static void destroy_table(void *block)
@@ -110,23 +111,45 @@ static lc_status describe(lc_ctx *cx, const lc_definition *definition, char **ou
     return LC_OK;
 }
 
+static lc_status wrap_snapshot(lc_ctx *cx, lc_engine *engine, lc_snapshot *version,
+                               lochan_snapshot **out)
+{
+    SCOPED_BLOCK lochan_snapshot *self = NULL;
+    TRY(LC_ALLOC_OBJECT(cx, destroy_snapshot, &self));
+    self->engine = lc_retain(engine);
+    self->snapshot = lc_retain(version);
+    TRY(describe(cx, version->definition, &self->json));
+    *out = LC_MOVE(&self);
+    return LC_OK;
+}
+
+lochan_status lochan_result_snapshot(lochan_result *result, lochan_snapshot **snapshot,
+                                     lochan_error **error)
+{
+    lc_ctx cx;
+    lc_snapshot *after = result->command.written.snapshot;
+    lc_api_resume(&cx, result);
+    lc_status status = LC_REQUIRE(&cx, snapshot);
+    if (!status && after)
+        status = wrap_snapshot(&cx, result->session->engine, after, snapshot);
+    else if (!status)
+        *snapshot = NULL;
+    return lc_api_report(&cx, status, error);
+}
+
 static lc_status open_snapshot(lc_ctx *cx, lochan_table *table, const lochan_as_of *given,
                                lochan_snapshot **snapshot)
 {
     lc_as_of as_of;
-    SCOPED_BLOCK lochan_snapshot *self = NULL;
+    SCOPED_BLOCK lc_snapshot *version = NULL;
     TRY(LC_REQUIRE(cx, table));
     TRY(LC_REQUIRE(cx, snapshot));
     TRY(lc_api_as_of(cx, given, &as_of));
-    TRY(LC_ALLOC_OBJECT(cx, destroy_snapshot, &self));
-    self->engine = lc_retain(table->engine);
     if (as_of.kind == LC_AT_LATEST)
-        TRY(lc_table_refresh(cx, table, &self->snapshot));
-    if (!self->snapshot)
-        TRY(lc_snapshot_open(cx, table->store, table->place.location, as_of, &self->snapshot));
-    TRY(describe(cx, self->snapshot->definition, &self->json));
-    *snapshot = LC_MOVE(&self);
-    return LC_OK;
+        TRY(lc_table_refresh(cx, table, &version));
+    if (!version)
+        TRY(lc_snapshot_open(cx, table->store, table->place.location, as_of, &version));
+    return wrap_snapshot(cx, table->engine, version, snapshot);
 }
 
 lochan_status lochan_table_snapshot(lochan_connection *connection, lochan_table *table,
@@ -205,5 +228,15 @@ lochan_status lochan_snapshot_checkpoint(lochan_connection *connection,
     lc_api_call call;
     lc_status status = lc_api_begin_on(&call, connection, snapshot)
                            ?: lc_checkpoint_write(&call.cx, snapshot->snapshot, NULL);
+    return lc_api_end(&call, status, NULL, error);
+}
+
+lochan_status lochan_snapshot_compact_log(lochan_connection *connection,
+                                          const lochan_snapshot *snapshot, int64_t first,
+                                          int64_t last, lochan_error **error)
+{
+    lc_api_call call;
+    lc_status status = lc_api_begin_on(&call, connection, snapshot)
+                           ?: lc_compaction_write(&call.cx, snapshot->snapshot, first, last);
     return lc_api_end(&call, status, NULL, error);
 }

@@ -1,55 +1,8 @@
-/* write.c: writing Arrow streams and files to a table. */
+/* write.c: changing a table through its handle. */
 #include "api/call.h"
-#include "vector/arrow/arrow.h"
-
-static lc_status read_names(lc_ctx *cx, const char *const *names, size_t count, lc_names *out)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!names || !names[i])
-            return LC_FAIL(cx, INVALID_ARGUMENT, "a name in a list is NULL");
-    *out = (lc_names){(const char **)names, count, count};
-    return LC_OK;
-}
-
-static lc_status read_pairs(lc_ctx *cx, lc_arena *arena, const lochan_pair *pairs, size_t count,
-                            lc_pairs *out)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (!pairs || !pairs[i].key || !pairs[i].value)
-            return LC_FAIL(cx, INVALID_ARGUMENT, "a key or a value in a list is NULL");
-        TRY(LC_ARENA_PUSH(cx, arena, out, (lc_pair){pairs[i].key, pairs[i].value}));
-    }
-    return LC_OK;
-}
-
-static lc_status read_options(lc_ctx *cx, lochan_result *self, const lochan_write_options *given,
-                              lc_write *write)
-{
-    lochan_write_options options;
-    TRY(LC_READ_OPTIONS(cx, given, &options));
-    if ((unsigned)options.schema_mode > LOCHAN_SCHEMA_OVERWRITE)
-        return LC_FAIL(cx, INVALID_ARGUMENT, "%d is not a lochan_schema_mode",
-                       (int)options.schema_mode);
-    *write = self->command.defaults;
-    write->schema_mode = (lc_schema_mode)options.schema_mode;
-    write->has_partition_columns = options.partition_by != NULL;
-    write->name = options.name;
-    write->description = options.description;
-    write->settings.files.codec = options.compression ?: write->settings.files.codec;
-    write->settings.files.codec_level = options.compression_level;
-    write->settings.files.target_file_size = options.target_file_size;
-    write->settings.files.row_group_rows = options.row_group_rows;
-    write->settings.user_metadata = options.user_metadata ?: write->settings.user_metadata;
-    write->merge_schema_flag = options.merge_schema_hint ?: "LOCHAN_SCHEMA_MERGE";
-    write->overwrite_schema_flag = options.overwrite_schema_hint ?: "LOCHAN_SCHEMA_OVERWRITE";
-    TRY(lc_write_mode_parse(cx, options.mode ?: "append", &write->mode));
-    TRY(read_names(cx, options.partition_by, options.partition_by_count,
-                   &write->partition_columns));
-    TRY(read_names(cx, options.bloom_filter_columns, options.bloom_filter_column_count,
-                   &write->settings.files.bloom_columns));
-    return read_pairs(cx, &self->arena, options.properties, options.property_count,
-                      &write->properties);
-}
+#include "command/amend.h"
+#include "command/register.h"
+#include "log/schema.h"
 
 /* One write in the making. */
 typedef struct {
@@ -64,12 +17,31 @@ static void target_release(target *self)
     lc_catalog_release(&self->catalog);
 }
 
-static lc_status aim(lc_ctx *cx, lochan_result *self, lochan_table *table,
-                     const lochan_write_options *options, target *out)
+static lc_status check_base(lc_ctx *cx, lochan_result *self, const lochan_table *table,
+                            const lochan_snapshot *base)
 {
+    if (strcmp(base->snapshot->location, table->place.location) != 0)
+        return LC_FAIL(cx, INVALID_ARGUMENT, "the base is a version of \"%s\", not of \"%s\"",
+                       base->snapshot->location, table->place.location);
+    return lc_arena_hold(cx, &self->arena, base);
+}
+
+/* Leaves the snapshot NULL unless the caller gave a base. */
+static lc_status aim(lc_ctx *cx, lochan_result *self, lochan_table *table,
+                     const lochan_write_options *given, const char *default_mode, target *out)
+{
+    lochan_write_options options;
     TRY(LC_REQUIRE(cx, table));
     TRY(lc_arena_hold(cx, &self->arena, table));
-    TRY(read_options(cx, self, options, &out->write));
+    TRY(LC_READ_OPTIONS(cx, given, &options));
+    options.mode = options.mode ?: default_mode;
+    TRY(lc_api_write_options(cx, self, &options, &out->write));
+    if (options.base) {
+        TRY(check_base(cx, self, table, options.base));
+        out->write.snapshot = lc_retain(options.base->snapshot);
+        out->write.read_snapshot = true;
+    }
+    self->environment.store = table->store;
     out->catalog = (lc_catalog){table->store, table->warehouse};
     out->place = table->place;
     out->place.catalog = table->warehouse ? &out->catalog : NULL;
@@ -81,15 +53,13 @@ static lc_status write_stream(lc_ctx *cx, lochan_result *self, lochan_table *tab
 {
     SCOPED(target) to = {0};
     SCOPED_BLOCK lc_source *source = NULL;
-    TRY(aim(cx, self, table, options, &to));
-    self->environment.store = table->store;
-    to.write.snapshot = lc_table_latest(table);
+    TRY(aim(cx, self, table, options, "append", &to));
+    to.write.snapshot = to.write.snapshot ?: lc_table_latest(table);
     if (!to.write.snapshot)
         TRY(lc_table_refresh(cx, table, &to.write.snapshot));
     /* Where the table's types decide, an unsigned value need only fit those. */
     bool defines_types = !to.write.snapshot || to.write.schema_mode == LC_SCHEMA_OVERWRITE;
-    TRY(lc_arrow_import(cx, rows, defines_types ? LC_UNSIGNED_KEEPS_WIDTH : LC_UNSIGNED_WIDENS,
-                        &source));
+    TRY(lc_api_import(cx, self, rows, defines_types, &source));
     to.write.source = source;
     TRY(lc_command_write(cx, &self->command, &to.place, &to.write));
     lc_table_remember(table, self->command.written.snapshot);
@@ -115,12 +85,13 @@ static lc_status load_files(lc_ctx *cx, lochan_result *self, lochan_table *table
 {
     SCOPED(target) to = {0};
     lochan_load_options options;
-    TRY(aim(cx, self, table, write_options, &to));
+    TRY(aim(cx, self, table, write_options, "append", &to));
     TRY(LC_READ_OPTIONS(cx, given, &options));
     lc_load load = {.schema = options.schema};
-    TRY(read_names(cx, paths, path_count, &load.paths));
-    TRY(read_pairs(cx, &self->arena, options.options, options.option_count, &load.options));
-    TRY(lc_table_refresh(cx, table, &to.write.snapshot));
+    TRY(lc_api_names(cx, paths, path_count, &load.paths));
+    TRY(lc_api_pairs(cx, &self->arena, options.options, options.option_count, &load.options));
+    if (!to.write.snapshot)
+        TRY(lc_table_refresh(cx, table, &to.write.snapshot));
     TRY(lc_command_load(cx, &self->command, &to.place, &load, &to.write));
     lc_table_remember(table, self->command.written.snapshot);
     return LC_OK;
@@ -136,5 +107,135 @@ lochan_status lochan_table_load(lochan_connection *connection, lochan_table *tab
     lc_status status =
         lc_api_begin(&call, connection)
             ?: load_files(&call.cx, call.result, table, paths, path_count, load, options);
+    return lc_api_end(&call, status, result, error);
+}
+
+static lc_status read_schema(lc_ctx *cx, lochan_result *self, const char *schema,
+                             const lc_type **out)
+{
+    TRY(LC_REQUIRE(cx, schema));
+    lc_status status = lc_schema_from_json(cx, &self->arena, lc_str_of(schema), out);
+    if (status != LC_CORRUPT)
+        return status;
+    lc_error cause = cx->error;
+    return LC_FAIL(cx, INVALID_ARGUMENT, "%s", cause.message);
+}
+
+static lc_status create_table(lc_ctx *cx, lochan_result *self, lochan_table *table,
+                              const char *schema, const lochan_write_options *options)
+{
+    SCOPED(target) to = {0};
+    TRY(aim(cx, self, table, options, "error", &to));
+    TRY(read_schema(cx, self, schema, &to.write.schema));
+    if (to.write.mode == LC_WRITE_APPEND || to.write.schema_mode || to.write.replace_where)
+        return LC_FAIL(cx, INVALID_ARGUMENT,
+                       "a table is not created with the mode append, a schema mode or a predicate");
+    to.write.replace = to.write.mode == LC_WRITE_OVERWRITE;
+    to.write.operation = to.write.replace ? "CREATE OR REPLACE TABLE" : "CREATE TABLE";
+    TRY(lc_command_write(cx, &self->command, &to.place, &to.write));
+    lc_table_remember(table, self->command.written.snapshot);
+    return LC_OK;
+}
+
+lochan_status lochan_table_create(lochan_connection *connection, lochan_table *table,
+                                  const char *schema, const lochan_write_options *options,
+                                  lochan_result **result, lochan_error **error)
+{
+    lc_api_call call;
+    lc_status status = lc_api_begin(&call, connection)
+                           ?: create_table(&call.cx, call.result, table, schema, options);
+    return lc_api_end(&call, status, result, error);
+}
+
+static lc_status read_file(lc_ctx *cx, lc_arena *arena, const lochan_data_file *file,
+                           lc_foreign_file *out)
+{
+    TRY(LC_REQUIRE(cx, file->path));
+    *out = (lc_foreign_file){file->path, file->size, file->modified, file->statistics};
+    for (size_t i = 0; i < file->partition_value_count; i++) {
+        const lochan_pair *value = &file->partition_values[i];
+        TRY(LC_REQUIRE(cx, value->key));
+        TRY(LC_ARENA_PUSH(cx, arena, &out->partition_values, (lc_pair){value->key, value->value}));
+    }
+    return LC_OK;
+}
+
+static lc_status add_files(lc_ctx *cx, lochan_result *self, lochan_table *table, const char *schema,
+                           const lochan_data_file *given, size_t count,
+                           const lochan_write_options *options)
+{
+    SCOPED(target) to = {0};
+    lc_foreign_files files = {.count = count};
+    TRY(aim(cx, self, table, options, "append", &to));
+    TRY(read_schema(cx, self, schema, &to.write.schema));
+    TRY(LC_NEW(cx, &self->arena, count, &files.items));
+    for (size_t i = 0; i < count; i++)
+        TRY(read_file(cx, &self->arena, &given[i], &files.items[i]));
+    if (!to.write.snapshot)
+        TRY(lc_table_refresh(cx, table, &to.write.snapshot));
+    TRY(lc_command_register(cx, &self->command, &to.place, &to.write, &files));
+    lc_table_remember(table, self->command.written.snapshot);
+    return LC_OK;
+}
+
+lochan_status lochan_table_add_files(lochan_connection *connection, lochan_table *table,
+                                     const char *schema, const lochan_data_file *files,
+                                     size_t file_count, const lochan_write_options *options,
+                                     lochan_result **result, lochan_error **error)
+{
+    lc_api_call call;
+    lc_status status =
+        lc_api_begin(&call, connection)
+            ?: add_files(&call.cx, call.result, table, schema, files, file_count, options);
+    return lc_api_end(&call, status, result, error);
+}
+
+/* The name by which a command finds the table, or its base. */
+static lc_status name_target(lc_ctx *cx, lochan_result *self, const lochan_table *table,
+                             const lochan_snapshot *base, lc_names *out)
+{
+    if (!base) {
+        TRY(LC_ARENA_PUSH(cx, &self->arena, out, "delta"));
+        return LC_ARENA_PUSH(cx, &self->arena, out, table->place.location);
+    }
+    lc_named_input *input;
+    TRY(check_base(cx, self, table, base));
+    TRY(LC_NEW(cx, &self->arena, 1, &input));
+    *input = (lc_named_input){"base", .snapshot = base->snapshot};
+    self->environment.inputs = input;
+    self->environment.input_count = 1;
+    return LC_ARENA_PUSH(cx, &self->arena, out, input->name);
+}
+
+static lc_status alter_table(lc_ctx *cx, lochan_result *self, lochan_table *table,
+                             const lochan_alter_options *given,
+                             const lochan_write_options *write_options)
+{
+    lochan_alter_options changes;
+    lochan_write_options options;
+    lc_names name = {0};
+    TRY(LC_REQUIRE(cx, table));
+    TRY(lc_arena_hold(cx, &self->arena, table));
+    TRY(LC_READ_OPTIONS(cx, given, &changes));
+    TRY(LC_READ_OPTIONS(cx, write_options, &options));
+    TRY(lc_api_change_options(cx, self, &options, false));
+    self->environment.store = table->store;
+    TRY(name_target(cx, self, table, options.base, &name));
+    lc_amendment amendment = {changes.name, changes.description, .column = changes.column};
+    if (changes.add_columns)
+        TRY(read_schema(cx, self, changes.add_columns, &amendment.more_columns));
+    TRY(lc_api_pairs(cx, &self->arena, changes.column_metadata, changes.column_metadata_count,
+                     &amendment.column_metadata));
+    return lc_command_amend(cx, &self->command, &name, &amendment);
+}
+
+lochan_status lochan_table_alter(lochan_connection *connection, lochan_table *table,
+                                 const lochan_alter_options *changes,
+                                 const lochan_write_options *options, lochan_result **result,
+                                 lochan_error **error)
+{
+    lc_api_call call;
+    lc_status status = lc_api_begin(&call, connection)
+                           ?: alter_table(&call.cx, call.result, table, changes, options);
     return lc_api_end(&call, status, result, error);
 }

@@ -35,7 +35,7 @@ static const rule rules[] = {
     {"& | ^", "ii"},
     {"<<", "ii", "shiftleft(bigint(a), " AS_INT("b") ")"},
     {">>", "ii", "shiftright(bigint(a), " AS_INT("b") ")"},
-    {"||", "aa"},
+    {"||", "aa", "CASE WHEN a IS NULL THEN b WHEN b IS NULL THEN a ELSE a || b END"},
     {"||", "ss"},
     {"like ilike", "s+"},
     {"rlike regexp_like", "ss"},

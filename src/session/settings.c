@@ -67,6 +67,7 @@ static const struct {
     {"spark.databricks.delta.autoCompact.enabled", NULL, check_flag},
     {"spark.databricks.delta.autoCompact.minNumFiles", NULL, check_count},
     {"spark.databricks.delta.autoCompact.maxFileSize", NULL, check_count},
+    {"lochan.truncateNanoseconds", "false", check_flag},
     {LC_RERUNS_SETTING, "200", check_count},
     {LC_TXN_APP_ID_SETTING},
     {LC_TXN_VERSION_SETTING, NULL, check_count},

@@ -252,7 +252,7 @@ static lc_status through_arrow(exporter *self, lc_batches *out)
     fixture *f = self->f;
     struct ArrowArrayStream stream = {exporter_schema, exporter_next, NULL, exporter_release, self};
     SCOPED_BLOCK lc_source *source = NULL;
-    OK(lc_arrow_import(f->cx, &stream, LC_UNSIGNED_WIDENS, &source));
+    OK(lc_arrow_import(f->cx, &stream, (lc_arrow_rules){0}, &source));
     assert_true(lc_type_equal(source->schema, self->schema));
     OK(lc_arena_hold(f->cx, &f->arena, source));
     return lc_source_collect(f->cx, source, out);

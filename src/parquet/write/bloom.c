@@ -1,16 +1,22 @@
 /* bloom.c: sizes are powers of two, which some readers require. */
 #include "parquet/write/bloom.h"
 
+#include <math.h>
 #include <xxhash.h>
 
 #include "parquet/write/values.h"
 
 enum { WORDS_PER_BLOCK = 8, BITS_PER_VALUE = 11, LARGEST = 8 << 20 };
 
-lc_status lc_pq_bloom_make(lc_ctx *cx, size_t count, lc_pq_bloom *out)
+lc_status lc_pq_bloom_make(lc_ctx *cx, const lc_pq_written_leaf *leaf, size_t count,
+                           lc_pq_bloom *out)
 {
+    double error = leaf->tuning.bloom_error;
+    double bits =
+        error > 0 ? -WORDS_PER_BLOCK / log1p(-pow(error, 1.0 / WORDS_PER_BLOCK)) : BITS_PER_VALUE;
+    bits *= (double)(leaf->tuning.bloom_values ?: count);
     out->size = LC_PQ_BLOOM_BLOCK_SIZE;
-    while (out->size < LARGEST && 8 * out->size < BITS_PER_VALUE * count)
+    while (out->size < LARGEST && 8 * (double)out->size < bits)
         out->size *= 2;
     return LC_ALLOC_ZEROED(cx, out->size / sizeof *out->words, &out->words);
 }

@@ -81,6 +81,8 @@ static lc_status plan_page(lc_ctx *cx, chunk_writer *w, page_plan *plan)
 {
     lc_pq_encoder *encoder = w->encoder;
     size_t limit = encoder->compressor.codec == LC_CODEC_ZSTD ? LARGE_PAGE_SIZE : PAGE_SIZE;
+    size_t most = w->leaf->limits.page_bytes ?: limit + limit / 2;
+    limit = LC_MIN(limit, most);
     *plan = (page_plan){w->next};
     lc_pq_levels_clear(&encoder->levels);
     while (w->next.batch < w->batches->count && plan->rows < encoder->page_rows) {
@@ -90,7 +92,7 @@ static lc_status plan_page(lc_ctx *cx, chunk_writer *w, page_plan *plan)
             rows.count = LC_MAX(rows.count / (size / limit + 1), 1);
             size = size_of_rows(w, rows);
         }
-        if (plan->rows > 0 && plan->size + size > limit + limit / 2)
+        if (plan->rows > 0 && plan->size + size > most)
             break;
         TRY(lc_pq_levels_add(cx, &encoder->levels, w->leaf, rows));
         advance(w, &w->next, rows.count);
@@ -241,7 +243,7 @@ static tally tally_at(const chunk_writer *w, size_t depth)
 
 static lc_status make_bloom(lc_ctx *cx, chunk_writer *w, size_t value_count)
 {
-    TRY(lc_pq_bloom_make(cx, w->dictionary.values ? w->dictionary.count : value_count,
+    TRY(lc_pq_bloom_make(cx, w->leaf, w->dictionary.values ? w->dictionary.count : value_count,
                          &w->chunk->bloom));
     SCOPED_BLOCK uint32_t *words = w->chunk->bloom.words;
     return lc_arena_hold(cx, &w->pages->arena, words);
@@ -267,7 +269,7 @@ lc_status lc_pq_chunk_encode(lc_ctx *cx, lc_pq_encoder *encoder, const lc_pq_wri
     lc_pq_compressor_restart(&encoder->compressor);
     while (w.next.batch < batches->count)
         TRY(write_data_page(cx, &w));
-    if (leaf->has_bloom)
+    if (leaf->has_bloom && leaf->tuning.bloom_error <= 0 && !leaf->tuning.bloom_values)
         lc_pq_bloom_shrink(&out->bloom);
 
     out->size = pages->size - w.start;

@@ -156,7 +156,8 @@ lc_status lc_pq_dictionary_build(lc_ctx *cx, const lc_pq_written_leaf *leaf,
                                  const lc_batches *batches, size_t value_count,
                                  lc_pq_dictionary *out)
 {
-    if (leaf->physical == LC_PQ_BOOLEAN || value_count < FEWEST_VALUES)
+    if (leaf->physical == LC_PQ_BOOLEAN || value_count < FEWEST_VALUES ||
+        leaf->tuning.dictionary < 0)
         return LC_OK;
     SCOPED(coder) c = {leaf, batches, lc_pq_interner_make(leaf, value_count), .total = value_count};
     TRY(LC_ALLOC(cx, value_count, &c.codes));
@@ -173,7 +174,8 @@ lc_status lc_pq_dictionary_build(lc_ctx *cx, const lc_pq_written_leaf *leaf,
                 return LC_OK;
         }
     }
-    if (pays(&c, (double)c.interner.count))
+    if (pays(&c, (double)c.interner.count) &&
+        plain_size(&c) <= (leaf->limits.dictionary_bytes ?: SIZE_MAX))
         *out = (lc_pq_dictionary){LC_MOVE(&c.interner.values.items), c.interner.count,
                                   plain_size(&c), LC_MOVE(&c.codes)};
     return LC_OK;

@@ -190,7 +190,7 @@ static bool can_copy(const lc_parquet_donor *donor, size_t group, size_t index)
            meta->data_page_offset - start < meta->total_compressed_size &&
            meta->total_uncompressed_size >= 0 && meta->total_uncompressed_size < INT64_C(1) << 40 &&
            (leaf->max_repetition ? meta->num_values >= rows : meta->num_values == rows) &&
-           (!leaf->has_bloom || has_bloom(donor, meta));
+           !leaf->is_tuned && (!leaf->has_bloom || has_bloom(donor, meta));
 }
 
 lc_parquet_offer lc_parquet_donor_offer(const lc_parquet_donor *donor, size_t group, size_t column)

@@ -116,11 +116,13 @@ static lc_status describe_values(lc_ctx *cx, lc_arena *arena, const lc_pq_writte
                                  const lc_pq_encoded_chunk *encoded, lc_pq_statistics *out)
 {
     *out = (lc_pq_statistics){.null_count = encoded->null_count, .has_null_count = true};
-    if (!encoded->extremes.has_values || encoded->extremes.has_nan)
+    if (!encoded->extremes.has_values || encoded->extremes.has_nan ||
+        leaf->tuning.bounds == LC_NO_BOUNDS)
         return LC_OK;
     out->has_nan_count = lc_is_floating(leaf->field->type);
     lc_pq_stored_bounds bounds;
-    TRY(lc_pq_extremes_store(cx, arena, leaf, &encoded->extremes, BOUND_SIZE, &bounds));
+    TRY(lc_pq_extremes_store(cx, arena, leaf, &encoded->extremes,
+                             leaf->limits.bound_bytes ?: BOUND_SIZE, &bounds));
     if (!bounds.max.data)
         return LC_OK;
     out->min_value = bounds.min;

@@ -87,13 +87,35 @@ static void describe_leaf(lc_pq_schema_element *element, const lc_type *type)
     }
 }
 
-static bool wants_bloom(const schema_walk *walk)
+static bool is_inside(const schema_walk *walk, const lc_field *field)
 {
-    for (size_t i = 0; i < walk->options->bloom_field_count; i++)
-        for (size_t depth = 0; depth < walk->depth; depth++)
-            if (walk->options->bloom_fields[i] == walk->steps[depth].field)
-                return true;
+    for (size_t depth = 0; depth < walk->depth; depth++)
+        if (walk->steps[depth].field == field)
+            return true;
     return false;
+}
+
+static void tune(const schema_walk *walk, lc_pq_written_leaf *leaf)
+{
+    const lc_parquet_write_options *options = walk->options;
+    lc_column_tuning *own = &leaf->tuning;
+    leaf->limits = options->tuning;
+    for (size_t i = 0; i < options->bloom_field_count; i++)
+        own->bloom |= is_inside(walk, options->bloom_fields[i]);
+    for (size_t i = 0; i < options->tuning.column_count; i++) {
+        const lc_column_tuning *given = &options->tuning.columns[i];
+        if (given->field && !is_inside(walk, given->field))
+            continue;
+        own->dictionary = given->dictionary ?: own->dictionary;
+        own->bloom = given->bloom ?: own->bloom;
+        own->bounds = given->bounds ?: own->bounds;
+        own->bloom_error = given->bloom_error > 0 ? given->bloom_error : own->bloom_error;
+        own->bloom_values = given->bloom_values ?: own->bloom_values;
+        leaf->is_tuned = true;
+    }
+    leaf->has_bloom = own->bloom > 0 && leaf->physical != LC_PQ_BOOLEAN;
+    leaf->is_tuned |= options->page_rows || leaf->limits.page_bytes ||
+                      leaf->limits.dictionary_bytes || leaf->limits.bound_bytes;
 }
 
 /* The repeated group between an array or map and its children; NULL for other types. */
@@ -154,9 +176,9 @@ static lc_status add_leaf(lc_ctx *cx, schema_walk *walk, const lc_field *field,
         .layout = storage[element.type].layout,
         .width = storage[element.type].width,
         .plain_size = storage[element.type].plain_size + (size_t)element.type_length,
-        .has_bloom = element.type != LC_PQ_BOOLEAN && wants_bloom(walk),
         .summary_depth = walk->summary_depth,
     };
+    tune(walk, &leaf);
     walk->summary_depth = 0;
     TRY(trace_leaf(cx, walk, &leaf));
     TRY(LC_ARENA_PUSH(cx, walk->arena, &walk->layout->leaves, leaf));

@@ -22,7 +22,9 @@ typedef struct {
     lc_layout layout;  /* of its values as they are encoded: LC_AS_I8 only for booleans */
     size_t width;      /* of one value in that layout */
     size_t plain_size; /* of one in the file; for text, of its length alone */
-    bool has_bloom;
+    bool has_bloom, is_tuned;
+    lc_parquet_tuning limits;
+    lc_column_tuning tuning;
     /* In the first leaf of each column of the summary: the steps that lead to that column. */
     size_t summary_depth;
 } lc_pq_written_leaf;

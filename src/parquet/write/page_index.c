@@ -22,9 +22,11 @@ lc_status lc_pq_page_index_add(lc_ctx *cx, lc_arena *arena, lc_pq_page_index *in
 {
     TRY(LC_ARENA_PUSH(cx, arena, &index->offsets.page_locations, location));
     lc_pq_stored_bounds stored = {LC_STR(""), LC_STR("")};
+    size_t most = LC_MIN(leaf->limits.bound_bytes ?: BOUND_SIZE, (size_t)BOUND_SIZE);
     if (extremes->has_values)
-        TRY(lc_pq_extremes_store(cx, arena, leaf, extremes, BOUND_SIZE, &stored));
-    index->is_unbounded |= extremes->has_nan || !stored.max.data;
+        TRY(lc_pq_extremes_store(cx, arena, leaf, extremes, most, &stored));
+    index->is_unbounded |=
+        extremes->has_nan || !stored.max.data || leaf->tuning.bounds > LC_BOUNDS_OF_PAGES;
     if (index->is_unbounded)
         return LC_OK;
 

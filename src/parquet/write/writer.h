@@ -23,6 +23,30 @@ LC_MUST_USE lc_status lc_codec_parse(lc_ctx *cx, const char *name, lc_codec *out
 /* What goes before ".parquet" in a file's name: ".snappy", or "" for none. */
 const char *lc_codec_suffix(lc_codec codec);
 
+typedef enum {
+    LC_BOUNDS_UNSAID,
+    LC_BOUNDS_OF_PAGES,
+    LC_BOUNDS_OF_CHUNKS,
+    LC_NO_BOUNDS
+} lc_bounds_kept;
+
+/* How the leaves of a field are written. Zero leaves a matter open. */
+typedef struct {
+    const char *name;      /* for whoever finds the field */
+    const lc_field *field; /* of the schema, at any depth; NULL for every leaf */
+    int dictionary, bloom; /* 1 for yes, -1 for no */
+    lc_bounds_kept bounds;
+    double bloom_error; /* the share of absent values that may pass */
+    size_t bloom_values;
+} lc_column_tuning;
+
+/* What only a caller who insists sets. A leaf that any of it applies to is never copied. */
+typedef struct {
+    size_t page_bytes, dictionary_bytes, bound_bytes; /* the most in each */
+    const lc_column_tuning *columns;                  /* a later one overrides an earlier */
+    size_t column_count;
+} lc_parquet_tuning;
+
 /* Zero asks for the default throughout. */
 typedef struct {
     lc_codec codec;
@@ -40,6 +64,7 @@ typedef struct {
     /* Leaves the VARIANT annotation off, which readers from before it fail on. For files whose
      * types are recorded elsewhere. */
     bool bare_variants;
+    lc_parquet_tuning tuning;
 } lc_parquet_write_options;
 
 enum { LC_PARQUET_BOUND_SIZE = 1024 };

@@ -11,7 +11,8 @@ typedef struct {
     int codec_level;
     uint64_t target_file_size; /* delta.targetFileSize; 128 MB */
     lc_names bloom_columns;    /* lochan.bloomFilterColumns; none */
-    size_t row_group_rows;
+    size_t row_group_rows, page_rows;
+    lc_parquet_tuning tuning; /* its columns go by their names */
 } lc_file_options;
 
 typedef enum {

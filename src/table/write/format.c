@@ -200,6 +200,31 @@ static lc_status choose_bloom_fields(lc_ctx *cx, lc_arena *arena, const lc_files
     return LC_OK;
 }
 
+static lc_status find_tuned_fields(lc_ctx *cx, lc_arena *arena, const lc_files_spec *spec,
+                                   lc_file_format *format)
+{
+    const lc_definition *definition = spec->definition;
+    LC_LIST(lc_column_tuning) found = {0};
+    for (size_t i = 0; i < spec->options.tuning.column_count; i++) {
+        lc_column_tuning column = spec->options.tuning.columns[i];
+        const char *name;
+        TRY(lc_arena_copy(cx, arena, column.name, &name));
+        if (name)
+            column.field =
+                find_field(definition->schema, definition->physical, format->schema, (char *)name);
+        if (!name || column.field)
+            TRY(LC_ARENA_PUSH(cx, arena, &found, column));
+        else if (column.bloom > 0)
+            return refuse_bloom_column(cx, definition, name);
+        else if (lc_type_find(definition->schema, name) < 0) /* else it is in no file */
+            return LC_FAIL(cx, INVALID_OPTION, "there is no column \"%s\" to set options for",
+                           name);
+    }
+    format->parquet.tuning.columns = found.items;
+    format->parquet.tuning.column_count = found.count;
+    return LC_OK;
+}
+
 /* ---- Codec and size. A property that another engine set to what we cannot do is only advice. */
 
 static lc_status choose_codec(lc_ctx *cx, const lc_files_spec *spec, bool is_strict,
@@ -256,10 +281,13 @@ static lc_status settle(lc_ctx *cx, lc_arena *arena, const lc_files_spec *spec, 
                             .kind = spec->kind,
                             .parquet = {.level = spec->options.codec_level,
                                         .row_group_rows = spec->options.row_group_rows,
-                                        .bare_variants = true}};
+                                        .page_rows = spec->options.page_rows,
+                                        .bare_variants = true,
+                                        .tuning = spec->options.tuning}};
     TRY(choose_columns(cx, arena, out));
     TRY(choose_codec(cx, spec, is_strict, out));
     TRY(choose_size(cx, spec, is_strict, &out->target_size));
+    TRY(find_tuned_fields(cx, arena, spec, out));
     return choose_bloom_fields(cx, arena, spec, is_strict, out);
 }
 

@@ -9,16 +9,17 @@ LC_ERROR_CLASS(ARROW_STREAM_FAILED, "38000", LC_IO)
 LC_ERROR_CLASS(ARROW_VALUE_DOES_NOT_FIT, "22003", LC_BAD_DATA)
 LC_ERROR_CLASS(UNSUPPORTED_ARROWTYPE, "0A000", LC_UNSUPPORTED)
 
-/* What becomes of unsigned integers, which Spark lacks. */
-typedef enum {
-    LC_UNSIGNED_WIDENS,      /* the next larger type, so every value fits */
-    LC_UNSIGNED_KEEPS_WIDTH, /* as the deltalake package has it; a value may not fit */
-} lc_unsigned_rule;
+/* What becomes of the types that Spark lacks. */
+typedef struct {
+    /* As the deltalake package has it, so a value may not fit. Otherwise: the next larger type. */
+    bool unsigned_keeps_width;
+    bool cuts_nanoseconds; /* down to the microsecond */
+} lc_arrow_rules;
 
 /* Takes the stream, also on failure. The source owns its schema, and checks each array as it reads
- * it. Nothing is rounded: a nanosecond or a number that does not fit is an error. */
+ * it. A number that does not fit is an error, and by default so is a nanosecond. */
 LC_MUST_USE lc_status lc_arrow_import(lc_ctx *cx, struct ArrowArrayStream *stream,
-                                      lc_unsigned_rule rule, lc_source **out);
+                                      lc_arrow_rules rules, lc_source **out);
 
 /* What these make borrows nothing, may outlive the engine, and is off the memory budget. */
 LC_MUST_USE lc_status lc_arrow_export_schema(lc_ctx *cx, const lc_type *schema,

@@ -28,6 +28,7 @@ typedef struct lc_arrow_column {
     lc_arrow_encoding encoding;
     size_t width;             /* the bytes of a value or an offset, or a fixed size */
     int64_t multiply, divide; /* to the type's unit */
+    bool rounds_down;         /* a remainder of that division is no error */
     size_t child_count;
     struct lc_arrow_column *children;
     struct lc_arrow_column *dictionary; /* if set, the encoding above is that of the codes */
@@ -35,7 +36,7 @@ typedef struct lc_arrow_column {
 } lc_arrow_column;
 
 LC_MUST_USE lc_status lc_arrow_read_schema(lc_ctx *cx, lc_arena *arena,
-                                           const struct ArrowSchema *schema, lc_unsigned_rule rule,
+                                           const struct ArrowSchema *schema, lc_arrow_rules rules,
                                            lc_arrow_column *out, size_t *dictionaries);
 
 /* One array of the stream. Vectors that point into it retain `owner`, the block that holds it. */

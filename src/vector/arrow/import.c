@@ -131,7 +131,7 @@ static void destroy_source(void *block)
     lc_arena_release(&self->arena);
 }
 
-lc_status lc_arrow_import(lc_ctx *cx, struct ArrowArrayStream *stream, lc_unsigned_rule rule,
+lc_status lc_arrow_import(lc_ctx *cx, struct ArrowArrayStream *stream, lc_arrow_rules rules,
                           lc_source **out)
 {
     if (!stream || !stream->release)
@@ -148,8 +148,8 @@ lc_status lc_arrow_import(lc_ctx *cx, struct ArrowArrayStream *stream, lc_unsign
     int code = self->stream.get_schema(&self->stream, &schema);
     if (code)
         return stream_failed(cx, &self->stream, code);
-    lc_status status =
-        lc_arrow_read_schema(cx, &self->arena, &schema, rule, &self->root, &self->dictionary_count);
+    lc_status status = lc_arrow_read_schema(cx, &self->arena, &schema, rules, &self->root,
+                                            &self->dictionary_count);
     if (schema.release)
         schema.release(&schema);
     TRY(status);

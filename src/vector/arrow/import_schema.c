@@ -5,7 +5,7 @@
 
 typedef struct {
     lc_arena *arena;
-    lc_unsigned_rule rule;
+    lc_arrow_rules rules;
     size_t dictionaries;
 } reader;
 
@@ -119,7 +119,8 @@ static lc_status read_format(lc_ctx *cx, const reader *self, const char *format,
         column->width = formats[i].width;
         column->multiply = LC_MAX(formats[i].multiply, 1);
         column->divide = LC_MAX(formats[i].divide, 1);
-        if (column->encoding == LC_ARROW_UNSIGNED && self->rule == LC_UNSIGNED_WIDENS)
+        column->rounds_down = column->divide == 1000 && self->rules.cuts_nanoseconds;
+        if (column->encoding == LC_ARROW_UNSIGNED && !self->rules.unsigned_keeps_width)
             column->type =
                 column->width == 8 ? lc_decimal_type(20, 0) : LC_TYPE(formats[i].kind + 1);
         if (!has_parameter || read_parameter(format + size, column))
@@ -264,9 +265,9 @@ static lc_status read_field(lc_ctx *cx, reader *self, const struct ArrowSchema *
 }
 
 lc_status lc_arrow_read_schema(lc_ctx *cx, lc_arena *arena, const struct ArrowSchema *schema,
-                               lc_unsigned_rule rule, lc_arrow_column *out, size_t *dictionaries)
+                               lc_arrow_rules rules, lc_arrow_column *out, size_t *dictionaries)
 {
-    reader self = {arena, rule};
+    reader self = {arena, rules};
     lc_field root = {0};
     TRY(read_field(cx, &self, schema, NULL, 0, out, &root));
     if (out->encoding != LC_ARROW_STRUCT)

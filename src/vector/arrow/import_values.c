@@ -40,7 +40,8 @@ static lc_status does_not_fit(lc_ctx *cx, const lc_arrow_column *column, lc_i128
             LC_FAIL(cx, ARROW_VALUE_DOES_NOT_FIT,
                     "\"%s\" holds %.*s nanoseconds, but times are kept in whole microseconds",
                     column->path, size, text),
-            "Round the column to microseconds first.");
+            "Round the column to microseconds first, or allow it: SET lochan.truncateNanoseconds = "
+            "true, or lochan.options(truncate_nanoseconds=True) in Python.");
     return LC_FAIL(cx, ARROW_VALUE_DOES_NOT_FIT, "\"%s\" holds %.*s, which does not fit %s",
                    column->path, size, text, lc_type_name(cx, column->type).text);
 }
@@ -74,7 +75,8 @@ static lc_status convert_integers(lc_ctx *cx, const lc_arrow_column *column, lc_
         lc_i128 value = stored * column->multiply;
         if (column->divide > 1) {
             value = (int64_t)stored / column->divide;
-            fits = value * column->divide == stored;
+            fits = column->rounds_down || value * column->divide == stored;
+            value -= value * column->divide > stored;
         }
         if (!fits || value > most || value < -most - !decimal)
             return does_not_fit(cx, column, stored);

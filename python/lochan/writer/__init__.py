@@ -1,0 +1,13 @@
+"""Writing to a Delta table."""
+
+from lochan.properties import BloomFilterProperties, ColumnProperties, WriterProperties
+from lochan.writer.convert_to import convert_to_deltalake
+from lochan.writer.writer import write_deltalake
+
+__all__ = [
+    "BloomFilterProperties",
+    "ColumnProperties",
+    "WriterProperties",
+    "convert_to_deltalake",
+    "write_deltalake",
+]

@@ -1,0 +1,17 @@
+"""`lochan.properties`, where `deltalake` has it."""
+
+from lochan.properties import (
+    BloomFilterProperties,
+    ColumnProperties,
+    Compression,
+    Encoding,
+    WriterProperties,
+)
+
+__all__ = [
+    "BloomFilterProperties",
+    "ColumnProperties",
+    "Compression",
+    "Encoding",
+    "WriterProperties",
+]

@@ -1,0 +1,87 @@
+"""Writing to a Delta table."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Literal
+
+from lochan import _checks, _input, _native
+from lochan._handle import DELTALAKE, Outcome, Place
+from lochan.exceptions import InvalidArgumentError
+from lochan.properties import WriterProperties
+from lochan.table import DeltaTable
+from lochan.transaction import (
+    CommitProperties,
+    PostCommitHookProperties,
+    _definition,
+    _layout,
+    _write_options,
+)
+
+_SCHEMA_MODES = (None, "merge", "overwrite")  # in the order of lochan_schema_mode
+
+
+def write_deltalake(
+    table_or_uri: str | os.PathLike[str] | DeltaTable,
+    data: _input.ArrowData,
+    *,
+    partition_by: list[str] | str | None = None,
+    mode: Literal["error", "append", "overwrite", "ignore"] = "error",
+    name: str | None = None,
+    description: str | None = None,
+    configuration: Mapping[str, str | None] | None = None,
+    schema_mode: Literal["merge", "overwrite"] | None = None,
+    storage_options: dict[str, str] | None = None,
+    predicate: str | None = None,
+    target_file_size: int | None = None,
+    writer_properties: WriterProperties | None = None,
+    commit_properties: CommitProperties | None = None,
+    post_commithook_properties: PostCommitHookProperties | None = None,
+) -> None:
+    """Writes the data in one commit, and creates the table if there is none.
+
+    Args:
+        table_or_uri: A path or URL, or a table, which then moves to the new version.
+        data: Anything with `__arrow_c_stream__` or `__arrow_c_array__`, or an iterable of record
+            batches or frames. It is streamed.
+        partition_by: The partition columns. Default: an existing table's.
+        mode: What to do if the table exists.
+        name: A new table's name.
+        description: A new table's description.
+        configuration: A new table's properties. A value of None leaves one unset.
+        schema_mode: "merge" adds the columns that the table lacks. "overwrite", with the mode
+            "overwrite", replaces its schema.
+        storage_options: Endpoints and credentials of an object store.
+        predicate: With the mode "overwrite": only the rows that pass it are replaced, and every new
+            row must pass it.
+        target_file_size: The bytes at which a file is ended and the next begun.
+        writer_properties: Compression, row groups and bloom filters.
+    """
+    write = _write_options(commit_properties, post_commithook_properties, writer_properties)
+    write |= _layout(mode, partition_by) | _definition(name, description, configuration)
+    _checks.choice("schema_mode", schema_mode, _SCHEMA_MODES)
+    if mode != "overwrite" and (schema_mode == "overwrite" or predicate is not None):
+        culprit = 'schema_mode="overwrite"' if predicate is None else "predicate"
+        raise InvalidArgumentError(f'{culprit} needs mode="overwrite"')
+    write |= {
+        "schema_mode": _SCHEMA_MODES.index(schema_mode),
+        "target_file_size": _checks.count_or_default("target_file_size", target_file_size),
+        "replace_where": _checks.optional_text("predicate", predicate),
+        "dialect": DELTALAKE,
+    }
+
+    if not isinstance(table_or_uri, DeltaTable):
+        place = Place.of("table_or_uri", table_or_uri, storage_options)
+        rows = _input.to_stream("data", data)
+        Outcome(_native.table_write(place.connect(), place.table, rows, write))
+        return
+    table, place = table_or_uri, table_or_uri._version.place
+    if not {*_checks.pairs("storage_options", storage_options)} <= {*place.storage}:
+        raise InvalidArgumentError(
+            "storage_options differ from those that the table was opened with"
+        )
+    rows = _input.to_stream("data", data)
+    if mode == "overwrite":
+        write |= table._base()
+    table._move(Outcome(_native.table_write(place.connect(), place.table, rows, write)))

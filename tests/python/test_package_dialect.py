@@ -1,0 +1,129 @@
+"""Expressions given to the `deltalake`-shaped methods mean what they mean in that package."""
+
+import math
+from datetime import date, datetime, timezone
+from decimal import Decimal
+
+import deltalake
+import pyarrow as pa
+import pytest
+
+import lochan
+from lochan.exceptions import DeltaError, NotSupportedError
+
+MOMENT = datetime(2024, 3, 5, 10, 20, 30, 123000)
+DATA = pa.table(
+    {
+        "i": pa.array([7, -7, None], pa.int32()),
+        "x": [2.5, -0.5, None],
+        "s": ["Hello wörld", " a\\b ", None],
+        "d": [date(2024, 3, 5), date(1999, 12, 26), None],
+        "ts": [
+            MOMENT.replace(tzinfo=timezone.utc),
+            datetime(2000, 1, 1, tzinfo=timezone.utc),
+            None,
+        ],
+        "nt": [MOMENT, MOMENT.replace(microsecond=1), None],
+        "m": [Decimal("12.35"), Decimal("-0.05"), None],
+        "a": [[1, 2, 3], [], None],
+        "st": [{"k": 1}, {"k": None}, None],
+        "two words": ["7", "x", None],
+    }
+)
+
+SAME = r"""
+i / 2; i / 2.0; i % 2; -i; i * x; m + 1; m * m; m = 12.35; i ^ 2; i & 3 | 8; i << 2; i >> 1
+"two words"; `two words` = 7; "two words" IN (7, 8); i = '7'; 'a\' || s; i || s; s = 'it''s'
+a[1]; a[0]; a[-1]; a[9]; st['k']; st.k; [1, i]; make_array(1, 2) || a; array_length(a)
+array_has(a, 2); named_struct('a', i)
+x::int; CAST(m AS BIGINT); i::text; CAST(x AS VARCHAR); CAST(ts AS STRING); nt::text; d::text
+ts::bigint; d::int; CAST(1700000000 AS TIMESTAMP); CAST(1.5 AS DECIMAL); i::double precision
+TIMESTAMP '2024-01-01T00:00:00+02:00'; nt > '2024-03-05T11:00:00+02:00'; ts > '2024-03-05'
+ts < TIMESTAMP '2024-03-05 10:20:31'; d = '2024-03-05'; d + 1; d - DATE '2024-01-01'
+d + INTERVAL '1 day'; ts - INTERVAL '1' HOUR
+concat(s, NULL, i); concat(x, ts); concat_ws('-', s, i); upper(s); length(s); octet_length(s)
+substr(s, 0, 2); substr(s, -1, 4); substr(s, 2); substring(s FROM 2 FOR 3); left(s, -2)
+right(s, -2); right(s, 3); trim(s); trim(s, 'H '); ltrim(s, 'H'); rtrim(s, 'd'); btrim(s, 'Hd')
+trim(LEADING 'H' FROM s); strpos(s, 'l'); position('l' IN s); split_part(s, ' ', -1); lpad(s, 3)
+rpad(s, 14, 'xy'); repeat(s, 2); replace(s, 'l', 'L'); translate(s, 'lo', '1'); reverse(s); md5(s)
+to_hex(i + 248); starts_with(s, 'H'); ends_with(s, 'd'); contains(s, 'w'); ascii(s)
+s LIKE 'H%'; s ILIKE 'h_l%'; s LIKE '%\\%'; s ~ '^H'; s !~* '^h'; regexp_like(s, 'l+')
+round(x); round(m, 1); round(i, -1); ceil(x); floor(x); floor(m); trunc(x); abs(i); signum(i)
+sqrt(abs(x)); ln(x); ln(0.0); log(100); log(2, 8); log2(8); power(i, 2); exp(0)
+greatest(i, 0, NULL); coalesce(i, 1.5); nullif(i, 7); nvl(s, 'none'); i IS DISTINCT FROM 7
+CASE WHEN i > 0 THEN 'up' ELSE 'down' END; i BETWEEN 1 AND 9; i NOT IN (7, NULL)
+extract(YEAR FROM d); date_part('dow', d); extract(SECOND FROM ts); extract(EPOCH FROM ts)
+date_part('doy', nt); date_part('week', d); date_trunc('month', ts); date_trunc('week', nt)
+to_timestamp('2024-01-01T00:00:00Z'); to_timestamp(5); to_timestamp_micros(5); to_unixtime(ts)
+to_date('2024-01-02'); make_date(2024, 1, 2); now() > ts; current_date > d
+"""
+
+REFUSED = """
+soundex(s); year(d); regexp_replace(s, 'l', 'L'); chr(300); i > '10'; s > 5; a::text
+transform(a, v -> v); array_agg(i); s + 1
+"""
+
+
+def cases(text):
+    return [case.strip() for line in text.strip().splitlines() for case in line.split(";")]
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    path = tmp_path_factory.mktemp("table")
+    deltalake.write_deltalake(path, DATA)
+    return path
+
+
+def values(dl, path, expression):
+    query = dl.QueryBuilder().register("t", dl.DeltaTable(path))
+    found = pa.table(query.execute(f"SELECT {expression} AS v FROM t").read_all())["v"].to_pylist()
+    return ["NaN" if isinstance(v, float) and math.isnan(v) else v for v in found]
+
+
+@pytest.mark.parametrize("expression", cases(SAME))
+def test_meaning(path, expression):
+    assert values(lochan, path, expression) == values(deltalake, path, expression)
+
+
+@pytest.mark.parametrize("expression", cases(REFUSED))
+def test_what_could_differ_is_refused(path, expression):
+    with pytest.raises(NotSupportedError, match="deltalake dialect"):
+        values(lochan, path, expression)
+
+
+@pytest.mark.parametrize(
+    "predicate",
+    ["i = 7) OR (true", "i = 0; DELETE FROM lochan_target", "", "i = 0 /*", ":lochan_e0"],
+)
+def test_an_expression_stays_one_expression(path, predicate):
+    with pytest.raises(DeltaError, match="PARSE_SYNTAX_ERROR|UNBOUND_SQL_PARAMETER"):
+        lochan.DeltaTable(path).delete(predicate)
+    assert lochan.DeltaTable(path).version() == 0
+
+
+def test_a_comment_or_an_or_reaches_no_further(tmp_path):
+    lochan.write_deltalake(tmp_path, DATA.select(["i", "s"]))
+    table = lochan.DeltaTable(tmp_path)
+    table.update({"s": "'a' -- comment"}, predicate="i = 7")
+    table.update(new_values={"s": "'); --\\"}, predicate="i = -7")
+    assert sorted(table.to_pyarrow_table()["s"].drop_null().to_pylist()) == ["'); --\\", "a"]
+
+
+@pytest.mark.parametrize(
+    "check, stored",
+    [
+        ("i > -10", "i > -10"),
+        ("\"two words\" <> 'a\\'", "`two words` <> 'a\\\\'"),
+        ("i / 2 IN (3, -3)", None),
+    ],
+)
+def test_constraints_are_stored_as_spark_sql(tmp_path, check, stored):
+    lochan.write_deltalake(tmp_path, DATA.slice(0, 2))
+    table = lochan.DeltaTable(tmp_path)
+    table.alter.add_constraint({"c": check})
+    text = table.metadata().configuration["delta.constraints.c"]
+    assert text == (stored or text)
+    assert lochan.sql(f"SELECT bool_and({text}) FROM t", tables={"t": table}).fetchall() == [
+        (True,)
+    ]
