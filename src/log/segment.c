@@ -251,9 +251,41 @@ lc_status lc_segment_of_checkpoint(lc_ctx *cx, const lc_log *log, const lc_log_f
     return start_at(cx, *out, NULL, checkpoint);
 }
 
+/* `*out` stays NULL unless the version can be built from a newer checkpoint than it was. */
+LC_MUST_USE static lc_status move_on(lc_ctx *cx, const lc_segment *old, lc_segment **out)
+{
+    lc_error cause = cx->error;
+    SCOPED(lc_listing) listing = {0};
+    SCOPED_BLOCK lc_segment *newer = NULL;
+    TRY(lc_listing_read(cx, old->log, old->checkpoint.version + 1, &listing));
+    const lc_log_file *checkpoint = newest_checkpoint(&listing, old->version, NULL);
+    if (checkpoint)
+        TRY(build(cx, old->log, &listing, checkpoint, old->version, &newer));
+    /* The same commit must end both, or this may be another table in the same place. */
+    const lc_log_files *commits = &listing.of[LC_LOG_COMMIT];
+    const lc_log_file *last = lc_segment_last_file(old);
+    size_t at = lc_log_files_seek(commits, old->version);
+    if (newer && newer->version == old->version && at < commits->count &&
+        strcmp(commits->items[at].name, last->name) == 0 && commits->items[at].size == last->size) {
+        newer->is_repaired = true;
+        *out = LC_MOVE(&newer);
+    }
+    cx->error = cause;
+    return LC_OK;
+}
+
 lc_status lc_segment_repair(lc_ctx *cx, lc_status status, const lc_segment **segment)
 {
     const lc_segment *broken = *segment;
+    lc_segment *newer = NULL;
+    if (!broken->is_repaired &&
+        (status == LC_NOT_FOUND || LC_FAILED_WITH(cx, DELTA_DAMAGED_CHECKPOINT)))
+        TRY(move_on(cx, broken, &newer));
+    if (newer) {
+        *segment = newer;
+        lc_drop(broken);
+        return LC_OK;
+    }
     if (status != LC_CORRUPT || !LC_FAILED_WITH(cx, DELTA_DAMAGED_CHECKPOINT) ||
         broken->checkpoint.version < 0)
         return status;
@@ -273,6 +305,7 @@ lc_status lc_segment_repair(lc_ctx *cx, lc_status status, const lc_segment **seg
         return lc_detail(cx, status,
                          "Version %" PRId64 " cannot be rebuilt without it, since \"%s\" is gone.",
                          broken->version, lc_commit_file(other->version + 1).name);
+    other->is_repaired = true;
     lc_warn(cx, "passing over a damaged checkpoint: %s", cause.message);
     *segment = LC_MOVE(&other);
     lc_drop(broken);

@@ -13,6 +13,7 @@ typedef struct lc_segment {
      * are gone. */
     lc_log_files texts;
     lc_log_file checksum; /* one no older than the checkpoint; the version is -1 if there is none */
+    bool is_repaired; /* so no newer checkpoint is looked for, which could go round in circles */
 } lc_segment;
 
 /* Finds a version in the log; a negative one is the latest. `*out` is NULL if there is no log. */
@@ -36,6 +37,7 @@ LC_MUST_USE lc_status lc_segment_of_checkpoint(lc_ctx *cx, const lc_log *log,
 
 /* Call this when reading `*segment` has failed with `status`. If a damaged checkpoint is to blame
  * and the log can do without it, warns and replaces the segment with another of the same version.
+ * So too, silently, if its files were cleaned up or erased and a newer checkpoint stands for them.
  * Otherwise fails as the reading did. */
 LC_MUST_USE lc_status lc_segment_repair(lc_ctx *cx, lc_status status, const lc_segment **segment);
 

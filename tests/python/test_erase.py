@@ -112,6 +112,20 @@ def test_rows_that_were_deleted_earlier(t):
     check_erased(t)
 
 
+def test_keys_from_elsewhere(t):
+    populate(t)
+    statement = f"ERASE FROM {t} WHERE name IN (SELECT name FROM requests) TRUNCATE HISTORY"
+    for more in ("DRY RUN", ""):
+        done = lochan.sql(f"{statement} {more}", tables={"requests": pa.table({"name": [SECRET]})})
+        assert done.fetchall()[0][0] == 2
+    check_erased(t)
+    itself = f"ERASE FROM {t} WHERE id = (SELECT max(id) FROM {t}) TRUNCATE HISTORY"
+    failure(itself, "UNSUPPORTED_FEATURE")
+    random = f"ERASE FROM {t} WHERE rand() < 0.5 TRUNCATE HISTORY"
+    failure(random, "DELTA_NON_DETERMINISTIC_FUNCTION_NOT_SUPPORTED")
+    assert t.ids() == OTHERS
+
+
 def test_row_ids_stay(t):
     populate(t, enableRowTracking="true")
     query = f"SELECT id, _metadata.row_id FROM {t} WHERE name <> '{SECRET}' ORDER BY id"
@@ -150,11 +164,11 @@ def test_old_versions_fail_rather_than_look_empty(t):
 
 def test_refusals_change_nothing(t):
     populate(t)
+    failure(f"ERASE FROM {t} WHERE nam = 1 TRUNCATE HISTORY", "UNRESOLVED_COLUMN.WITH_SUGGESTION")
     sql(f"ALTER TABLE {t} SET TBLPROPERTIES ('delta.appendOnly' = 'true')")
     before = t.files()
     assert "TRUNCATE HISTORY" in failure(f"ERASE FROM {t} WHERE id = 1", "PARSE_SYNTAX_ERROR")
     failure(f"ERASE FROM {t} TRUNCATE HISTORY", "PARSE_SYNTAX_ERROR")
-    failure(f"ERASE FROM {t} WHERE nam = 1 TRUNCATE HISTORY", "UNRESOLVED_COLUMN.WITH_SUGGESTION")
     failure(erase(t), "DELTA_CANNOT_MODIFY_APPEND_ONLY")
     assert t.files() == before
 
@@ -228,6 +242,8 @@ def test_writers_after_the_fence_keep_their_rows(t, stop):
     populate(t, "PARTITIONED BY (name)")
     eraser = stop(erase(t), on=".checkpoint.parquet")
     failure(f"RESTORE {t} TO VERSION AS OF 6", "DELTA_CANNOT_RESTORE_TABLE_VERSION")
+    held = lochan.DeltaTable(t.path)
     t.insert("(9, 'd', 0)", "(10, 'd', 0)", "(11, 'd', 0)")
     assert resume(eraser)[0] == 0
+    assert sorted(held.to_pyarrow_table()["id"].to_pylist()) == OTHERS
     assert traces(t.path) == [] and t.ids() == [*OTHERS, 9, 10, 11]

@@ -247,6 +247,13 @@ def test_convert_with_a_given_partitioning(t):
     assert not actions(t.path, 0, "add")[0].get("stats")
 
 
+def test_convert_of_a_named_table(t, cli):
+    put(t.path, "p=7/a.parquet", id=[1, 2])
+    cli("sql", f"CREATE TABLE n (id BIGINT, p STRING) USING parquet LOCATION '{t.path}'")
+    cli("sql", "CONVERT TO DELTA n; DELETE FROM n WHERE id = 1")
+    assert cli.query("SELECT * FROM n").to_pylist() == [{"id": 2, "p": "7"}]
+
+
 @pytest.mark.parametrize(
     "spoil",
     [

@@ -119,6 +119,7 @@ lc_status lc_dml_apply(lc_ctx *cx, const lc_dml *dml, lc_dml_counts *counts, lc_
     lc_rewrite_spec spec = {.updated = dml->updated.items,
                             .updated_count = dml->updated.count,
                             .repeats_deletes = lc_dml_deletes_matches(dml),
+                            .leaves_no_trace = dml->leaves_no_trace,
                             .shown = dml->keys.items,
                             .shown_count = dml->keys.count};
     TRY(lc_rewrite_open(cx, dml->edit, dml->scan->dataset, &spec, &rewrite));

@@ -69,7 +69,7 @@ static lc_status keep_streams(lc_ctx *cx, const lc_dml *dml, bool *keeps_spool)
 
 /* ---- One attempt ---- */
 
-static lc_status delete_files(lc_ctx *cx, const lc_dml *dml, bool *done, lc_dml_counts *counts)
+lc_status lc_dml_delete_files(lc_ctx *cx, const lc_dml *dml, bool *done, lc_dml_counts *counts)
 {
     const lc_expr *predicate;
     *done = false;
@@ -118,7 +118,7 @@ static lc_status attempt(lc_ctx *cx, lc_command *command, const lc_target *targe
     bool done;
     run->counts = (lc_dml_counts){0};
     TRY(bind(cx, command, run->statement, target, edit, &dml));
-    TRY(delete_files(cx, &dml, &done, &run->counts));
+    TRY(lc_dml_delete_files(cx, &dml, &done, &run->counts));
     if (!done)
         TRY(change_rows(cx, &dml, run));
     run->counts.total_millis = lc_millis_since(start);

@@ -40,6 +40,7 @@ typedef struct {
     lc_planner *planner;
     lc_edit *edit;
     bool evolves;
+    bool leaves_no_trace; /* as in lc_rewrite_spec */
 
     lc_scope target, source;
     const lc_scan_target *scan; /* of the target */
@@ -116,6 +117,9 @@ static inline int64_t lc_millis_since(int64_t nanos)
     return (lc_monotonic_nanos() - nanos) / 1000000;
 }
 
+/* Before the query is optimized: sets `done` if the log alone could do a DELETE. */
+LC_MUST_USE lc_status lc_dml_delete_files(lc_ctx *cx, const lc_dml *dml, bool *done,
+                                          lc_dml_counts *counts);
 /* Runs the query, and gives its changes to a rewrite, which the caller finishes. */
 LC_MUST_USE lc_status lc_dml_apply(lc_ctx *cx, const lc_dml *dml, lc_dml_counts *counts,
                                    lc_rewrite **out);

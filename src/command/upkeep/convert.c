@@ -15,8 +15,9 @@ enum { FILES_AT_ONCE = 64 };
 typedef struct {
     const lc_upkeep_syntax *syntax;
     lc_edit *edit;
-    lc_entries files;    /* with their locations as names */
-    lc_batch partitions; /* a row for each file */
+    const lc_type *declared; /* the columns that the catalog has for the files; or NULL */
+    lc_entries files;        /* with their locations as names */
+    lc_batch partitions;     /* a row for each file */
     const lc_type *surveyed;
 } conversion;
 
@@ -105,6 +106,8 @@ LC_MUST_USE static lc_status add_partition(lc_ctx *cx, conversion *self,
     lc_field field = {column->name};
     if (given)
         field = given->fields[lc_type_find(given, column->name)];
+    else if (self->declared && lc_type_find(self->declared, column->name) >= 0)
+        field = self->declared->fields[lc_type_find(self->declared, column->name)];
     else if (at >= 0 && known.fields[at].type->kind != LC_VOID)
         field = known.fields[at];
     else
@@ -243,41 +246,75 @@ LC_MUST_USE static lc_status describe(lc_ctx *cx, const conversion *self)
 }
 
 LC_MUST_USE static lc_status locate(lc_ctx *cx, lc_command *command, const lc_names *name,
-                                    const char **out)
+                                    lc_table_place *out)
 {
-    lc_table_place place;
+    *out = (lc_table_place){0};
     if (name->count == 2 && lc_name_equal(name->items[0], "parquet"))
-        return lc_planner_path(cx, &command->planner, name->items[1], out);
+        return lc_planner_path(cx, &command->planner, name->items[1], &out->location);
     if (name->count == 2 && strchr(name->items[1], '/') && !lc_name_equal(name->items[0], "delta"))
         return LC_FAIL(cx, DELTA_CONVERT_NON_PARQUET_TABLE,
                        "only Parquet files can be converted, not %s.`%s`", name->items[0],
                        name->items[1]);
-    TRY(lc_planner_locate(cx, &command->planner, name, &place));
-    if (place.catalog && !place.registered)
-        return lc_catalog_not_found(cx, place.catalog, &place.entry);
-    *out = place.location;
+    TRY(lc_planner_find(cx, &command->planner, name, out));
+    if (!out->catalog || (out->registered && out->entry.kind == LC_ENTRY_TABLE))
+        return LC_OK;
+    if (!out->registered)
+        return lc_catalog_not_found(cx, out->catalog, &out->entry);
+    const char *format = lc_catalog_entry_format(&out->entry);
+    if (!format || strcmp(format, "parquet") != 0)
+        return LC_FAIL(cx, DELTA_CONVERT_NON_PARQUET_TABLE,
+                       "only Parquet files can be converted, and \"%s\" is no table of those",
+                       out->entry.name);
     return LC_OK;
 }
 
-lc_status lc_command_convert(lc_ctx *cx, lc_command *command, const lc_statement *statement)
+LC_MUST_USE static lc_status plan_entry(lc_ctx *cx, lc_catalog *catalog, void *state,
+                                        lc_catalog_change *change)
 {
-    lc_store *store = command->planner.environment->store;
-    SCOPED_BLOCK lc_snapshot *existing = NULL;
+    const lc_catalog_entry *old = state, *now = lc_catalog_find(catalog, old->schema, old->name);
+    if (!now || now->kind != LC_ENTRY_FILES || strcmp(now->location, old->location) != 0)
+        return LC_OK; /* the name no longer stands for these files */
+    lc_catalog_entry table = {LC_ENTRY_TABLE, old->schema, old->name, old->location};
+    return LC_ARENA_PUSH(cx, &catalog->arena, &change->put, table);
+}
+
+LC_MUST_USE static lc_status convert(lc_ctx *cx, lc_command *command,
+                                     const lc_upkeep_syntax *syntax, const lc_table_place *place)
+{
     SCOPED(lc_edit) edit = {0};
-    SCOPED(conversion) self = {statement->syntax, &edit};
-    TRY(locate(cx, command, &statement->name, &command->location));
-    TRY(lc_snapshot_find(cx, store, command->location, &existing));
-    if (existing) {
-        lc_notice(cx, "%s is a Delta table already", command->location);
-        return LC_OK;
+    SCOPED(conversion) self = {syntax, &edit};
+    lc_write defaults = command->defaults;
+    TRY(lc_edit_begin(cx, command->planner.environment->store, place->location, NULL,
+                      &defaults.settings, &edit));
+    if (place->catalog && place->entry.kind == LC_ENTRY_FILES) {
+        defaults.description = place->entry.comment;
+        defaults.properties = place->entry.properties;
+        if (place->entry.columns.count)
+            TRY(lc_stored_columns(cx, &edit.arena, &place->entry, &self.declared));
     }
-    TRY(lc_edit_begin(cx, store, command->location, NULL, &command->defaults.settings, &edit));
     edit.commit.no_rebase = true;
     TRY(find_files(cx, &self));
-    TRY(define(cx, &self, &command->defaults));
+    TRY(define(cx, &self, &defaults));
     TRY(add_files(cx, &self));
     TRY(describe(cx, &self));
     TRY(lc_edit_commit(cx, &edit, &command->written));
-    lc_notice(cx, "created the table %s", command->location);
+    lc_notice(cx, "created the table %s", place->location);
     return LC_OK;
+}
+
+/* The log comes first, so after a crash running this again only mends the catalog. */
+lc_status lc_command_convert(lc_ctx *cx, lc_command *command, const lc_statement *statement)
+{
+    SCOPED_BLOCK lc_snapshot *existing = NULL;
+    lc_table_place place;
+    TRY(locate(cx, command, &statement->name, &place));
+    command->location = place.location;
+    TRY(lc_snapshot_find(cx, command->planner.environment->store, place.location, &existing));
+    if (existing)
+        lc_notice(cx, "%s is a Delta table already", place.location);
+    else
+        TRY(convert(cx, command, statement->syntax, &place));
+    if (!place.catalog || place.entry.kind != LC_ENTRY_FILES)
+        return LC_OK;
+    return lc_catalog_commit(cx, place.catalog, plan_entry, &place.entry);
 }

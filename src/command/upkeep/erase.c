@@ -10,13 +10,13 @@
  */
 #include <inttypes.h>
 
+#include "command/dml/dml.h"
 #include "command/upkeep/upkeep.h"
 #include "log/erased.h"
 #include "log/features.h"
 #include "log/properties.h"
-#include "log/timeline.h"
+#include "plan/optimize/optimize.h"
 #include "table/rewrite/repack.h"
-#include "table/rewrite/rewrite.h"
 #include "table/upkeep/purge.h"
 #include "table/upkeep/walk.h"
 
@@ -24,7 +24,8 @@ enum { MOST_ROUNDS = 20 };
 
 typedef struct {
     lc_command *command;
-    const lc_syntax *condition;
+    lc_statement deletion; /* the DELETE of the same rows */
+    lc_table_place place;
     const lc_snapshot *snapshot; /* the latest that is known */
     lc_folder listed;
     int64_t own_commits;
@@ -41,12 +42,41 @@ static void erasure_release(erasure *self)
 
 /* ---- What there is to erase ---- */
 
-LC_MUST_USE static lc_status bind_condition(lc_ctx *cx, const erasure *self, const lc_expr **out)
+/* The condition may be evaluated again, so a stream of the caller's must keep its rows. */
+LC_MUST_USE static lc_status keep_stream(lc_ctx *cx, void *state, lc_plan *scan)
 {
-    lc_binder binder = lc_planner_binder(&self->command->planner);
-    binder.schema = self->snapshot->definition->schema;
-    TRY(lc_arena_hold(cx, binder.arena, self->snapshot->definition));
-    return lc_bind_predicate(cx, &binder, self->condition, "WHERE", out);
+    (void)cx;
+    (void)state;
+    if (scan->target->rows)
+        scan->target->rows->readers++;
+    return LC_OK;
+}
+
+LC_MUST_USE static lc_status plan_deletion(lc_ctx *cx, const erasure *self, lc_edit *edit,
+                                           lc_dml *out)
+{
+    lc_planner *planner = &self->command->planner;
+    *out = (lc_dml){LC_STATEMENT_DELETE,    &self->deletion, self->deletion.syntax, planner, edit,
+                    .leaves_no_trace = true};
+    TRY(lc_arena_hold(cx, planner->table.arena, edit->base));
+    TRY(lc_dml_bind(cx, out, &self->place));
+    if (out->condition->is_volatile)
+        return LC_FAIL(cx, DELTA_NON_DETERMINISTIC_FUNCTION_NOT_SUPPORTED,
+                       "the condition of ERASE must pick the same rows each time that it runs");
+    return LC_OK;
+}
+
+LC_MUST_USE static lc_status optimize(lc_ctx *cx, lc_dml *dml)
+{
+    TRY(lc_dml_optimize(cx, dml));
+    if (dml->own_scans.count > 1)
+        return lc_hint(
+            cx,
+            LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                    "the condition of ERASE cannot query the table itself, since running "
+                    "it again could then erase other rows"),
+            "Put the keys in another table first.");
+    return lc_each_scan(cx, dml->root, keep_stream, NULL);
 }
 
 typedef struct {
@@ -94,32 +124,46 @@ static void count_file(workload *work, lc_numbered_file file)
     work->files.bytes += lc_file_at(file.files, file.row).size;
 }
 
+LC_MUST_USE static lc_status count_batch(lc_ctx *cx, const lc_dml *dml, const lc_batch *batch,
+                                         lc_map *seen, workload *out)
+{
+    SCOPED_BLOCK lc_vector *addresses = NULL;
+    TRY(lc_expr_eval(cx, dml->address, batch, &addresses));
+    out->rows += (int64_t)batch->rows;
+    for (size_t row = 0; row < batch->rows; row++) {
+        size_t number = lc_address_file((int64_t)lc_vector_integer(addresses, row));
+        bool is_new;
+        TRY(lc_map_add(cx, seen, (lc_str){(const char *)&number, sizeof number}, NULL, &is_new));
+        if (!is_new)
+            continue;
+        lc_numbered_file file = lc_addressed_file(dml->scan->dataset, number);
+        if (!lc_file_at(file.files, file.row).deletion.storage)
+            count_file(out, file);
+    }
+    return LC_OK;
+}
+
 LC_MUST_USE static lc_status count_matches(lc_ctx *cx, const erasure *self, workload *out)
 {
-    static const lc_field address[] = {{LC_ADDRESS_COLUMN, LC_TYPE(LC_LONG)}};
-    static const lc_type schema = LC_STRUCT_OF(address);
-    SCOPED_BLOCK lc_dataset *dataset = NULL;
+    const lc_snapshot *base = self->snapshot;
+    SCOPED(lc_edit) edit = {0};
+    SCOPED(lc_map) seen = {0};
     SCOPED_BLOCK lc_source *source = NULL;
     SCOPED_BLOCK lc_stream *stream = NULL;
-    lc_scan_request request = {&schema};
-    TRY(bind_condition(cx, self, &request.predicate));
-    TRY(lc_dataset_addressed(cx, self->snapshot, &dataset));
-    TRY(lc_scan_open(cx, dataset, &request, &source));
+    lc_dml dml;
+    TRY(lc_edit_begin(cx, base->store, base->location, base, &(lc_write_settings){0}, &edit));
+    TRY(plan_deletion(cx, self, &edit, &dml));
+    TRY(optimize(cx, &dml));
+    lc_planned query = {dml.root};
+    TRY(lc_columns_schema(cx, &dml.planner->table, &dml.root->columns, &query.schema));
+    TRY(lc_exec_query(cx, dml.planner, &query, false, &source));
     TRY(lc_stream_open(cx, source, &stream));
-    for (size_t last = SIZE_MAX;;) {
+    for (;;) {
         SCOPED(lc_batch) batch = {0};
         TRY(lc_stream_next(cx, stream, &batch));
         if (!batch.rows)
             return LC_OK;
-        out->rows += (int64_t)batch.rows;
-        for (size_t row = 0; row < batch.rows; row++) {
-            size_t number = lc_address_file((int64_t)lc_vector_integer(batch.columns[0], row));
-            if (number == last)
-                continue;
-            lc_numbered_file file = lc_addressed_file(dataset, last = number);
-            if (!lc_file_at(file.files, file.row).deletion.storage)
-                count_file(out, file);
-        }
+        TRY(count_batch(cx, &dml, &batch, &seen, out));
     }
 }
 
@@ -141,22 +185,19 @@ typedef lc_status step_fn(lc_ctx *cx, erasure *self, lc_edit *edit, int64_t *row
 
 LC_MUST_USE static lc_status delete_rows(lc_ctx *cx, erasure *self, lc_edit *edit, int64_t *rows)
 {
-    SCOPED_BLOCK lc_dataset *dataset = NULL;
     SCOPED_BLOCK lc_rewrite *rewrite = NULL;
-    lc_rewrite_counts counts = {0};
-    const lc_expr *predicate;
+    lc_dml_counts counts = {0};
+    lc_dml dml;
     bool is_done;
-    TRY(bind_condition(cx, self, &predicate));
-    TRY(lc_txn_read(cx, edit->txn, predicate));
-    TRY(lc_rewrite_delete_files(cx, edit, predicate, &is_done, &counts));
+    TRY(plan_deletion(cx, self, edit, &dml));
+    TRY(lc_dml_delete_files(cx, &dml, &is_done, &counts));
     if (!is_done) {
-        TRY(lc_dataset_addressed(cx, edit->base, &dataset));
-        TRY(lc_rewrite_open(cx, edit, dataset, &(lc_rewrite_spec){.leaves_no_trace = true},
-                            &rewrite));
-        TRY(lc_rewrite_delete_where(cx, rewrite, predicate));
-        TRY(lc_rewrite_finish(cx, rewrite, &counts));
+        TRY(optimize(cx, &dml));
+        TRY(lc_dml_apply(cx, &dml, &counts, &rewrite));
+        TRY(lc_dml_record_reads(cx, &dml));
+        TRY(lc_rewrite_finish(cx, rewrite, &counts.rewrite));
     }
-    *rows = counts.rows_deleted;
+    *rows = counts.rewrite.rows_deleted;
     edit->is_needless = !lc_txn_count(edit->txn).files_removed;
     return LC_OK;
 }
@@ -295,9 +336,7 @@ LC_MUST_USE static lc_status check_table(lc_ctx *cx, erasure *self)
     const lc_snapshot *snapshot = self->snapshot;
     const lc_log *log = snapshot->segment->log;
     SCOPED(lc_listing) listing = {0};
-    const lc_expr *predicate;
     bool is_link;
-    TRY(bind_condition(cx, self, &predicate));
     TRY_CTX(cx, lc_definition_check_write(cx, snapshot->definition), "cannot erase from \"%s\"",
             snapshot->location);
     if (lc_feature_is_on(snapshot->definition, "appendOnly"))
@@ -323,8 +362,14 @@ lc_status lc_command_erase(lc_ctx *cx, lc_command *command, const lc_statement *
 {
     const lc_upkeep_syntax *syntax = statement->syntax;
     const lc_snapshot *latest;
+    lc_target target;
+    TRY(lc_command_target(cx, command, &statement->name, &target));
     TRY(lc_upkeep_latest(cx, command, &statement->name, &latest));
-    SCOPED(erasure) self = {command, syntax->condition, lc_retain(latest)};
+    lc_when_syntax clause = {statement->at, LC_WHEN_MATCHED, LC_THEN_DELETE};
+    lc_dml_syntax rows = {.condition = syntax->condition, .clauses = {&clause, 1, 1}};
+    SCOPED(erasure) self = {command, *statement, target.place, lc_retain(latest)};
+    self.deletion.kind = LC_STATEMENT_DELETE;
+    self.deletion.syntax = &rows;
     TRY(check_table(cx, &self));
     lc_status status = syntax->is_dry_run ? rehearse(cx, &self) : erase(cx, &self);
     if (status && self.snapshot->version > latest->version) {
