@@ -60,6 +60,8 @@ static const struct {
     [LC_SETTING_CODEC] = {"spark.sql.parquet.compression.codec", "snappy", check_codec},
     [LC_SETTING_ZONE] = {"spark.sql.session.timeZone", "UTC"},
     {"spark.databricks.delta.schema.autoMerge.enabled", "false", check_flag},
+    {"spark.databricks.delta.retentionDurationCheck.enabled", "true", check_flag},
+    {"spark.databricks.delta.vacuum.logging.enabled", "true", check_flag},
     {"spark.sql.sources.partitionOverwriteMode", "static", check_overwrite_mode},
     {"spark.databricks.delta.optimize.maxFileSize", NULL, check_count},
     {"spark.databricks.delta.optimize.minFileSize", NULL, check_count},
