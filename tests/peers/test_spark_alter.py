@@ -1,4 +1,4 @@
-"""The same definitions and alterations in Delta-Spark and lochan, and each writing to the other's."""
+"""The same alterations in Delta-Spark and lochan, and each writing to the other's tables."""
 
 import json
 import re

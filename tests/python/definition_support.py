@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 import lochan
 from write_support import actions, read, refused
 
@@ -72,10 +70,3 @@ class Table:
         """The change feed of the last commit."""
         columns = "* EXCEPT (_commit_version, _commit_timestamp)"
         return sorted(self(f"SELECT {columns} FROM table_changes('{self.path}', {self.version})"))
-
-
-@pytest.fixture
-def t(tmp_path):
-    table = Table(tmp_path / "t")
-    yield table
-    table.connection.close()

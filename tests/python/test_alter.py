@@ -8,12 +8,17 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
-from definition_support import t  # noqa: F401
+from definition_support import Table
 
 ALTER = "ALTER TABLE {t} "
 MAPPED = ALTER + "SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')"
 WIDENING = ALTER + "SET TBLPROPERTIES ('delta.enableTypeWidening' = true)"
 CANNOT_CHANGE = "DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP"
+
+
+@pytest.fixture
+def t(tmp_path):
+    return Table(tmp_path / "t")
 
 
 @pytest.fixture

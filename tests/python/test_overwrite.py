@@ -4,10 +4,15 @@ import json
 
 import pytest
 
-from definition_support import Table, t  # noqa: F401
+from definition_support import Table
 
 FEED = "'delta.enableChangeDataFeed' = true"
 ROWS = [(1, "a"), (2, "a"), (3, "b"), (4, None)]
+
+
+@pytest.fixture
+def t(tmp_path):
+    return Table(tmp_path / "t")
 
 
 def fill(t, layout="PARTITIONED BY (p)", properties=FEED):

@@ -9,10 +9,15 @@ import pyarrow as pa
 import pytest
 
 import lochan
-from definition_support import Table, t  # noqa: F401
+from definition_support import Table
 from write_support import append, refused
 
 VIOLATED = "DELTA_VIOLATE_CONSTRAINT_WITH_VALUES"
+
+
+@pytest.fixture
+def t(tmp_path):
+    return Table(tmp_path / "t")
 
 
 def test_a_check_holds_on_every_path(t, cli):
@@ -55,7 +60,8 @@ def test_invariants_of_another_writer(t):
 def test_not_null_shows_the_row(t):
     t("CREATE TABLE {t} (id INT, a ARRAY<STRUCT<x: INT NOT NULL>>)")
     t.refuses(
-        "INSERT INTO {t} VALUES (1, array(struct(1), struct(2))), (2, NULL), (3, array(struct(NULL)))",
+        "INSERT INTO {t} VALUES (1, array(struct(1), struct(2))), (2, NULL),"
+        " (3, array(struct(NULL)))",
         "DELTA_NOT_NULL_CONSTRAINT_VIOLATED",
         "a.element.x",
         "id = 3",
@@ -161,7 +167,8 @@ def test_identity_values_follow_the_rows(t):
         "SET lochan.batchRows = 100",
         "INSERT INTO {t} (n) SELECT id FROM range(1000)",
         "INSERT INTO {t} VALUES (DEFAULT, 1000)",
-        "MERGE INTO {t} USING (SELECT 1001 AS m) ON n = m WHEN NOT MATCHED THEN INSERT (n) VALUES (m)",
+        "MERGE INTO {t} USING (SELECT 1001 AS m) ON n = m"
+        " WHEN NOT MATCHED THEN INSERT (n) VALUES (m)",
     )
     assert t("SELECT count(*), count_if(id = 10 - 2 * n) FROM {t}") == [(1002, 1002)]
     assert t.field("id")["metadata"]["delta.identity.highWaterMark"] == 10 - 2 * 1001
@@ -173,7 +180,8 @@ def test_identity_values_follow_the_rows(t):
 
 def test_identity_values_run_out(t):
     t(
-        f"CREATE TABLE {{t}} (id BIGINT GENERATED ALWAYS AS IDENTITY (START WITH {2**63 - 2}), n INT)",
+        f"CREATE TABLE {{t}} (id BIGINT GENERATED ALWAYS AS IDENTITY"
+        f" (START WITH {2**63 - 2}), n INT)",
         "INSERT INTO {t} (n) VALUES (1), (2)",
     )
     t.refuses("INSERT INTO {t} (n) VALUES (3)", "ARITHMETIC_OVERFLOW", '"id"')
