@@ -3,12 +3,14 @@
 #include "command/amend.h"
 #include "command/register.h"
 #include "log/schema.h"
+#include "session/transaction.h"
 
 /* One write in the making. */
 typedef struct {
     lc_write write;
     lc_table_place place;
     lc_catalog catalog;
+    bool is_idempotent; /* by the session's settings */
 } target;
 
 static void target_release(target *self)
@@ -36,6 +38,7 @@ static lc_status aim(lc_ctx *cx, lochan_result *self, lochan_table *table,
     TRY(LC_READ_OPTIONS(cx, given, &options));
     options.mode = options.mode ?: default_mode;
     TRY(lc_api_write_options(cx, self, &options, &out->write));
+    TRY(lc_session_take_app_version(cx, &self->command, &out->write.settings, &out->is_idempotent));
     if (options.base) {
         TRY(check_base(cx, self, table, options.base));
         out->write.snapshot = lc_retain(options.base->snapshot);
@@ -46,6 +49,13 @@ static lc_status aim(lc_ctx *cx, lochan_result *self, lochan_table *table,
     out->place = table->place;
     out->place.catalog = table->warehouse ? &out->catalog : NULL;
     return LC_OK;
+}
+
+static lc_status finish(lc_ctx *cx, lochan_result *self, lochan_table *table, const target *to)
+{
+    lc_table_remember(table, self->command.written.snapshot);
+    return to->is_idempotent ? lc_session_app_version_done(cx, self->session, &self->command)
+                             : LC_OK;
 }
 
 static lc_status write_stream(lc_ctx *cx, lochan_result *self, lochan_table *table,
@@ -62,8 +72,7 @@ static lc_status write_stream(lc_ctx *cx, lochan_result *self, lochan_table *tab
     TRY(lc_api_import(cx, self, rows, defines_types, &source));
     to.write.source = source;
     TRY(lc_command_write(cx, &self->command, &to.place, &to.write));
-    lc_table_remember(table, self->command.written.snapshot);
-    return LC_OK;
+    return finish(cx, self, table, &to);
 }
 
 lochan_status lochan_table_write(lochan_connection *connection, lochan_table *table,
@@ -93,8 +102,7 @@ static lc_status load_files(lc_ctx *cx, lochan_result *self, lochan_table *table
     if (!to.write.snapshot)
         TRY(lc_table_refresh(cx, table, &to.write.snapshot));
     TRY(lc_command_load(cx, &self->command, &to.place, &load, &to.write));
-    lc_table_remember(table, self->command.written.snapshot);
-    return LC_OK;
+    return finish(cx, self, table, &to);
 }
 
 lochan_status lochan_table_load(lochan_connection *connection, lochan_table *table,
@@ -133,8 +141,7 @@ static lc_status create_table(lc_ctx *cx, lochan_result *self, lochan_table *tab
     to.write.replace = to.write.mode == LC_WRITE_OVERWRITE;
     to.write.operation = to.write.replace ? "CREATE OR REPLACE TABLE" : "CREATE TABLE";
     TRY(lc_command_write(cx, &self->command, &to.place, &to.write));
-    lc_table_remember(table, self->command.written.snapshot);
-    return LC_OK;
+    return finish(cx, self, table, &to);
 }
 
 lochan_status lochan_table_create(lochan_connection *connection, lochan_table *table,
@@ -174,8 +181,7 @@ static lc_status add_files(lc_ctx *cx, lochan_result *self, lochan_table *table,
     if (!to.write.snapshot)
         TRY(lc_table_refresh(cx, table, &to.write.snapshot));
     TRY(lc_command_register(cx, &self->command, &to.place, &to.write, &files));
-    lc_table_remember(table, self->command.written.snapshot);
-    return LC_OK;
+    return finish(cx, self, table, &to);
 }
 
 lochan_status lochan_table_add_files(lochan_connection *connection, lochan_table *table,

@@ -51,8 +51,8 @@ static void rival_release(rival *winner)
 
 /* ---- The definition, applications and domains ---- */
 
-/* Whether files that were written for one new table serve another. They have not been tested against
- * its constraints, and their identity values would be its own again. */
+/* Whether files that were written for one new table serve another. They have not been tested
+ * against its constraints, and their identity values would be its own again. */
 static bool can_join(const lc_definition *ours, const lc_definition *theirs)
 {
     const lc_pairs *wanted = &ours->metadata.properties, *found = &theirs->metadata.properties;

@@ -82,8 +82,10 @@ LC_MUST_USE static lc_status add_new(lc_ctx *cx, lc_txn *txn, lc_file_action_kin
     lc_bytes *out = &txn->text;
     size_t start = out->size;
     bool is_add = kind == LC_ADD_ACTION;
-    lc_file_action action = {
-        .kind = kind, .needs_row_ids = is_add, .file_size = file->size, .records = file->summary ? file->summary->rows : -1};
+    lc_file_action action = {.kind = kind,
+                             .needs_row_ids = is_add,
+                             .file_size = file->size,
+                             .records = file->summary ? file->summary->rows : -1};
     lc_str path;
     TRY(lc_arena_copy(cx, &txn->arena, file->name, &action.new_name));
     lc_percent_encode(&encoded, lc_str_of(file->name), "/=-_.~");

@@ -18,7 +18,7 @@ typedef struct {
     bool is_undone;     /* a later statement removed the file, so the commit leaves this out */
     bool only_hides;    /* a remove that an add with a new deletion vector follows */
     int64_t file_size;
-    int64_t records;    /* of an add; -1 if not known */
+    int64_t records;      /* of an add; -1 if not known */
     const char *new_name; /* of a file that was written for this transaction; or NULL */
 } lc_file_action;
 

@@ -83,11 +83,12 @@ static bool fits_transaction(const lc_statement *statement)
     }
 }
 
-LC_MUST_USE static lc_status take_app_version(lc_ctx *cx, lc_command *command, bool *taken)
+lc_status lc_session_take_app_version(lc_ctx *cx, const lc_command *command,
+                                      lc_write_settings *settings, bool *taken)
 {
     const char *version = lc_pairs_get(&command->settings, LC_TXN_VERSION_SETTING);
     lc_app_version app = {lc_pairs_get(&command->settings, LC_TXN_APP_ID_SETTING)};
-    lc_app_versions *apps = &command->defaults.settings.apps;
+    lc_app_versions *apps = &settings->apps;
     if (apps->count || (!app.app_id && !version))
         return LC_OK;
     if (!app.app_id || !version || !lc_parse_int64(lc_str_of(version), &app.version))
@@ -96,6 +97,13 @@ LC_MUST_USE static lc_status take_app_version(lc_ctx *cx, lc_command *command, b
                        " and " LC_TXN_VERSION_SETTING);
     *taken = true;
     return LC_ARENA_PUSH(cx, command->planner.table.arena, apps, app);
+}
+
+lc_status lc_session_app_version_done(lc_ctx *cx, lc_session *session, const lc_command *command)
+{
+    const char *resets = lc_pairs_get(&command->settings, LC_TXN_RESET_SETTING);
+    return strcmp(resets, "true") == 0 ? lc_session_set(cx, session, LC_TXN_VERSION_SETTING, NULL)
+                                       : LC_OK;
 }
 
 lc_status lc_session_run(lc_ctx *cx, lc_session *session, lc_command *command,
@@ -109,7 +117,7 @@ lc_status lc_session_run(lc_ctx *cx, lc_session *session, lc_command *command,
                                "queries, INSERT, UPDATE, DELETE, MERGE and TRUNCATE"),
                        "COMMIT or ROLLBACK first.");
     if (changes_rows(statement) || (creates && statement->query))
-        TRY(take_app_version(cx, command, &is_idempotent));
+        TRY(lc_session_take_app_version(cx, command, &command->defaults.settings, &is_idempotent));
     /* The other statements that write know for themselves whether they can run again. */
     lc_status status;
     int runs = 0;
@@ -117,8 +125,5 @@ lc_status lc_session_run(lc_ctx *cx, lc_session *session, lc_command *command,
         status = lc_session_dispatch(cx, session, command, statement);
     while (creates && lc_command_runs_again(cx, command, &runs, &status));
     TRY(status);
-    const char *resets = lc_pairs_get(&command->settings, LC_TXN_RESET_SETTING);
-    return is_idempotent && strcmp(resets, "true") == 0
-               ? lc_session_set(cx, session, LC_TXN_VERSION_SETTING, NULL)
-               : LC_OK;
+    return is_idempotent ? lc_session_app_version_done(cx, session, command) : LC_OK;
 }

@@ -120,7 +120,8 @@ static void write_serializable_passes_only_blind_appends(void **state)
 static void rearranging_passes_appends_but_not_removes(void **state)
 {
     fixture *f = *state;
-    lc_snapshot *base = append(f, create_table(f, PROPERTIES("delta.appendOnly", "true")), "a", 1, 1);
+    lc_snapshot *base =
+        append(f, create_table(f, PROPERTIES("delta.appendOnly", "true")), "a", 1, 1);
     lc_txn *first = begin_moving(f, base, "b", 1), *second = begin_moving(f, base, "c", 1);
     lc_txn *reader = begin_reading(f, base, "id = 1");
     append(f, base, "new", 2, 2);

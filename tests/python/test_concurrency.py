@@ -3,13 +3,14 @@
 import json
 import random
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
-from transaction_support import Accounts
-from write_support import actions, rows
 
 import lochan
+from transaction_support import Accounts
+from write_support import actions, rows
 
 WRITERS = 4
 NO_RETRIES = "SET lochan.conflictRetries = 0"
@@ -121,6 +122,16 @@ def test_racing_appends_get_distinct_row_ids_and_rising_timestamps(cli, tmp_path
     checksums = {int(path.stem): json.loads(path.read_text()) for path in t.path.rglob("*.crc")}
     assert t.version in checksums
     assert all(checksum["numFiles"] == version for version, checksum in checksums.items())
+
+
+def test_racing_overwrites_with_tables_in_memory_run_again(tmp_path):
+    def overwrite(number):
+        lochan.write_deltalake(tmp_path / "t", pa.table({"n": [number]}), mode="overwrite")
+
+    with ThreadPoolExecutor(WRITERS) as pool:
+        list(pool.map(overwrite, range(20)))
+    assert lochan.DeltaTable(tmp_path / "t").version() == 19
+    assert len(rows(tmp_path / "t")) == 1
 
 
 def test_a_pinned_version_is_never_run_again(tmp_path):

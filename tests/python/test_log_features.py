@@ -6,10 +6,10 @@ import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from transaction_support import Accounts
-from write_support import rows
 
 import lochan
+from transaction_support import Accounts
+from write_support import rows
 
 EVERY_THIRD = {"delta.checkpointInterval": "3"}
 FEATURES = {
@@ -74,8 +74,13 @@ def test_checksums_state_each_versions_totals_and_definition(tmp_path):
         files = lochan.DeltaTable(t.path, version=version).file_uris()
         assert checksum["numFiles"] == len(files)
         assert checksum["tableSizeBytes"] == sum((t.path / name).stat().st_size for name in files)
-        assert (checksum["metadata"], checksum["protocol"]) == (first["metaData"], first["protocol"])
-        assert checksum["inCommitTimestampOpt"] == t.log(version)[0]["commitInfo"]["inCommitTimestamp"]
+        assert (checksum["metadata"], checksum["protocol"]) == (
+            first["metaData"],
+            first["protocol"],
+        )
+        assert (
+            checksum["inCommitTimestampOpt"] == t.log(version)[0]["commitInfo"]["inCommitTimestamp"]
+        )
 
 
 def test_an_empty_checksum_after_a_power_cut_does_no_harm(tmp_path):

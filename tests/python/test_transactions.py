@@ -5,10 +5,10 @@ import os
 import deltalake
 import pyarrow as pa
 import pytest
-from transaction_support import Accounts
-from write_support import actions, rows
 
 import lochan
+from transaction_support import Accounts
+from write_support import actions, rows
 
 FEATURES = {
     "plain": {},
@@ -87,7 +87,9 @@ def test_the_change_feed_has_every_statement(tmp_path, partitioned):
         DELETE FROM {t} WHERE region = 1;
         COMMIT""")
     feed = pa.table(deltalake.DeltaTable(t.path).load_cdf(starting_version=3).read_all())
-    assert sorted((r["id"], r["balance"], r["region"], r["_change_type"]) for r in feed.to_pylist()) == [
+    assert sorted(
+        (r["id"], r["balance"], r["region"], r["_change_type"]) for r in feed.to_pylist()
+    ) == [
         (3, 100, 1, "delete"),
         (4, 100, 1, "delete"),
         (5, 50, 0, "insert"),
@@ -233,6 +235,22 @@ def test_a_statement_that_changes_nothing_still_records_its_version(t):
     t.rival("INSERT INTO {t} VALUES (9, 9, 0)")
     t.sql(RAISE + "9")
     assert t.balances()[9] == 9
+
+
+def test_a_load_follows_the_settings_too(t, cli, tmp_path):
+    (tmp_path / "in.csv").write_text("id,balance,region\n9,9,0\n")
+    prefix = "spark.databricks.delta.write"
+    for _ in range(2):
+        cli(
+            "load",
+            t.path,
+            "in.csv",
+            "--set",
+            f"{prefix}.txnAppId=a",
+            "--set",
+            f"{prefix}.txnVersion=1",
+        )
+    assert t.version == 3
 
 
 def test_the_version_can_reset_itself(t):

@@ -37,7 +37,9 @@ class Accounts:
 
     @property
     def version(self):
-        return max(int(path.stem) for path in (self.path / "_delta_log").glob("[0-9]" * 20 + ".json"))
+        return max(
+            int(path.stem) for path in (self.path / "_delta_log").glob("[0-9]" * 20 + ".json")
+        )
 
     def log(self, version, suffix="json"):
         text = (self.path / "_delta_log" / f"{version:020}.{suffix}").read_text()

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import random
+import time
 from collections.abc import Mapping
 from typing import Literal
 
 from lochan import _checks, _input, _native
 from lochan._handle import DELTALAKE, Outcome, Place
-from lochan.exceptions import InvalidArgumentError
+from lochan.exceptions import CommitFailedError, InvalidArgumentError
 from lochan.properties import WriterProperties
 from lochan.table import DeltaTable
 from lochan.transaction import (
@@ -19,7 +21,29 @@ from lochan.transaction import (
     _write_options,
 )
 
+_MOST_RERUNS = 200
+_IN_MEMORY = {
+    ("pyarrow", "Table"),
+    ("pyarrow", "RecordBatch"),
+    ("pandas", "DataFrame"),
+    ("polars", "DataFrame"),
+}
 _SCHEMA_MODES = (None, "merge", "overwrite")  # in the order of lochan_schema_mode
+
+
+def _write(place: Place, data: object, write: _native.Write, reruns: int) -> Outcome:
+    """After a conflict, writes again what is all in memory. Anything else may have been used up."""
+    kind = (type(data).__module__.partition(".")[0], type(data).__name__)
+    runs = 0
+    while True:
+        rows = _input.to_stream("data", data)
+        try:
+            return Outcome(_native.table_write(place.connect(), place.table, rows, write))
+        except CommitFailedError:
+            runs += 1
+            if runs > reruns or kind not in _IN_MEMORY:
+                raise
+        time.sleep(random.SystemRandom().uniform(0, min(0.0005 * 2 ** min(runs, 16), 0.5)))
 
 
 def write_deltalake(
@@ -71,17 +95,17 @@ def write_deltalake(
         "dialect": DELTALAKE,
     }
 
+    retries = commit_properties.max_commit_retries if commit_properties else None
+    reruns = _MOST_RERUNS if retries is None else retries
     if not isinstance(table_or_uri, DeltaTable):
         place = Place.of("table_or_uri", table_or_uri, storage_options)
-        rows = _input.to_stream("data", data)
-        Outcome(_native.table_write(place.connect(), place.table, rows, write))
+        _write(place, data, write, reruns)
         return
     table, place = table_or_uri, table_or_uri._version.place
     if not {*_checks.pairs("storage_options", storage_options)} <= {*place.storage}:
         raise InvalidArgumentError(
             "storage_options differ from those that the table was opened with"
         )
-    rows = _input.to_stream("data", data)
     if mode == "overwrite":
         write |= table._base()
-    table._move(Outcome(_native.table_write(place.connect(), place.table, rows, write)))
+    table._move(_write(place, data, write, 0 if table._is_guarded else reruns))
