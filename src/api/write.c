@@ -38,7 +38,6 @@ static lc_status aim(lc_ctx *cx, lochan_result *self, lochan_table *table,
     TRY(LC_READ_OPTIONS(cx, given, &options));
     options.mode = options.mode ?: default_mode;
     TRY(lc_api_write_options(cx, self, &options, &out->write));
-    TRY(lc_session_take_app_version(cx, &self->command, &out->write.settings, &out->is_idempotent));
     if (options.base) {
         TRY(check_base(cx, self, table, options.base));
         out->write.snapshot = lc_retain(options.base->snapshot);
@@ -71,6 +70,7 @@ static lc_status write_stream(lc_ctx *cx, lochan_result *self, lochan_table *tab
     bool defines_types = !to.write.snapshot || to.write.schema_mode == LC_SCHEMA_OVERWRITE;
     TRY(lc_api_import(cx, self, rows, defines_types, &source));
     to.write.source = source;
+    TRY(lc_session_take_app_version(cx, &self->command, &to.write.settings, &to.is_idempotent));
     TRY(lc_command_write(cx, &self->command, &to.place, &to.write));
     return finish(cx, self, table, &to);
 }
@@ -101,6 +101,7 @@ static lc_status load_files(lc_ctx *cx, lochan_result *self, lochan_table *table
     TRY(lc_api_pairs(cx, &self->arena, options.options, options.option_count, &load.options));
     if (!to.write.snapshot)
         TRY(lc_table_refresh(cx, table, &to.write.snapshot));
+    TRY(lc_session_take_app_version(cx, &self->command, &to.write.settings, &to.is_idempotent));
     TRY(lc_command_load(cx, &self->command, &to.place, &load, &to.write));
     return finish(cx, self, table, &to);
 }

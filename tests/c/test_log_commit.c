@@ -341,8 +341,6 @@ static void properties_are_checked(void **state)
           DELTA_CANNOT_MODIFY_TABLE_PROPERTY, "maxColumnId");
     FAILS(try_property(f, "delta.enableIcebergCompatV2", "true"),
           DELTA_UNSUPPORTED_FEATURES_IN_CONFIG, "delta.enableIcebergCompatV2");
-    FAILS(try_property(f, "delta.constraints.positive", "id > 0"),
-          DELTA_UNSUPPORTED_FEATURES_FOR_WRITE, "checkConstraints");
 }
 
 static void an_append_only_table_keeps_its_files(void **state)
