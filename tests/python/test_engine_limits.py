@@ -68,7 +68,9 @@ def test_wide_queries_find_their_columns(cli):
     rows = f"(SELECT {columns} FROM range(3))"
     sql = f"SELECT A.C7, sum(b.c199) FROM {rows} a JOIN {rows} b ON a.c0 = b.c0 + 2 GROUP BY a.c7"
     assert only_row(cli.query(sql)) == [9, 199]
-    assert "AMBIGUOUS_REFERENCE" in cli("sql", f"SELECT c7 FROM {rows} a, {rows} b", status=1).stderr
+    assert (
+        "AMBIGUOUS_REFERENCE" in cli("sql", f"SELECT c7 FROM {rows} a, {rows} b", status=1).stderr
+    )
 
 
 def test_a_parameter_can_name_a_table_but_is_never_sql(cli):
