@@ -132,7 +132,7 @@ static void errors(void **state)
     FAILS(parse(f, "SELECT 'a", &s), PARSE_SYNTAX_ERROR, "quote is never closed");
     FAILS(parse(f, "SELECT '\xFF'", &s), PARSE_SYNTAX_ERROR, "0xFF");
     FAILS(parse(f, "CREATE TABLE t (a INT, A INT)", &s), COLUMN_ALREADY_EXISTS, "`A`");
-    FAILS(parse(f, "merge into t using s on true", &s), UNSUPPORTED_FEATURE, "MERGE");
+    FAILS(parse(f, "SELECT a COLLATE b", &s), UNSUPPORTED_FEATURE, "COLLATE");
     FAILS(parse(f, "SELECT * FROM (t) TABLESAMPLE (1 ROWS)", &s), UNSUPPORTED_FEATURE,
           "TABLESAMPLE");
     FAILS(parse(f, "SELECT * FROM t |> LIMIT 1", &s), UNSUPPORTED_FEATURE, "pipe");
