@@ -78,6 +78,19 @@ def test_update_computes_from_the_old_row_and_only_where_it_applies(t):
     assert t.rows() == [(1, 10, 0), (2, 5, 4)]
 
 
+def test_a_char_column_equals_a_shorter_constant(t):
+    t.make(
+        "id INT, c CHAR(3), s STRUCT<w: CHAR(5)>, v STRING",
+        "(1, 'é', named_struct('w', 'é'), 'é'), (2, 'b', named_struct('w', 'x'), 'b'), (3, 'c', NULL, 'c')",
+    )
+    tests = "c = 'é', c = s.w, c = v, c IN ('b     ', NULL), s.w BETWEEN 'a' AND 'x'"
+    assert t(f"SELECT {tests} FROM $t WHERE id < 3 ORDER BY id").fetchall() == [
+        (True, True, False, None, False),
+        (False, False, False, True, True),
+    ]
+    assert t.counts("DELETE FROM $t WHERE c <> :kept", {"kept": "b"}) == (2,)
+
+
 def test_names_of_the_catalog_qualify_columns(t):
     t("CREATE SCHEMA shop; CREATE TABLE shop.items AS SELECT 1 AS id, 5 AS n")
     t("UPDATE shop.items SET items.n = shop.items.n + 1 WHERE items.id = 1")

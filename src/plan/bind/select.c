@@ -97,6 +97,9 @@ static lc_status intercept(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
     lc_select_binder *self = (lc_select_binder *)binder;
     if (node->query)
         return lc_bind_subquery(cx, self, node, out);
+    TRY(lc_bind_padded(cx, self, node, out));
+    if (*out)
+        return LC_OK;
     TRY(lc_sql_locate(cx, lc_bind_analytic_call(cx, self, node, out), node->at));
     return *out ? LC_OK : lc_sql_locate(cx, lc_bind_aggregate_call(cx, self, node, out), node->at);
 }

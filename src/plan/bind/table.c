@@ -25,6 +25,7 @@ lc_status lc_bind_scan(lc_ctx *cx, lc_planner *planner, lc_scan_target target, l
                              ? kept->schema->fields[i]
                              : (lc_field){"_metadata", lc_dataset_metadata_type(target.dataset)};
         TRY(lc_column_new(cx, &planner->table, field.name, field.type, &id));
+        planner->table.columns.items[id].metadata = field.metadata; /* for the length of a CHAR */
         TRY(LC_ARENA_PUSH(cx, arena, &out->plan->columns, id));
         TRY(lc_scope_add(cx, planner, out, field.name, id));
         out->entries.items[i].hidden = i == count;

@@ -1,0 +1,106 @@
+/* padding.c: a CHAR column holds strings that are filled up with spaces. Where it is compared with
+ * constants or other CHAR columns, Spark fills the shorter ones up too, so that c = 'x' holds. */
+#include "expr/node.h"
+#include "plan/bind/select.h"
+#include "table/write/lengths.h"
+
+typedef struct {
+    enum { OTHER, CONSTANT, CHAR_COLUMN } kind;
+    size_t length; /* in characters */
+} operand;
+
+static bool compares(const lc_syntax *node)
+{
+    static const char *const symbols[] = {"=", "!=", "<", "<=", ">", ">=", "<=>"};
+    for (size_t i = 0; node->kind == LC_SYNTAX_OPERATOR && i < LC_COUNT(symbols); i++)
+        if (strcmp(node->text, symbols[i]) == 0)
+            return true;
+    return node->kind == LC_SYNTAX_IN || node->kind == LC_SYNTAX_BETWEEN;
+}
+
+static lc_status measure_column(lc_ctx *cx, lc_select_binder *self, const lc_names *names,
+                                operand *out)
+{
+    const lc_expr *column;
+    lc_length_limits *limits;
+    size_t used = 0;
+    /* An ambiguous name may yet be that of a selected item, and is otherwise reported later. */
+    if (lc_scope_find(cx, self->planner, &self->from, names, &used, &column) || !column)
+        return LC_OK;
+    const lc_field *field = &self->planner->table.columns.items[column->index];
+    TRY(lc_length_limits_of(cx, self->binder.arena, field, &limits));
+    for (const lc_type *type = field->type; limits && used < names->count; used++) {
+        ptrdiff_t index = type->kind == LC_STRUCT ? lc_type_find(type, names->items[used]) : -1;
+        if (index < 0)
+            return LC_OK;
+        limits = limits->children[index];
+        type = type->fields[index].type;
+    }
+    if (limits && limits->is_padded)
+        *out = (operand){CHAR_COLUMN, limits->length};
+    return LC_OK;
+}
+
+static lc_status measure_constant(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,
+                                  operand *out)
+{
+    const lc_expr *value;
+    TRY(lc_bind(cx, &self->binder, node, &value));
+    if (lc_expr_is_null_literal(value))
+        out->kind = CONSTANT;
+    if (!lc_expr_is_value(value) || value->type->kind != LC_STRING)
+        return LC_OK;
+    lc_str text = lc_vector_text(value->value, 0);
+    out->kind = CONSTANT;
+    for (size_t i = 0; i < text.size; i++)
+        out->length += (text.data[i] & 0xC0) != 0x80;
+    return LC_OK;
+}
+
+static lc_status pad(lc_ctx *cx, lc_arena *arena, size_t length, const lc_syntax **node)
+{
+    lc_syntax *made;
+    TRY(LC_NEW(cx, arena, 2, &made));
+    made[0] = (lc_syntax){LC_SYNTAX_CALL, .at = (*node)->at, .text = "rpad"};
+    made[1] = (lc_syntax){LC_SYNTAX_LITERAL, .at = (*node)->at, .type = LC_TYPE(LC_INT),
+                          .integer = (int64_t)length};
+    TRY(lc_arena_printf(cx, arena, &made[1].text, "%zu", length));
+    made[1].size = strlen(made[1].text);
+    TRY(LC_ARENA_PUSH(cx, arena, &made->args, *node));
+    *node = made;
+    return LC_ARENA_PUSH(cx, arena, &made->args, &made[1]);
+}
+
+lc_status lc_bind_padded(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,
+                         const lc_expr **out)
+{
+    SCOPED_BLOCK operand *operands = NULL;
+    size_t count = node->args.count, shortest = SIZE_MAX, longest = 0;
+    if (!compares(node) || self->binder.variables.count)
+        return LC_OK;
+    TRY(LC_ALLOC_ZEROED(cx, count, &operands));
+    for (size_t i = 0; i < count; i++) {
+        if (node->args.items[i]->kind == LC_SYNTAX_NAME)
+            TRY(measure_column(cx, self, &node->args.items[i]->names, &operands[i]));
+        longest = LC_MAX(longest, operands[i].length);
+    }
+    for (size_t i = 0; longest && i < count; i++) {
+        const lc_syntax *arg = node->args.items[i];
+        if (arg->kind == LC_SYNTAX_LITERAL || arg->kind == LC_SYNTAX_PARAMETER)
+            TRY(measure_constant(cx, self, arg, &operands[i]));
+        if (operands[i].kind == OTHER)
+            return LC_OK;
+        shortest = LC_MIN(shortest, operands[i].length);
+        longest = LC_MAX(longest, operands[i].length);
+    }
+    if (shortest >= longest)
+        return LC_OK;
+    lc_syntax padded = *node;
+    padded.args = (lc_syntax_list){0};
+    for (size_t i = 0; i < count; i++) {
+        TRY(LC_ARENA_PUSH(cx, self->binder.arena, &padded.args, node->args.items[i]));
+        if (operands[i].length < longest)
+            TRY(pad(cx, self->binder.arena, longest, &padded.args.items[i]));
+    }
+    return lc_bind(cx, &self->binder, &padded, out);
+}
