@@ -112,6 +112,19 @@ def test_rows_that_were_deleted_earlier(t):
     check_erased(t)
 
 
+@pytest.mark.parametrize("writer", [lochan, deltalake])
+def test_dictionaries_and_indexes_of_large_files(t, writer):
+    """Nothing is compressed, so a value that no row uses would show in the bytes."""
+    names = [SECRET if i % 20_000 == 7 else f"name {i % 50}" for i in range(30_000)] + ["z"] * 30_000
+    data = pa.table({"id": range(60_000), "name": pa.array(names).dictionary_encode()})
+    options = writer.WriterProperties(compression="UNCOMPRESSED", max_row_group_size=10_000)
+    writer.write_deltalake(t.path, data, writer_properties=options)
+    with lochan.connect() as connection:
+        connection.sql("SET spark.sql.parquet.compression.codec = uncompressed")
+        connection.sql(erase(t))
+    assert traces(t.path) == [] and len(t.ids()) == 59_998
+
+
 def test_keys_from_elsewhere(t):
     populate(t)
     statement = f"ERASE FROM {t} WHERE name IN (SELECT name FROM requests) TRUNCATE HISTORY"
@@ -217,6 +230,16 @@ def test_a_stalled_writer_loses_nothing_silently(t, stop, statement):
     status, _ = resume(writer)
     assert t.ids() == OTHERS + [9] * (status == 0)
     assert traces(t.path) == [] and sql(f"VERIFY TABLE {t}") == []
+
+
+def test_a_stalled_writer_whose_file_was_swept_does_not_commit_it(t, stop):
+    t.create("id INT, name STRING").insert("(1, 'a')")
+    writer = stop(f"INSERT INTO {t} VALUES (2, 'b')", on="2.json")
+    before = t.data_files()
+    sql(erase(t))
+    assert len(before - t.data_files()) == 1
+    status, _ = resume(writer)
+    assert t.ids() == [1] + [2] * (status == 0)
 
 
 def test_no_emptied_version_is_free(t):

@@ -117,9 +117,11 @@ int64_t lc_listing_gap_after(const lc_listing *listing, size_t at)
     const lc_log_files *commits = &listing->of[LC_LOG_COMMIT];
     const lc_log_files *compactions = &listing->of[LC_LOG_COMPACTION];
     int64_t next = commits->items[at].version + 1;
+    if (at + 1 == commits->count || commits->items[at + 1].version == next)
+        return -1;
     for (size_t i = 0; i < compactions->count && compactions->items[i].first <= next; i++)
         next = LC_MAX(next, compactions->items[i].version + 1);
-    return at + 1 < commits->count && commits->items[at + 1].version > next ? next : -1;
+    return commits->items[at + 1].version > next ? next : -1;
 }
 
 lc_status lc_walk_log(lc_ctx *cx, const lc_snapshot *snapshot, const lc_walker *walker)
