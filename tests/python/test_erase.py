@@ -125,6 +125,21 @@ def test_dictionaries_and_indexes_of_large_files(t, writer):
     assert traces(t.path) == [] and len(t.ids()) == 59_998
 
 
+def test_a_dictionary_that_every_row_group_repeats(t):
+    names = pa.array([SECRET] + ["z"] * 299_999).dictionary_encode()
+    t.path.mkdir()
+    data = pa.table({"id": range(len(names)), "name": names})
+    options = {"compression": "none", "row_group_size": 150_000, "store_schema": False}
+    pq.write_table(data, t.path / "a.parquet", **options)
+    sql(f"CONVERT TO DELTA parquet.`{t.path}`")
+    with lochan.connect() as connection:
+        connection.sql("SET spark.sql.parquet.compression.codec = uncompressed")
+        connection.sql(erase(t))
+    (file,) = t.live()
+    assert SECRET.encode() not in file.read_bytes()
+    assert pq.read_metadata(file).num_rows == 299_999
+
+
 def test_keys_from_elsewhere(t):
     populate(t)
     statement = f"ERASE FROM {t} WHERE name IN (SELECT name FROM requests) TRUNCATE HISTORY"

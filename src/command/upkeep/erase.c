@@ -217,7 +217,8 @@ LC_MUST_USE static lc_status drop_hidden_rows(lc_ctx *cx, erasure *self, lc_edit
     TRY(LC_NEW(cx, &edit->arena, hiding.files.count, &bins));
     for (size_t i = 0; i < hiding.files.count; i++)
         bins[i] = (lc_bin){&hiding.files.items[i], 1};
-    return lc_repack(cx, edit, bins, hiding.files.count, &(lc_repack_options){0}, &counts);
+    return lc_repack(cx, edit, bins, hiding.files.count, &(lc_repack_options){.decodes_all = true},
+                     &counts);
 }
 
 /* The property has a new value on every run, so this is always a change of the metadata. */

@@ -21,7 +21,8 @@ typedef struct {
     const size_t *shown;
     size_t shown_count;
     bool inserts_are_complete; /* they have passed the row rules already */
-    /* For ERASE: no deletion vector and no change data, whatever the table's properties. */
+    /* For ERASE: no deletion vector and no change data, whatever the table's properties; and no
+     * row group copied as bytes, since its dictionary may hold values of rows elsewhere. */
     bool leaves_no_trace;
 } lc_rewrite_spec;
 

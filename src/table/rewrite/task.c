@@ -339,8 +339,9 @@ static lc_status copy_on_write(lc_ctx *cx, work *w)
     int64_t spliced = 0;
     task->copied = task->records - task->cardinality - (int64_t)w->patches.rows;
     lc_progress_expect(cx, (uint64_t)task->split->size);
-    lc_status status = lc_carry_file(cx, w->old, w->patches.rows ? &patches : NULL,
-                                     (lc_carry_options){0}, task->series, &spliced);
+    lc_status status =
+        lc_carry_file(cx, w->old, w->patches.rows ? &patches : NULL,
+                      (lc_carry_options){plan->spec.leaves_no_trace}, task->series, &spliced);
     lc_update_cursor_release(&patches.rows);
     TRY(status);
     lc_progress_advance(cx, (uint64_t)task->split->size);
