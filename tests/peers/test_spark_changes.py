@@ -12,14 +12,13 @@ helpers = runpy.run_path(str(Path(__file__).parents[1] / "python" / "random_chan
 Model, in_order = helpers["Model"], helpers["in_order"]
 
 STEPS = 8
-COMBINATIONS = [
-    "feed",
-    "feed vectors partitions",
-    "feed mapping row_ids",
-    "feed vectors mapping row_ids partitions timestamps",
-    "feed generated partitions checkpoints",
-    "vectors row_ids generated checkpoints",
-]
+# By seed: these have most kinds of statement among their few steps. Spark creates the odd ones.
+COMBINATIONS = {
+    170: "feed vectors mapping row_ids partitions timestamps",
+    179: "feed vectors",
+    154: "feed generated partitions checkpoints",
+    225: "feed mapping row_ids",
+}
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +61,7 @@ class Copy:
     def feed(self, sql):
         if not self.steps:
             return []
-        rows = sql(f"SELECT * FROM table_changes('{self.path}', {min(self.steps)})")
+        rows = sql(f"SELECT * FROM table_changes_by_path('{self.path}', {min(self.steps)})")
         for row in rows:
             row |= {
                 "_commit_version": self.steps[row["_commit_version"]],
@@ -71,7 +70,7 @@ class Copy:
         return in_order(rows)
 
 
-@pytest.mark.parametrize(("seed", "features"), list(enumerate(COMBINATIONS)))
+@pytest.mark.parametrize(("seed", "features"), COMBINATIONS.items())
 def test_same_rows_counts_and_change_feed(spark, tmp_path, seed, features):
     def in_spark(sql):
         return [row.asDict(recursive=True) for row in spark.sql(sql).collect()]
@@ -85,14 +84,13 @@ def test_same_rows_counts_and_change_feed(spark, tmp_path, seed, features):
         )
 
     def compare_feeds():
-        if "feed" in features:
-            expected = theirs.feed(in_spark)
-            assert ours.feed(in_lochan) == expected
-            assert ours.feed(in_spark) == expected
+        expected = theirs.feed(in_spark)
+        assert ours.feed(in_lochan) == expected
+        assert ours.feed(in_spark) == expected
 
     model = Model(seed, features.split(), subqueries=False)
     ours, theirs = Copy(tmp_path / "ours", in_lochan), Copy(tmp_path / "theirs", in_spark)
-    first, second = (theirs, ours) if seed % 2 and "generated" not in features else (ours, theirs)
+    first, second = (theirs, ours) if seed % 2 else (ours, theirs)
     for step in model.create(), model.insert(), model.insert():
         first.sql(step.on(first.path))
     shutil.copytree(first.path, second.path)

@@ -44,8 +44,8 @@ static lc_status bind_read_files(lc_ctx *cx, lc_planner *planner, const lc_synta
     return lc_bind_files(cx, planner, path, options, schema, out);
 }
 
-static lc_status bind_changes(lc_ctx *cx, lc_planner *planner, const lc_syntax_list *args,
-                              lc_scope *out)
+static lc_status bind_feed(lc_ctx *cx, lc_planner *planner, const lc_syntax_list *args,
+                           bool is_path, lc_scope *out)
 {
     lc_arena *arena = planner->table.arena;
     if (args->count < 2 || args->count > 3)
@@ -55,8 +55,12 @@ static lc_status bind_changes(lc_ctx *cx, lc_planner *planner, const lc_syntax_l
     lc_table_place place;
     lc_as_of ends[2] = {0};
     TRY(bind_text(cx, planner, args->items[0], &text));
-    TRY(strchr(text, '`') ? lc_parse_name(cx, arena, lc_str_of(text), &name)
-                          : lc_table_name_parse(cx, arena, text, &name));
+    const char *path[] = {"delta", text};
+    if (is_path)
+        name = (lc_names){path, LC_COUNT(path)};
+    else
+        TRY(strchr(text, '`') ? lc_parse_name(cx, arena, lc_str_of(text), &name)
+                              : lc_table_name_parse(cx, arena, text, &name));
     TRY(lc_planner_locate(cx, planner, &name, &place));
     if (place.catalog && !place.registered)
         return lc_catalog_not_found(cx, place.catalog, &place.entry);
@@ -73,6 +77,18 @@ static lc_status bind_changes(lc_ctx *cx, lc_planner *planner, const lc_syntax_l
     TRY(lc_arena_printf(cx, arena, &target.label, "table_changes('%s')", place.location));
     target.dataset = dataset;
     return lc_bind_scan(cx, planner, target, out);
+}
+
+static lc_status bind_changes(lc_ctx *cx, lc_planner *planner, const lc_syntax_list *args,
+                              lc_scope *out)
+{
+    return bind_feed(cx, planner, args, false, out);
+}
+
+static lc_status bind_changes_by_path(lc_ctx *cx, lc_planner *planner, const lc_syntax_list *args,
+                                      lc_scope *out)
+{
+    return bind_feed(cx, planner, args, true, out);
 }
 
 static lc_status bind_range(lc_ctx *cx, lc_planner *planner, const lc_syntax_list *args,
@@ -110,8 +126,10 @@ lc_status lc_bind_table_function(lc_ctx *cx, lc_planner *planner, const lc_synta
         const char *name;
         lc_status (*bind)(lc_ctx *cx, lc_planner *planner, const lc_syntax_list *args,
                           lc_scope *out);
-    } functions[] = {
-        {"read_files", bind_read_files}, {"table_changes", bind_changes}, {"range", bind_range}};
+    } functions[] = {{"read_files", bind_read_files},
+                     {"table_changes", bind_changes},
+                     {"table_changes_by_path", bind_changes_by_path},
+                     {"range", bind_range}};
 
     if (lc_generator_find(call->text)) {
         TRY(lc_plan_new(cx, planner->table.arena, LC_PLAN_VALUES, NULL, &out->plan));
