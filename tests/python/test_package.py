@@ -291,3 +291,57 @@ def test_nothing_else_is_imported(tmp_path):
         lochan.sql("SELECT 1.5, DATE '2026-01-01'").fetchall()
         print({m.split(".")[0] for m in set(sys.modules) - before} - sys.stdlib_module_names)"""
     assert run_python(code, tmp_path) == "{'lochan'}\n"
+
+
+def test_importing_loads_nothing_until_it_is_used():
+    code = "import sys; before = {*sys.modules}; import lochan; print({*sys.modules} - before)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "{'lochan'}\n"
+    assert {*lochan.__all__} <= {*dir(lochan)} and all(getattr(lochan, n) for n in lochan.__all__)
+
+
+def test_progress_is_told_at_the_end_and_can_cancel(tmp_path):
+    seen = []
+    lochan.write_deltalake(tmp_path, pa.table({"id": range(1000)}))
+    table = lochan.DeltaTable(tmp_path)
+    for work in (table.to_pyarrow_table, lambda: table.delete("id % 2 = 0")):
+        with lochan.options(progress=lambda *figures: seen.append(figures)):
+            work()
+        assert seen.pop()[0] > 0
+        seen.clear()
+    table.to_pyarrow_table()
+    assert not seen
+
+    with lochan.options(progress=lambda done, total: 1 / 0), pytest.raises(ZeroDivisionError):
+        lochan.sql("SELECT sum(hash(id)) FROM range(1000000000000)").fetchall()
+
+
+def test_a_notebook_shows_text_and_takes_no_rows(tmp_path):
+    result = lochan.sql("SELECT id, '<b>' AS `<i>` FROM range(30)")
+    page = result._repr_html_()
+    assert page == result._repr_html_() and "&lt;b&gt;" in page and "&lt;i&gt;" in page
+    assert page.count("<tr>") == 21
+    lochan.write_deltalake(tmp_path, result, name="<script>")
+    table = lochan.DeltaTable(tmp_path)
+    assert table.count() == 30 and result._repr_html_() is None
+    assert "&lt;script&gt;" in table._repr_html_() and "BIGINT" in table.schema()._repr_html_()
+
+
+CYCLES = """
+import os, sys, lochan
+
+def resident_after(cycles):
+    for _ in range(cycles):
+        with lochan.sql("SELECT * FROM t", tables={"t": lochan.DeltaTable(sys.argv[1])}) as rows:
+            assert len(rows.fetchall()) == 3
+    with open("/proc/self/statm") as figures:
+        return int(figures.read().split()[1]) * os.sysconf("SC_PAGE_SIZE"), os.listdir("/dev/fd")
+
+(before, files_before), (after, files_after) = resident_after(1000), resident_after(10_000)
+assert after - before < 1 << 20 and files_after == files_before, (before, after)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_opening_reading_and_closing_does_not_grow_the_process(tmp_path):
+    lochan.write_deltalake(tmp_path, pa.table({"id": [1, 2, 3]}))
+    subprocess.run([sys.executable, "-c", CYCLES, tmp_path], check=True)
