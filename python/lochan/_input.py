@@ -63,6 +63,17 @@ class _Opened:
         return self._stream
 
 
+def can_be_read_again(data: object) -> bool:
+    """Whether it is a table in memory. A reader would give nothing the second time."""
+    if isinstance(data, (list, tuple)):
+        return all(map(can_be_read_again, data))
+    return any(
+        kind.__name__ in ("Table", "RecordBatch", "DataFrame")
+        and kind.__module__.partition(".")[0] in ("pyarrow", "pandas", "polars", "arro3", "lochan")
+        for kind in type(data).__mro__
+    )
+
+
 def column_names(stream: object) -> list[str]:
     """Of a stream capsule, which stays unread."""
     return [child[1] for child in _native.schema_read(_native.stream_schema(stream))[4]]

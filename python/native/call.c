@@ -76,7 +76,11 @@ bool py_on_progress(void *user, uint64_t done, uint64_t total)
 {
     (void)user;
     py_callback callback = py_callback_enter();
-    if (PyErr_CheckSignals() == 0 && (done || total))
+    /* The two zeros before a commit would look like a step back. */
+    bool is_news = done || total || !callback.call || !callback.call->has_progressed;
+    if (callback.call)
+        callback.call->has_progressed |= done || total;
+    if (PyErr_CheckSignals() == 0 && is_news)
         Py_XDECREF(call_hook("progress", Py_BuildValue("(KK)", (unsigned long long)done,
                                                        (unsigned long long)total)));
     py_callback_leave(callback);

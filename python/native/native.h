@@ -26,6 +26,7 @@ typedef struct py_call {
     lochan_error *error;
     /* What Python code raised during the call. It cancels the work, and reaches the caller. */
     PyObject *raised_type, *raised_value, *raised_traceback;
+    bool has_progressed;
 } py_call;
 
 /* Gives up the GIL. */

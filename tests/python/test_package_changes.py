@@ -95,16 +95,25 @@ def test_each_conflict_has_its_exception(path, rival, error):
     assert pickle.loads(pickle.dumps(caught.value)).error_class == caught.value.error_class
 
 
-def test_a_table_moves_to_its_own_commit_and_no_further(path):
+def test_a_change_that_no_rival_touches_goes_through(path):
     table = DeltaTable(path)
     table.to_pandas()
     lochan.write_deltalake(path, pa.table({"id": [7], "n": [7]}), mode="append")
     table.delete("id = 2")
-    DeltaTable(path).update({"n": "0"})
-    table.vacuum(dry_run=False)
-    table.optimize.compact()
-    with pytest.raises(exceptions.CommitFailedError):
-        table.update(new_values={"n": 11}, predicate="id = 1")
+    assert (table.version(), balances(path)) == (2, {1: 10, 7: 7})
+
+
+@pytest.mark.parametrize("as_reader", [False, True])
+def test_an_overwrite_runs_again_only_if_its_data_can(path, as_reader):
+    rivals = [lambda: DeltaTable(path).update({"n": "0"})]
+    data = pa.table({"id": [5], "n": [5]})
+    # Progress is told just before the commit too.
+    with lochan.options(progress=lambda *_: rivals and rivals.pop()()):
+        try:
+            lochan.write_deltalake(path, data.to_reader() if as_reader else data, mode="overwrite")
+        except exceptions.CommitFailedError:
+            assert as_reader
+    assert balances(path) == ({1: 0, 2: 0} if as_reader else {5: 5})
 
 
 def test_racing_changes_all_land(path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 import random
 import time
 from collections.abc import Mapping
@@ -29,6 +30,8 @@ _IN_MEMORY = {
     ("polars", "DataFrame"),
 }
 _SCHEMA_MODES = (None, "merge", "overwrite")  # in the order of lochan_schema_mode
+_MOST_RUNS = 200
+_LONGEST_PAUSE = 0.5  # seconds
 
 
 def _write(place: Place, data: object, write: _native.Write, reruns: int) -> Outcome:
@@ -65,6 +68,9 @@ def write_deltalake(
 ) -> None:
     """Writes the data in one commit, and creates the table if there is none.
 
+    After a conflict the write runs again, if the data is a table in memory and `table_or_uri` is
+    no `DeltaTable` that has been read or set to a version.
+
     Args:
         table_or_uri: A path or URL, or a table, which then moves to the new version.
         data: Anything with `__arrow_c_stream__` or `__arrow_c_array__`, or an iterable of record
@@ -98,14 +104,27 @@ def write_deltalake(
     retries = commit_properties.max_commit_retries if commit_properties else None
     reruns = _MOST_RERUNS if retries is None else retries
     if not isinstance(table_or_uri, DeltaTable):
-        place = Place.of("table_or_uri", table_or_uri, storage_options)
-        _write(place, data, write, reruns)
+        _write(Place.of("table_or_uri", table_or_uri, storage_options), data, write, True)
         return
     table, place = table_or_uri, table_or_uri._version.place
     if not {*_checks.pairs("storage_options", storage_options)} <= {*place.storage}:
-        raise InvalidArgumentError(
-            "storage_options differ from those that the table was opened with"
-        )
+        raise InvalidArgumentError("storage_options are not those that the table was opened with")
     if mode == "overwrite":
         write |= table._base()
-    table._move(_write(place, data, write, 0 if table._is_guarded else reruns))
+    table._move(_write(place, data, write, not table._is_guarded))
+
+
+def _write(place: Place, data: object, write: _native.Write, may_repeat: bool) -> Outcome:
+    """The library takes a stream, which it can read only once, so running again is done here."""
+    may_repeat = may_repeat and _input.can_be_read_again(data)
+    most_runs = (write.get("max_attempts") or _MOST_RUNS) if may_repeat else 1
+    run = 1
+    while True:
+        try:
+            rows = _input.to_stream("data", data)
+            return Outcome(_native.table_write(place.connect(), place.table, rows, write))
+        except CommitFailedError:
+            if run == most_runs:
+                raise
+        time.sleep(min(2.0 ** min(run, 10) / 2000, _LONGEST_PAUSE) * os.urandom(1)[0] / 255)
+        run += 1
