@@ -282,8 +282,9 @@ class Model:
             self.clauses("NOT MATCHED BY SOURCE", "t", counts[2], False),
         )
         sql = (
-            f"MERGE{' WITH SCHEMA EVOLUTION' * evolves} INTO TABLE_NAME t USING (SELECT * FROM VALUES"
-            f" {text()} AS x({', '.join(types)})) u ON t.id = u.id{extra}{matched}{unmatched}{by_source}"
+            f"MERGE{' WITH SCHEMA EVOLUTION' * evolves} INTO TABLE_NAME t"
+            f" USING (SELECT * FROM VALUES {text()} AS x({', '.join(types)})) u"
+            f" ON t.id = u.id{extra}{matched}{unmatched}{by_source}"
         )
         matches = [[s for s in source if t["id"] == s["id"] and also(t, s)] for t in self.rows]
         may_repeat = matched == " WHEN MATCHED THEN DELETE" or not (matched or by_source)

@@ -81,7 +81,7 @@ def test_update_computes_from_the_old_row_and_only_where_it_applies(t):
 def test_a_char_column_equals_a_shorter_constant(t):
     t.make(
         "id INT, c CHAR(3), s STRUCT<w: CHAR(5)>, v STRING",
-        "(1, 'é', named_struct('w', 'é'), 'é'), (2, 'b', named_struct('w', 'x'), 'b'), (3, 'c', NULL, 'c')",
+        "(1, 'é', struct('é'), 'é'), (2, 'b', struct('x'), 'b'), (3, 'c', NULL, 'c')",
     )
     tests = "c = 'é', c = s.w, c = v, c IN ('b     ', NULL), s.w BETWEEN 'a' AND 'x'"
     assert t(f"SELECT {tests} FROM $t WHERE id < 3 ORDER BY id").fetchall() == [
@@ -118,7 +118,8 @@ def test_subqueries_and_with(small):
 
 def test_nested_fields_and_structs_by_name(t):
     t.make(
-        "id INT, s STRUCT<a: INT, n: STRUCT<x: INT, y: STRING>>, l ARRAY<STRUCT<p: INT, q: STRING>>",
+        "id INT, s STRUCT<a: INT, n: STRUCT<x: INT, y: STRING>>,"
+        " l ARRAY<STRUCT<p: INT, q: STRING>>",
         "(1, (1, (2, 'y')), NULL), (2, NULL, NULL)",
     )
     t("UPDATE $t SET s.n.x = id * 100, l = array(named_struct('Q', 7, 'p', '8'))")
@@ -187,7 +188,8 @@ def test_defaults_generated_and_identity_columns(t):
 
 def test_random_values_are_drawn_once(t):
     t(
-        "CREATE TABLE $t TBLPROPERTIES (delta.enableChangeDataFeed = true) AS SELECT id, 0D AS x FROM range(500)"
+        "CREATE TABLE $t TBLPROPERTIES (delta.enableChangeDataFeed = true)"
+        " AS SELECT id, 0D AS x FROM range(500)"
     )
     counts = t.counts(
         "MERGE INTO $t t USING (SELECT id, rand() AS x FROM range(1000) WHERE rand() < 0.5) s"
@@ -255,7 +257,11 @@ MISTAKES = [
     ("UPDATE $t SET id = 1, ID = 2", "DELTA_CONFLICT_SET_COLUMN", '"id"'),
     ("UPDATE $t SET s = NULL, s.a = 2", "DELTA_CONFLICT_SET_COLUMN", '"s"'),
     ("UPDATE $t SET name.x = 1", "INVALID_EXTRACT_BASE_FIELD_TYPE", "STRING"),
-    ("UPDATE $t SET s = named_struct('a', 1, 'z', 2)", "DELTA_UPDATE_SCHEMA_MISMATCH_EXPRESSION", '"z"'),
+    (
+        "UPDATE $t SET s = named_struct('a', 1, 'z', 2)",
+        "DELTA_UPDATE_SCHEMA_MISMATCH_EXPRESSION",
+        '"z"',
+    ),
     ("UPDATE $t SET id = array(1)", "DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", "ARRAY<INT>"),
     ("UPDATE $t SET id = id + 0.75", "DELTA_CAST_OVERFLOW_IN_TABLE_WRITE", "1.75", '"id"'),
     ("UPDATE $t SET s.a = 3000000000", "DELTA_CAST_OVERFLOW_IN_TABLE_WRITE", "3000000000", "s.a"),
@@ -273,13 +279,30 @@ MISTAKES = [
     (merge("WHEN MATCHED THEN UPDATE SET n = u.n"), "DELTA_MERGE_UNRESOLVED_EXPRESSION"),
     (merge("WHEN MATCHED THEN UPDATE SET name = id"), "AMBIGUOUS_REFERENCE"),
     (merge("WHEN NOT MATCHED THEN INSERT (id) VALUES (t.id)"), "DELTA_MERGE_UNRESOLVED_EXPRESSION"),
-    (merge("WHEN NOT MATCHED BY SOURCE AND n > 0 THEN DELETE"), "DELTA_MERGE_UNRESOLVED_EXPRESSION"),
-    (merge("WHEN NOT MATCHED THEN INSERT (id, id) VALUES (1, 2)"), "DELTA_DUPLICATE_COLUMNS_ON_INSERT"),
+    (
+        merge("WHEN NOT MATCHED BY SOURCE AND n > 0 THEN DELETE"),
+        "DELTA_MERGE_UNRESOLVED_EXPRESSION",
+    ),
+    (
+        merge("WHEN NOT MATCHED THEN INSERT (id, id) VALUES (1, 2)"),
+        "DELTA_DUPLICATE_COLUMNS_ON_INSERT",
+    ),
     (merge("WHEN NOT MATCHED THEN INSERT (id) VALUES (1, 2)"), "MERGE_INSERT_VALUE_COUNT_MISMATCH"),
-    (merge("WHEN NOT MATCHED THEN INSERT (s.a) VALUES (1)"), "DELTA_UNSUPPORTED_NESTED_FIELD_IN_OPERATION"),
-    (merge("AND rand() < 2 WHEN MATCHED THEN DELETE"), "DELTA_NON_DETERMINISTIC_FUNCTION_NOT_SUPPORTED"),
-    (merge("WHEN MATCHED AND n = 0 THEN DELETE", "SELECT 1 AS id, id AS n FROM range(2)"), REPEATED, "id", "1"),
-]  # fmt: skip
+    (
+        merge("WHEN NOT MATCHED THEN INSERT (s.a) VALUES (1)"),
+        "DELTA_UNSUPPORTED_NESTED_FIELD_IN_OPERATION",
+    ),
+    (
+        merge("AND rand() < 2 WHEN MATCHED THEN DELETE"),
+        "DELTA_NON_DETERMINISTIC_FUNCTION_NOT_SUPPORTED",
+    ),
+    (
+        merge("WHEN MATCHED AND n = 0 THEN DELETE", "SELECT 1 AS id, id AS n FROM range(2)"),
+        REPEATED,
+        "id",
+        "1",
+    ),
+]
 
 
 def test_mistakes_are_named_and_leave_nothing(t):
