@@ -10,7 +10,7 @@
 #include "spill/shelf.h"
 #include "spill/sort_run.h"
 
-enum { LARGEST_RUN = 64 << 20, PARCEL_SIZE = 64 << 10, ROW_OVERHEAD = 32, SMALL_LIMIT = 100000 };
+enum { LARGEST_RUN = 32 << 20, PARCEL_SIZE = 64 << 10, ROW_OVERHEAD = 32, SMALL_LIMIT = 100000 };
 enum { FEWEST_MERGED = 16 };
 
 typedef LC_LIST(lc_shelf) shelves;
@@ -28,6 +28,7 @@ typedef struct {
     lc_shelf shelf;
     lc_batch batch;
     uint32_t row, source; /* `source` numbers the batch among those that the next morsel uses */
+    uint64_t word;        /* the start of the row's key */
 } cursor;
 
 typedef struct {
@@ -124,14 +125,9 @@ static lc_status end_run(lc_ctx *cx, sort_source *self, lane *own)
     size_t wanted = LC_MIN(own->rows, self->sort.limit), step = cx->runtime->batch_rows;
     /* The merge holds a parcel of every run. */
     size_t parcel_rows = LC_MIN(step, PARCEL_SIZE / (own->size / own->rows) + 1);
-    for (size_t first = 0; first < wanted; first += step) {
-        SCOPED(lc_batch) sorted = {0};
-        TRY(lc_batches_pick(cx, &own->waiting, self->keyed->field_count, order + first,
-                            LC_MIN(step, wanted - first), &sorted));
-        TRY(lc_shelf_put(cx, self->depot, &own->runs.items[own->runs.count - 1], &sorted,
-                         parcel_rows));
-    }
-    lc_batches_release(&own->waiting);
+    SCOPED(lc_batch) sorted = {0};
+    TRY(lc_batches_reorder(cx, &own->waiting, order, wanted, &sorted));
+    TRY(lc_shelf_put(cx, self->depot, &own->runs.items[own->runs.count - 1], &sorted, parcel_rows));
     own->rows = own->size = 0;
     return LC_OK;
 }
@@ -180,6 +176,8 @@ typedef struct {
 
 static bool comes_before(const cursor *a, const cursor *b)
 {
+    if (a->word != b->word)
+        return a->word < b->word;
     return lc_view_compare(key_at(&a->batch, a->row), key_at(&b->batch, b->row)) < 0;
 }
 
@@ -193,6 +191,12 @@ static void sift_down(cursor *heap, size_t count, size_t at)
         heap[at] = heap[child];
         heap[child] = swapped;
     }
+}
+
+static void load_word(cursor *run)
+{
+    if (run->batch.rows)
+        run->word = lc_key_word(lc_view_str(key_at(&run->batch, run->row)), 0);
 }
 
 static lc_status load_parcel(lc_ctx *cx, sort_source *self, cursor *run)
@@ -215,6 +219,7 @@ static lc_status merge_row(lc_ctx *cx, sort_source *self, merged_morsel *morsel)
     morsel->picks[morsel->count++] = (lc_pick){least->source, least->row++};
     if (least->row == least->batch.rows)
         TRY(load_parcel(cx, self, least));
+    load_word(least);
     if (!least->batch.rows) {
         lc_shelf_release(&least->shelf);
         *least = self->heap.items[--self->heap.count];
@@ -266,8 +271,10 @@ static lc_status load_runs(lc_ctx *cx, sort_source *self, shelves *runs, size_t 
     runs->count -= count;
     if (runs->count)
         memmove(runs->items, runs->items + count, runs->count * sizeof *runs->items);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         TRY(load_parcel(cx, self, &self->heap.items[i]));
+        load_word(&self->heap.items[i]);
+    }
     for (size_t i = count; i-- > 0;)
         sift_down(self->heap.items, count, i);
     return LC_OK;

@@ -36,15 +36,8 @@ static const lc_view *key_of(const sorter *self, lc_pick pick)
 
 static void load_words(const sorter *self, entry *entries, size_t count, size_t depth)
 {
-    for (size_t i = 0; i < count; i++) {
-        lc_str key = lc_view_str(key_of(self, entries[i].pick));
-        uint64_t word = 0;
-        if (key.size >= depth + 8)
-            word = lc_load64(key.data + depth);
-        else if (key.size > depth)
-            memcpy(&word, key.data + depth, key.size - depth);
-        entries[i].word = __builtin_bswap64(word);
-    }
+    for (size_t i = 0; i < count; i++)
+        entries[i].word = lc_key_word(lc_view_str(key_of(self, entries[i].pick)), depth);
 }
 
 static void insertion_sort(const sorter *self, entry *entries, size_t count)
@@ -124,8 +117,8 @@ lc_status lc_sort_batches(lc_ctx *cx, const lc_batches *batches, size_t rows, lc
     return LC_OK;
 }
 
-lc_status lc_batches_pick(lc_ctx *cx, const lc_batches *batches, size_t width, const lc_pick *picks,
-                          size_t count, lc_batch *out)
+static lc_status pick_columns(lc_ctx *cx, const lc_batches *batches, size_t width,
+                              const lc_pick *picks, size_t count, bool consumes, lc_batch *out)
 {
     SCOPED(lc_batch) picked = {0};
     SCOPED_BLOCK lc_vector **sources = NULL;
@@ -136,7 +129,23 @@ lc_status lc_batches_pick(lc_ctx *cx, const lc_batches *batches, size_t width, c
             sources[i] = batches->items[i].columns[column];
         TRY(lc_vector_interleave(cx, sources[0]->type, sources, batches->count, picks, count,
                                  &picked.columns[column]));
+        for (size_t i = 0; consumes && i < batches->count; i++)
+            lc_drop_variable(&batches->items[i].columns[column]);
     }
     *out = lc_batch_move(&picked);
     return LC_OK;
+}
+
+lc_status lc_batches_pick(lc_ctx *cx, const lc_batches *batches, size_t width, const lc_pick *picks,
+                          size_t count, lc_batch *out)
+{
+    return pick_columns(cx, batches, width, picks, count, false, out);
+}
+
+lc_status lc_batches_reorder(lc_ctx *cx, lc_batches *batches, const lc_pick *picks, size_t count,
+                             lc_batch *out)
+{
+    lc_status status = pick_columns(cx, batches, batches->items->width, picks, count, true, out);
+    lc_batches_release(batches);
+    return status;
 }
