@@ -254,6 +254,8 @@ LC_MUST_USE static lc_status follow_definition(lc_ctx *cx, feed *state, const lc
     return check_schema(cx, state, after, version);
 }
 
+enum { COMMITS_AHEAD = 128 };
+
 LC_MUST_USE static lc_status read_commit(lc_ctx *cx, feed *state, int64_t version)
 {
     const lc_timeline *timeline = &state->timeline;
@@ -265,6 +267,10 @@ LC_MUST_USE static lc_status read_commit(lc_ctx *cx, feed *state, int64_t versio
     SCOPED(lc_actions) actions = {0};
     SCOPED(lc_arena) arena = {0};
     const char *info = NULL;
+    if ((version - state->first) % COMMITS_AHEAD == 0)
+        TRY(lc_log_fetch_ahead(cx, timeline->log, lc_timeline_commit(timeline, at),
+                               LC_MIN(LC_MIN(timeline->count - at, (size_t)COMMITS_AHEAD),
+                                      (size_t)(state->last - version + 1))));
     state->stamp.version = version;
     TRY(lc_commit_read(cx, timeline->log, lc_timeline_commit(timeline, at), &commit_kinds,
                        &actions));

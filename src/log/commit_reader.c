@@ -225,7 +225,7 @@ LC_MUST_USE static lc_status read_file(lc_ctx *cx, lc_commit_reader *reader, con
                                        const lc_log_file *file, uint64_t offset, size_t size)
 {
     SCOPED_BLOCK lc_input *input = NULL;
-    TRY(lc_log_open(cx, log, file->name, &input));
+    TRY(lc_log_open_file(cx, log, file, &input));
     if (input->size <= offset)
         return LC_FAIL(cx, DELTA_MALFORMED_LOG_FILE, "\"%s\" is %s", input->location,
                        offset ? "shorter than it was" : "empty");

@@ -224,6 +224,13 @@ LC_MUST_USE static lc_status read_record(lc_ctx *cx, lc_input *input,
 lc_status lc_deletion_load(lc_ctx *cx, lc_store *store, const char *table_location,
                            const lc_deletion_vector *vector, uint64_t rows, lc_row_marks *out)
 {
+    return lc_deletion_load_started(cx, store, table_location, vector, NULL, rows, out);
+}
+
+lc_status lc_deletion_load_started(lc_ctx *cx, lc_store *store, const char *table_location,
+                                   const lc_deletion_vector *vector, lc_input *started,
+                                   uint64_t rows, lc_row_marks *out)
+{
     SCOPED(lc_arena) arena = {0};
     SCOPED_BLOCK uint8_t *data = NULL;
     SCOPED_BLOCK lc_input *input = NULL;
@@ -242,7 +249,8 @@ lc_status lc_deletion_load(lc_ctx *cx, lc_store *store, const char *table_locati
         return unpack(cx, data, vector, location, rows, out);
     }
     TRY(lc_deletion_location(cx, &arena, table_location, vector, &location));
-    TRY_CTX(cx, store->open(cx, store, location, &input), "reading a deletion vector");
+    TRY_CTX(cx, lc_store_open_started(cx, store, location, started, &input),
+            "reading a deletion vector");
     TRY(read_record(cx, input, vector, &data));
     return unpack(cx, data + 4, vector, location, rows, out);
 }

@@ -15,6 +15,11 @@ typedef struct {
 LC_MUST_USE lc_status lc_deletion_load(lc_ctx *cx, lc_store *store, const char *table_location,
                                        const lc_deletion_vector *vector, uint64_t rows,
                                        lc_row_marks *out);
+/* The same, where its file has been opened ahead. */
+LC_MUST_USE lc_status lc_deletion_load_started(lc_ctx *cx, lc_store *store,
+                                               const char *table_location,
+                                               const lc_deletion_vector *vector, lc_input *started,
+                                               uint64_t rows, lc_row_marks *out);
 /* The file that holds a deletion vector which is not inline. */
 LC_MUST_USE lc_status lc_deletion_location(lc_ctx *cx, lc_arena *arena, const char *table_location,
                                            const lc_deletion_vector *vector, const char **out);

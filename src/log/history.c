@@ -52,6 +52,10 @@ lc_status lc_history_list(lc_ctx *cx, const lc_snapshot *snapshot, int64_t limit
     SCOPED(history_reader) state = {&timeline, .count = LC_MIN(timeline.count, (uint64_t)limit)};
     TRY(LC_NEW(cx, arena, state.count, &state.commits));
     TRY(LC_NEW(cx, arena, task_count(&state), &state.arenas));
+    if (state.count)
+        TRY(lc_log_fetch_ahead(cx, timeline.log,
+                               lc_timeline_commit(&timeline, timeline.count - state.count),
+                               state.count));
     TRY(lc_parallel_for(cx, task_count(&state), read_commits, &state));
     for (size_t i = 0; i < state.count; i++)
         TRY(lc_arena_copy(cx, arena, state.commits[i].info, &state.commits[i].info));

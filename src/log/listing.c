@@ -47,6 +47,38 @@ lc_status lc_log_open(lc_ctx *cx, const lc_log *log, const char *name, lc_input 
     return log->store->open(cx, log->store, location, out);
 }
 
+static lc_entry entry_of(const lc_log_file *file)
+{
+    return (lc_entry){.size = file->size, .modified = file->modified, .tag = file->tag};
+}
+
+lc_status lc_log_open_file(lc_ctx *cx, const lc_log *log, const lc_log_file *file, lc_input **out)
+{
+    SCOPED_BLOCK char *location = NULL;
+    lc_entry known = entry_of(file);
+    if (!file->tag)
+        return lc_log_open(cx, log, file->name, out);
+    TRY(lc_log_locate(cx, log, file->name, &location));
+    return lc_store_open_known(cx, log->store, location, &known, out);
+}
+
+lc_status lc_log_fetch_ahead(lc_ctx *cx, const lc_log *log, const lc_log_file *files, size_t count)
+{
+    enum { MOST_BYTES = 48 << 20, LARGEST_FETCH = 4 << 20, BYTES_OF_A_REQUEST = 12 << 10 };
+    uint64_t most = LC_MIN(lc_memory_limit(cx->runtime->memory) / 24, (size_t)MOST_BYTES);
+    for (uint64_t bytes = 0; count-- > 0 && bytes < most;) {
+        SCOPED_BLOCK char *location = NULL;
+        SCOPED_BLOCK lc_input *input = NULL;
+        lc_entry known = entry_of(&files[count]);
+        if (!known.tag)
+            continue;
+        bytes += LC_MIN(known.size, LARGEST_FETCH) + BYTES_OF_A_REQUEST;
+        TRY(lc_log_locate(cx, log, files[count].name, &location));
+        TRY(lc_store_open_ahead(cx, log->store, location, &known, &input));
+    }
+    return LC_OK;
+}
+
 lc_log_file lc_log_file_named(lc_log_kind kind, int64_t version, const char *suffix)
 {
     lc_log_file file = {.kind = kind, .first = version, .version = version, .part = 1, .parts = 1};
@@ -76,7 +108,13 @@ lc_status lc_log_probe(lc_ctx *cx, const lc_log *log, lc_log_file *file, bool *f
     SCOPED_BLOCK char *location = NULL;
     lc_entry entry = {0};
     TRY(lc_log_locate(cx, log, file->name, &location));
-    lc_status status = log->store->stat(cx, log->store, location, &entry);
+    /* For an object store, a stat that finds no file goes on to look for a folder. */
+    SCOPED_BLOCK lc_input *input = NULL;
+    lc_status status = *location == '/' ? log->store->stat(cx, log->store, location, &entry)
+                                        : log->store->open(cx, log->store, location, &input);
+    if (input)
+        entry = (lc_entry){.size = input->size, .modified = input->modified, .tag = input->tag};
+    file->tag = entry.tag;
     *found = status == LC_OK;
     file->size = entry.size;
     file->modified = entry.modified;
@@ -117,6 +155,7 @@ static bool parse_name(const lc_entry *entry, lc_log_file *file)
 {
     lc_str rest = lc_str_of(entry->name);
     *file = (lc_log_file){.part = 1, .parts = 1, .size = entry->size, .modified = entry->modified};
+    file->tag = entry->tag;
     if (entry->is_folder || rest.size >= sizeof file->name)
         return false;
     memcpy(file->name, rest.data, rest.size);

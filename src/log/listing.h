@@ -37,6 +37,7 @@ typedef struct {
     uint64_t size;
     int64_t modified;
     char name[LC_LOG_NAME_SIZE];
+    uint64_t tag; /* the store's, if it has those and the file has been seen there */
 } lc_log_file;
 typedef LC_LIST(lc_log_file) lc_log_files;
 
@@ -48,6 +49,13 @@ lc_log_file lc_checksum_file(int64_t version);
 lc_log_file lc_log_file_named(lc_log_kind kind, int64_t version, const char *suffix);
 /* Fills in the size and the time, if the file is there. */
 LC_MUST_USE lc_status lc_log_probe(lc_ctx *cx, const lc_log *log, lc_log_file *file, bool *found);
+
+/* Opens a file as it was listed, which a remote store may have at hand. */
+LC_MUST_USE lc_status lc_log_open_file(lc_ctx *cx, const lc_log *log, const lc_log_file *file,
+                                       lc_input **out);
+/* Has a remote store start on files that are about to be read: the last ones, if they are many. */
+LC_MUST_USE lc_status lc_log_fetch_ahead(lc_ctx *cx, const lc_log *log, const lc_log_file *files,
+                                         size_t count);
 
 /* Wraps the reading of a checkpoint: a failure that says it is damaged gets the class by which
  * lc_segment_repair knows it. */

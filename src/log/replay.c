@@ -238,7 +238,7 @@ LC_MUST_USE static lc_status open_next_part(lc_ctx *cx, replay *state)
     lc_drop_variable(&state->part);
     if (state->next_part < segment->parts.count) {
         named = &segment->parts.items[state->next_part++];
-        TRY(lc_log_open(cx, segment->log, named->name, &input));
+        TRY(lc_log_open_file(cx, segment->log, named, &input));
     } else if (state->next_sidecar < state->sidecars.count) {
         TRY(store->open(cx, store, state->sidecars.items[state->next_sidecar++], &input));
     } else {

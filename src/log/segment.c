@@ -317,3 +317,12 @@ const lc_log_file *lc_segment_last_file(const lc_segment *segment)
     return segment->texts.count ? &segment->texts.items[segment->texts.count - 1]
                                 : &segment->checkpoint;
 }
+
+lc_status lc_segment_fetch_ahead(lc_ctx *cx, const lc_segment *segment)
+{
+    enum { FIRST_PARTS = 4 };
+    TRY(lc_log_fetch_ahead(cx, segment->log, segment->parts.items,
+                           LC_MIN(segment->parts.count, (size_t)FIRST_PARTS)));
+    TRY(lc_log_fetch_ahead(cx, segment->log, &segment->checksum, segment->checksum.version >= 0));
+    return lc_log_fetch_ahead(cx, segment->log, segment->texts.items, segment->texts.count);
+}

@@ -43,3 +43,6 @@ LC_MUST_USE lc_status lc_segment_repair(lc_ctx *cx, lc_status status, const lc_s
 
 /* The file that vouches for the version: the last commit, or else what stands for it. */
 const lc_log_file *lc_segment_last_file(const lc_segment *segment);
+
+/* Has a remote store start on the segment's files, all at once. */
+LC_MUST_USE lc_status lc_segment_fetch_ahead(lc_ctx *cx, const lc_segment *segment);

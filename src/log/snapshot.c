@@ -28,14 +28,21 @@ lc_status lc_snapshot_make(lc_ctx *cx, const lc_segment *segment, const lc_defin
     return LC_OK;
 }
 
+static uint64_t fingerprint_by_tag(uint64_t tag, uint64_t size)
+{
+    return lc_hash_pair(tag, size) | 1;
+}
+
 /* Tells a log file from another that took its name, when a table was deleted and made again. Size
  * and time alone would not: a clock tick is long enough for that. Gives 0 on any failure. */
-static uint64_t fingerprint_of(lc_ctx *cx, const lc_segment *segment)
+static uint64_t fingerprint_of(lc_ctx *cx, const lc_segment *segment, uint64_t *tag)
 {
     SCOPED_BLOCK lc_input *input = NULL;
     char head[FINGERPRINT_SIZE];
     if (lc_log_open(cx, segment->log, lc_segment_last_file(segment)->name, &input))
         return 0;
+    if ((*tag = input->tag))
+        return fingerprint_by_tag(input->tag, input->size);
     size_t size = LC_MIN(input->size, sizeof head);
     if (lc_input_read(cx, input, 0, size, head))
         return 0;
@@ -46,7 +53,13 @@ static uint64_t fingerprint_of(lc_ctx *cx, const lc_segment *segment)
 
 void lc_snapshot_seal(lc_ctx *cx, lc_snapshot *snapshot)
 {
-    snapshot->fingerprint = fingerprint_of(cx, snapshot->segment);
+    /* A file that was just written learns its tag here, before anyone else has the segment. */
+    lc_log_file *last = (lc_log_file *)lc_segment_last_file(snapshot->segment);
+    uint64_t tag = 0;
+    snapshot->fingerprint = last->tag ? fingerprint_by_tag(last->tag, last->size)
+                                      : fingerprint_of(cx, snapshot->segment, &tag);
+    if (tag && !lc_block_is_shared(snapshot->segment))
+        last->tag = tag;
 }
 
 lc_status lc_snapshot_load(lc_ctx *cx, const lc_segment *segment, lc_snapshot **out)
@@ -140,7 +153,7 @@ lc_status lc_snapshot_advance(lc_ctx *cx, const lc_snapshot *known, lc_snapshot 
         return LC_OK;
     }
     TRY(lc_log_probe(cx, segment->log, &next, &has_next));
-    if (!known->fingerprint || fingerprint_of(cx, segment) != known->fingerprint)
+    if (!known->fingerprint || fingerprint_of(cx, segment, &(uint64_t){0}) != known->fingerprint)
         return lc_snapshot_find(cx, known->store, known->location, out);
     if (has_next) {
         lc_status status = read_newer(cx, known, out);

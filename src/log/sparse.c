@@ -53,6 +53,7 @@ lc_status lc_find_in_texts(lc_ctx *cx, lc_finder *finder, const lc_segment *segm
 {
     SCOPED(lc_arena) arena = {0};
     lc_chunks chunks = {0};
+    TRY(lc_segment_fetch_ahead(cx, segment));
     TRY(lc_chunks_plan(cx, &arena, &segment->texts, &chunks));
     for (size_t end = chunks.count, most = 4; end > 0 && !finder->done; most *= 4) {
         most = LC_MIN(most, MAX_WAVE);
@@ -176,7 +177,7 @@ LC_MUST_USE static lc_status search_part(lc_ctx *cx, lc_finder *finder, const lc
 {
     SCOPED_BLOCK lc_input *input = NULL;
     SCOPED_BLOCK lc_parquet_file *file = NULL;
-    TRY(lc_log_open(cx, log, part->name, &input));
+    TRY(lc_log_open_file(cx, log, part, &input));
     TRY(lc_parquet_open(cx, input, &file));
     return lc_find_in_parquet(cx, finder, file);
 }

@@ -163,6 +163,7 @@ lc_status lc_tail_open(lc_ctx *cx, const lc_segment *segment, const lc_type *add
     for (size_t i = 0; i < segment->texts.count; i++)
         size += segment->texts.items[i].size;
     tail->keeps_actions = size <= LC_MIN(MOST_KEPT, lc_memory_limit(cx->runtime->memory) / 16);
+    TRY(lc_segment_fetch_ahead(cx, segment));
     TRY(lc_chunks_plan(cx, &tail->arena, &segment->texts, &tail->chunks));
     TRY(LC_NEW(cx, &tail->arena, tail->chunks.count, &tail->pieces));
     TRY(lc_parallel_for(cx, tail->chunks.count, parse_piece, tail));

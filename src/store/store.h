@@ -104,8 +104,8 @@ typedef struct lc_store {
                             const lc_entry *known, lc_input **out);
 } lc_store;
 
-/* Starts to open an object whose size is known, without waiting: a remote store fetches its end, or
- * all of a small one. With a tag, the store also remembers those bytes for a while, so the input
+/* Starts to open an object without waiting: a remote store fetches its end, or its start if `known`
+ * is NULL, or all of a small one. With a tag, the store also remembers those bytes for a while, so the input
  * may be dropped and asked for again. `*out` is NULL where nothing is gained, as on a local disk.
  */
 LC_MUST_USE lc_status lc_store_open_ahead(lc_ctx *cx, lc_store *store, const char *location,

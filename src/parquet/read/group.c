@@ -7,6 +7,7 @@ static void group_destroy(void *object)
     lc_pqr_group *group = object;
     for (size_t i = 0; group->chunks && i < group->plan->projection.leaves.count; i++)
         lc_drop(atomic_load(&group->chunks[i].dictionary));
+    lc_drop(group->fetched);
     lc_arena_release(&group->arena);
     lc_drop(group->plan);
     pthread_mutex_destroy(&group->lock);
@@ -55,6 +56,56 @@ lc_status lc_pqr_group_prepare(lc_ctx *cx, lc_pqr_group *group)
     group->is_prepared = status == LC_OK;
     pthread_mutex_unlock(&group->lock);
     return status;
+}
+
+/* ---- Fetching ahead ---- */
+
+/* Below this, fetching whole chunks is quicker than waiting for their indexes. */
+enum { WORTH_PRUNING = 4 << 20 };
+
+typedef LC_LIST(lc_range) range_list;
+
+static uint64_t page_start(const lc_pqr_chunk_state *chunk, size_t page)
+{
+    return page < chunk->location_count ? (uint64_t)chunk->locations[page].offset : chunk->end;
+}
+
+static lc_status add_ranges(lc_ctx *cx, const lc_pqr_group *group, const lc_pqr_chunk_state *chunk,
+                            lc_arena *arena, range_list *out)
+{
+    if (group->is_prepared && !group->spans.count)
+        return LC_OK;
+    /* The dictionary; or everything, where the pages' places are not known. */
+    TRY(LC_ARENA_PUSH(cx, arena, out, (lc_range){chunk->start, page_start(chunk, 0) - chunk->start}));
+    for (size_t i = 0, next = 0; chunk->location_count && i < group->spans.count; i++) {
+        lc_pqr_span span = group->spans.items[i];
+        uint64_t from = page_start(chunk, LC_MAX(lc_pqr_chunk_page_of(chunk, span.first), next));
+        next = lc_pqr_chunk_page_of(chunk, span.end - 1) + 1;
+        TRY(LC_ARENA_PUSH(cx, arena, out, (lc_range){from, page_start(chunk, next) - from}));
+    }
+    return LC_OK;
+}
+
+lc_status lc_pqr_group_prefetch(lc_ctx *cx, lc_pqr_group *group)
+{
+    const lc_pqr_plan *plan = group->plan;
+    lc_input *input = plan->file->base.input;
+    size_t leaves = plan->projection.leaves.count;
+    uint64_t whole = 0;
+    if (!input->prefetch)
+        return LC_OK;
+    for (size_t i = 0; i < leaves; i++)
+        whole += group->chunks[i].end - group->chunks[i].start;
+    if (plan->request.filter.prune && whole > WORTH_PRUNING)
+        TRY(lc_pqr_group_prepare(cx, group));
+    SCOPED(lc_arena) arena = {0};
+    range_list ranges = {0};
+    for (size_t i = 0; i < leaves; i++)
+        TRY(add_ranges(cx, group, &group->chunks[i], &arena, &ranges));
+    for (size_t i = 0; plan->request.bytes_ahead && i < ranges.count; i++)
+        *plan->request.bytes_ahead += ranges.items[i].size;
+    return ranges.count ? input->prefetch(cx, input, ranges.items, ranges.count, &group->fetched)
+                        : LC_OK;
 }
 
 /* ---- Counting ---- */

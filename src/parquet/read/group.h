@@ -33,12 +33,15 @@ typedef struct {
     bool is_prepared;
     lc_pqr_chunk_state *chunks; /* for each leaf */
     LC_LIST(lc_pqr_span) spans; /* the rows that pruning has left */
+    void *fetched;              /* holds its bytes, on a remote store */
     lc_arena arena;
 } lc_pqr_group;
 
 LC_MUST_USE lc_status lc_pqr_group_make(lc_ctx *cx, lc_pqr_plan *plan, const lc_pq_row_group *entry,
                                         uint64_t first_row, size_t morsels, lc_pqr_group **out);
 LC_MUST_USE lc_status lc_pqr_group_prepare(lc_ctx *cx, lc_pqr_group *group);
+/* On a remote store, starts to fetch what the group's morsels will read. */
+LC_MUST_USE lc_status lc_pqr_group_prefetch(lc_ctx *cx, lc_pqr_group *group);
 /* Each morsel calls this at its end. The last one brings the counters up to date. */
 void lc_pqr_group_finish(lc_pqr_group *group);
 void lc_pqr_count_skipped(const lc_pqr_plan *plan, const lc_pq_row_group *entry);

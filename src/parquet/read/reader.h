@@ -61,6 +61,7 @@ typedef struct {
     lc_parquet_filter filter;
     lc_parquet_counters *counters; /* borrowed; or NULL */
     bool reports_progress;         /* advances the job by the size of the stretch, bit by bit */
+    size_t *bytes_ahead;           /* `next` adds what it has begun to fetch; or NULL */
 } lc_parquet_request;
 
 /* A morsel is a row group, or a part of a large one. `next` may be called on any one thread at a

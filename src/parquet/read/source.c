@@ -136,6 +136,7 @@ static lc_status open_group(lc_ctx *cx, source *self)
         if (self->fates[self->next_group] == KEPT) {
             self->pieces = count_pieces(cx, self->plan, entry, &self->piece.spreads_columns);
             TRY(lc_pqr_group_make(cx, self->plan, entry, first, self->pieces, &self->group));
+            TRY(lc_pqr_group_prefetch(cx, self->group));
         } else if (self->fates[self->next_group] == SKIPPED) {
             lc_pqr_count_skipped(self->plan, entry);
             lc_pqr_report_rows(cx, self->plan, first, self->next_row);

@@ -324,5 +324,6 @@ lc_status lc_pq_file_end(lc_ctx *cx, lc_pq_file_writer *file)
     lc_bytes_add(&tail, LC_PQ_MAGIC, MAGIC_SIZE);
     lc_str bytes;
     TRY(lc_bytes_view(cx, &tail, &bytes));
-    return lc_output_write(cx, file->output, bytes);
+    TRY(lc_output_write(cx, file->output, bytes));
+    return file->output->end ? file->output->end(cx, file->output) : LC_OK;
 }

@@ -83,6 +83,7 @@ lc_status lc_bind_files(lc_ctx *cx, lc_planner *planner, const char *path, lc_pa
                        "Parquet files have a schema of their own, and take no option \"schema\"");
     TRY(lc_arena_printf(cx, arena, &target.label,
                         files.parquet ? "parquet.`%s`" : "read_files('%s')", path));
+    lc_location_redact((char *)target.label);
     target.dataset = files.parquet;
     target.text = files.text;
     return lc_bind_scan(cx, planner, target, out);

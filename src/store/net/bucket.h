@@ -65,6 +65,9 @@ typedef struct {
     /* The rest is NULL in a service that cannot write, and the uploads where a put has no limit. */
     lc_status (*ask_put)(lc_ctx *cx, lc_bucket *bucket, const char *location, bool if_absent,
                          lc_request **out);
+    /* Optional: the body of a conditional put, where that is more than the contents. */
+    void (*wrap_commit)(lc_ctx *cx, lc_bucket *bucket, lc_request *request, lc_str contents,
+                        lc_bytes *body);
     lc_status (*begin_upload)(lc_ctx *cx, lc_bucket *bucket, lc_upload *upload);
     lc_status (*ask_part)(lc_ctx *cx, lc_bucket *bucket, const lc_upload *upload, size_t number,
                           size_t size, bool is_last, lc_request **out);

@@ -86,8 +86,10 @@ static lc_status make_piece(lc_ctx *cx, download *self, span wanted, piece **out
     pthread_mutex_init(&(*out)->lock, NULL);
     (*out)->offset = wanted.offset;
     (*out)->size = (size_t)(wanted.end - wanted.offset);
-    return self->bucket->service->ask_range(cx, self->bucket, self->location, wanted.offset,
-                                            (*out)->size, &(*out)->request);
+    TRY(self->bucket->service->ask_range(cx, self->bucket, self->location, wanted.offset,
+                                         (*out)->size, &(*out)->request));
+    (*out)->request->also_fine = 416;
+    return LC_OK;
 }
 
 static lc_status start_piece(lc_ctx *cx, download *self, span wanted, bool is_background,
@@ -96,7 +98,6 @@ static lc_status start_piece(lc_ctx *cx, download *self, span wanted, bool is_ba
     TRY(make_piece(cx, self, wanted, out));
     lc_request *request = (*out)->request;
     request->is_background = is_background;
-    request->also_fine = 416;
     lc_bytes_room(&request->reply, (*out)->size);
     TRY(lc_bytes_check(cx, &request->reply));
     return lc_bucket_send(cx, self->bucket, request);
@@ -264,7 +265,10 @@ static lc_status run_ahead(lc_ctx *cx, download *self, const lc_range *range)
 {
     self->streak = range->offset == self->last_end ? self->streak + 1 : 0;
     self->last_end = range->offset + range->size;
-    if (self->streak < 2 || self->held.count)
+    bool is_held = false; /* then the reader knows what it needs */
+    for (size_t i = 0; i < self->held.count; i++)
+        is_held |= holds(self->held.items[i], range->offset);
+    if (self->streak < 2 || is_held)
         return LC_OK;
     piece_list *loose = &self->loose;
     while (loose->count && loose->items[0]->offset + loose->items[0]->size <= range->offset) {
@@ -420,21 +424,29 @@ static void describe(download *self, const lc_entry *entry)
     self->base.tag = entry->tag;
 }
 
-/* The first range tells the size too, unless the object is empty or the service does not say. */
-static lc_status learn_by_reading(lc_ctx *cx, download *self, lc_entry *out, bool *has_learnt)
+/* The first range tells the size too, unless the object is empty or the server does not say. */
+static lc_status await_start(lc_ctx *cx, lc_input *input)
 {
-    SCOPED_BLOCK piece *part = NULL;
-    TRY(make_piece(cx, self, (span){0, FIRST_BYTES}, &part));
-    lc_request *request = part->request;
-    request->also_fine = 416;
-    TRY(lc_bucket_call(cx, self->bucket, request, NULL));
-    *has_learnt = request->status != 416 && lc_reply_describe(self->bucket, request, out);
-    if (!*has_learnt)
+    download *self = (download *)input;
+    lc_request *request = self->first->request;
+    lc_entry entry;
+    if (self->first->data)
         return LC_OK;
-    describe(self, out);
-    part->size = request->reply.size;
-    self->first = LC_MOVE(&part);
+    TRY(lc_bucket_await(cx, self->bucket, request));
+    if (request->status == 416 || !lc_reply_describe(self->bucket, request, &entry) ||
+        entry.is_folder)
+        return fail_changed(cx, self);
+    describe(self, &entry);
+    self->first->size = request->reply.size;
     return accept_reply(cx, self, self->first);
+}
+
+static lc_status start_unknown(lc_ctx *cx, download *self, bool is_background)
+{
+    TRY(make_piece(cx, self, (span){0, FIRST_BYTES}, &self->first));
+    self->first->request->is_background = is_background;
+    self->base.await = await_start;
+    return lc_bucket_send(cx, self->bucket, self->first->request);
 }
 
 lc_status lc_download_open(lc_ctx *cx, lc_store *store, const char *location, lc_input **out)
@@ -442,11 +454,18 @@ lc_status lc_download_open(lc_ctx *cx, lc_store *store, const char *location, lc
     lc_bucket *bucket = lc_bucket_of(store);
     SCOPED_BLOCK download *self = NULL;
     lc_entry entry = {.is_folder = true};
-    bool has_learnt = bucket->service->list_page && !*lc_bucket_key(bucket, location);
+    bool is_root = bucket->service->list_page && !*lc_bucket_key(bucket, location);
     TRY(make_download(cx, bucket, location, &self));
-    if (!has_learnt && !bucket->service->has_bare_ranges)
-        TRY(learn_by_reading(cx, self, &entry, &has_learnt));
-    if (!has_learnt)
+    if (!is_root && !bucket->service->has_bare_ranges) {
+        lc_status status = start_unknown(cx, self, false) ?: await_start(cx, &self->base);
+        if (!status)
+            *out = &LC_MOVE(&self)->base;
+        if (!status || !LC_FAILED_WITH(cx, STORE_OBJECT_CHANGED))
+            return status;
+        lc_drop_variable(&self->first);
+        self->base.await = NULL;
+    }
+    if (!is_root)
         TRY(bucket->service->stat(cx, bucket, location, &entry));
     if (entry.is_folder)
         return LC_FAIL(cx, IO_ERROR, "\"%s\" is a folder, not a file", location);
@@ -460,6 +479,12 @@ lc_status lc_download_start(lc_ctx *cx, lc_bucket *bucket, const char *location,
 {
     SCOPED_BLOCK download *self = NULL;
     TRY(make_download(cx, bucket, location, &self));
+    if (!known) {
+        *kept = FIRST_BYTES;
+        TRY(start_unknown(cx, self, true));
+        *out = &LC_MOVE(&self)->base;
+        return LC_OK;
+    }
     describe(self, known);
     /* A file of the log is read more than once, and mostly whole. */
     size_t small = strstr(location, "/_delta_log/") ? SMALL_LOG_FILE : SMALL_OBJECT;

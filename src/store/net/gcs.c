@@ -1,4 +1,5 @@
 /* gcs.c: Google Cloud Storage, by its JSON interface. A large object is a resumable upload. */
+#include "base/json.h"
 #include "base/number.h"
 #include "store/net/google.h"
 #include "store/net/tokens.h"
@@ -110,6 +111,22 @@ static lc_status ask_put(lc_ctx *cx, lc_bucket *bucket, const char *location, bo
     return LC_OK;
 }
 
+/* The service honours a condition on any kind of upload, but its emulator only on this one. */
+static void wrap_commit(lc_ctx *cx, lc_bucket *bucket, lc_request *request, lc_str contents,
+                        lc_bytes *body)
+{
+    char boundary[LC_UUID_SIZE];
+    lc_random_uuid(cx, boundary);
+    lc_request_query(cx, request, "uploadType", "multipart");
+    lc_request_header(cx, request, "content-type",
+                      lc_request_text(cx, request, "multipart/related; boundary=%s", boundary));
+    lc_bytes_printf(body, "--%s\r\nContent-Type: application/json\r\n\r\n{\"name\":", boundary);
+    lc_json_add_text(body, lc_bucket_key(bucket, request->location));
+    lc_bytes_printf(body, "}\r\n--%s\r\nContent-Type: application/octet-stream\r\n\r\n", boundary);
+    lc_bytes_add_str(body, contents);
+    lc_bytes_printf(body, "\r\n--%s--\r\n", boundary);
+}
+
 static lc_status begin_upload(lc_ctx *cx, lc_bucket *bucket, lc_upload *upload)
 {
     SCOPED_BLOCK lc_request *request = NULL;
@@ -193,6 +210,7 @@ const lc_service lc_gcs_service = {
     .stat = stat_object,
     .list_page = list_page,
     .ask_put = ask_put,
+    .wrap_commit = wrap_commit,
     .begin_upload = begin_upload,
     .ask_part = ask_part,
     .took_part = took_part,

@@ -80,11 +80,12 @@ lc_status lc_recent_open_ahead(lc_ctx *cx, lc_store *store, const char *location
                                const lc_entry *known, lc_input **out)
 {
     lc_remote *remote = (lc_remote *)store;
-    slot wanted = {lc_hash_bytes(location, strlen(location)), known->tag};
+    slot wanted = {lc_hash_bytes(location, strlen(location)), known ? known->tag : 0};
     *out = NULL;
-    if (!known->size) /* nothing could be asked for that would confirm it */
+    /* No range of it would confirm an empty object, or tell the size that is not known. */
+    if (known ? !known->size : remote->bucket->service->has_bare_ranges)
         return LC_OK;
-    if (!known->tag)
+    if (!wanted.tag)
         return lc_download_start(cx, remote->bucket, location, known, out, &wanted.bytes);
     SCOPED_BLOCK lc_input *input = recall(remote->recent, wanted, location);
     if (input)

@@ -175,7 +175,7 @@ lc_status lc_remote_temporary(lc_ctx *cx, lc_arena *arena, const char *location,
                            (int)(lc_location_name(location) - location), location, unique);
 }
 
-static lc_status put_by_renaming(lc_ctx *cx, lc_bucket *bucket, const char *location, lc_bytes *body,
+static lc_status put_by_renaming(lc_ctx *cx, lc_bucket *bucket, const char *location, lc_str contents,
                                  bool *is_doubtful)
 {
     SCOPED_BLOCK lc_request *request = NULL;
@@ -183,7 +183,9 @@ static lc_status put_by_renaming(lc_ctx *cx, lc_bucket *bucket, const char *loca
     const char *temporary;
     TRY(lc_remote_temporary(cx, &arena, location, &temporary));
     TRY(bucket->service->ask_put(cx, bucket, temporary, false, &request));
-    lc_request_body(request, body);
+    SCOPED(lc_bytes) body = lc_bytes_make(cx);
+    lc_bytes_add_str(&body, contents);
+    lc_request_body(request, &body);
     lc_status status = lc_bucket_call(cx, bucket, request, NULL)
                            ?: bucket->service->rename(cx, bucket, temporary, location, false, is_doubtful);
     if (status)
@@ -197,10 +199,13 @@ static lc_status put_once(lc_ctx *cx, lc_bucket *bucket, const char *location, l
     SCOPED_BLOCK lc_request *request = NULL;
     SCOPED(lc_bytes) body = lc_bytes_make(cx);
     *is_doubtful = false;
-    lc_bytes_add_str(&body, contents); /* the request may outlive this call */
     if (bucket->service->rename)
-        return put_by_renaming(cx, bucket, location, &body, is_doubtful);
+        return put_by_renaming(cx, bucket, location, contents, is_doubtful);
     TRY(bucket->service->ask_put(cx, bucket, location, true, &request));
+    if (bucket->service->wrap_commit)
+        bucket->service->wrap_commit(cx, bucket, request, contents, &body);
+    else
+        lc_bytes_add_str(&body, contents); /* the request may outlive this call */
     lc_request_body(request, &body);
     request->is_commit = true;
     TRY(lc_bucket_send(cx, bucket, request));

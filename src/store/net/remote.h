@@ -23,8 +23,7 @@ LC_MUST_USE lc_status lc_remote_open(lc_ctx *cx, lc_bucket *bucket, lc_store **o
 
 LC_MUST_USE lc_status lc_download_open(lc_ctx *cx, lc_store *store, const char *location,
                                        lc_input **out);
-/* The input of an object that is known, with a request for its last bytes on its way. `kept` is how
- * many those are. */
+/* An input whose first request is on its way. `kept` is how many bytes that is for. */
 LC_MUST_USE lc_status lc_download_start(lc_ctx *cx, lc_bucket *bucket, const char *location,
                                         const lc_entry *known, lc_input **out, size_t *kept);
 /* Another input with the same first request, and none of the later ones; NULL if that has failed. */

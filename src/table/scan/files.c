@@ -77,20 +77,24 @@ static lc_status merge(lc_ctx *cx, lc_arena *arena, const char *name, const lc_t
 typedef struct {
     lc_store *store;
     const lc_entry *entries;
+    lc_input *started[FOOTERS_AT_ONCE];
     lc_parquet_file *files[FOOTERS_AT_ONCE];
 } footers;
 
 static void footers_release(footers *self)
 {
-    for (size_t i = 0; i < FOOTERS_AT_ONCE; i++)
+    for (size_t i = 0; i < FOOTERS_AT_ONCE; i++) {
+        lc_drop(self->started[i]);
         lc_drop(self->files[i]);
+    }
 }
 
 static lc_status read_footer(lc_ctx *cx, void *state, size_t index)
 {
     footers *self = state;
     SCOPED_BLOCK lc_input *input = NULL;
-    TRY(self->store->open(cx, self->store, self->entries[index].name, &input));
+    TRY(lc_store_open_started(cx, self->store, self->entries[index].name, self->started[index],
+                              &input));
     return lc_parquet_open(cx, input, &self->files[index]);
 }
 
@@ -101,6 +105,9 @@ static lc_status merge_footers(lc_ctx *cx, file_dataset *dataset, const lc_type 
         size_t count = LC_MIN(files->count - first, FOOTERS_AT_ONCE);
         SCOPED(footers) some = {dataset->core.store, files->items + first};
         TRY(lc_check_cancel(cx));
+        for (size_t i = 0; i < count; i++)
+            TRY(lc_store_open_ahead(cx, some.store, some.entries[i].name, &some.entries[i],
+                                    &some.started[i]));
         TRY(lc_parallel_for(cx, count, read_footer, &some));
         for (size_t i = 0; i < count; i++)
             if (i == 0 || !lc_type_equal(some.files[i - 1]->schema, some.files[i]->schema))

@@ -112,11 +112,20 @@ static lc_status fail_missing(lc_ctx *cx, const lc_snapshot *table, const lc_spl
         "VACUUM may have removed it, or it was deleted or left out of a copy.");
 }
 
+lc_status lc_split_start(lc_ctx *cx, lc_store *store, const lc_split *split, lc_input **out)
+{
+    lc_entry known = {.size = (uint64_t)split->size, .modified = split->modified};
+    return lc_store_open_ahead(cx, store, split->location, split->size < 0 ? NULL : &known, out);
+}
+
 lc_status lc_split_open(lc_ctx *cx, lc_store *store, const lc_snapshot *table, lc_split *split,
                         lc_parquet_file **out)
 {
     SCOPED_BLOCK lc_input *input = NULL;
-    lc_status status = store->open(cx, store, split->location, &input);
+    SCOPED_BLOCK lc_input *started = split->started ? LC_MOVE(&split->started) : NULL;
+    if (!started)
+        TRY(lc_split_start(cx, store, split, &started));
+    lc_status status = lc_store_open_started(cx, store, split->location, started, &input);
     if (status)
         return status == LC_NOT_FOUND && table ? fail_missing(cx, table, split) : status;
     if (split->size < 0) {
@@ -138,8 +147,8 @@ static lc_status load_marks(lc_ctx *cx, const lc_dataset_core *dataset, const lc
         return lc_change_marks(cx, dataset->changes, split->change, rows, out);
     if (!split->deletion.storage)
         return LC_OK;
-    return lc_deletion_load(cx, dataset->store, dataset->table->location, &split->deletion, rows,
-                            out);
+    return lc_deletion_load_started(cx, dataset->store, dataset->table->location, &split->deletion,
+                                    split->started_deletions, rows, out);
 }
 
 static lc_parquet_request make_request(reading *self)
@@ -168,10 +177,13 @@ lc_status lc_split_read(lc_ctx *cx, const lc_scan_plan *plan, lc_split *split, l
     TRY(LC_ALLOC_OBJECT(cx, reading_destroy, &self));
     *self = (reading){lc_retain(plan), lc_retain(split)};
     lc_parquet_request request = make_request(self);
+    request.bytes_ahead = &split->bytes_ahead;
     TRY_CTX(cx, load_marks(cx, plan->dataset, split, file->rows, &request.marks),
             "reading the deletion vector of \"%s\"", split->location);
     lc_status status = lc_parquet_read(cx, file, &request, &stored);
     lc_drop(request.marks.bits);
+    if (split->started_deletions)
+        lc_drop_variable(&split->started_deletions);
     TRY(status);
     if (plan->request.counters)
         plan->request.counters->files_read++;

@@ -1,8 +1,10 @@
 /* scan.c: turns a dataset's splits into morsels.
  *
  * A large file is opened here, so that its row groups go to all threads. A small one is a morsel
- * by itself, and is opened by the thread that reads it.
+ * by itself, and is opened by the thread that reads it. Every remote file is opened here, well
+ * before its turn.
  */
+#include "table/scan/ahead.h"
 #include "table/scan/deferred.h"
 #include "table/scan/reading.h"
 
@@ -18,6 +20,8 @@ typedef struct {
     lc_scan_plan *plan;
     lc_splits *splits; /* NULL after the end */
     lc_source *large;  /* the file whose morsels are being handed out; or NULL */
+    lc_split *split;   /* that file's */
+    lc_ahead ahead;
 } scan;
 
 static lc_status test_file(lc_ctx *cx, const lc_slots *slots, const lc_split *split, bool *passes)
@@ -46,38 +50,60 @@ static void count_skipped(lc_ctx *cx, lc_scan_counters *counters, const lc_split
     }
 }
 
-/* Gives a morsel, or opens a large file, or skips a file, or finds the end. */
-static lc_status take_split(lc_ctx *cx, scan *self, lc_morsel **out)
+static lc_status queue_splits(lc_ctx *cx, scan *self)
 {
-    SCOPED_BLOCK lc_split *split = NULL;
-    bool passes;
-    TRY(lc_check_cancel(cx));
-    TRY(self->splits->next(cx, self->splits, &split));
-    if (!split) {
-        lc_drop(LC_MOVE(&self->splits));
-        return LC_OK;
+    while (self->splits && lc_ahead_wants_split(cx, &self->ahead)) {
+        SCOPED_BLOCK lc_split *split = NULL;
+        bool passes;
+        TRY(lc_check_cancel(cx));
+        TRY(self->splits->next(cx, self->splits, &split));
+        if (!split) {
+            lc_drop(LC_MOVE(&self->splits));
+            break;
+        }
+        TRY(test_file(cx, &self->plan->slots, split, &passes));
+        if (passes)
+            TRY(lc_ahead_add_split(cx, &self->ahead, self->plan->dataset, split));
+        else
+            count_skipped(cx, self->plan->request.counters, split);
     }
-    TRY(test_file(cx, &self->plan->slots, split, &passes));
-    if (!passes) {
-        count_skipped(cx, self->plan->request.counters, split);
-        return LC_OK;
+    return LC_OK;
+}
+
+/* NULL at the end. */
+static lc_status make_morsel(lc_ctx *cx, scan *self, lc_morsel **out)
+{
+    for (*out = NULL;;) {
+        if (self->large)
+            TRY(self->large->next(cx, self->large, out));
+        if (*out)
+            return LC_OK;
+        lc_drop_variable(&self->large);
+        lc_drop_variable(&self->split);
+        TRY(queue_splits(cx, self));
+        lc_split *split = self->split = lc_ahead_take_split(&self->ahead);
+        if (!split)
+            return LC_OK;
+        if (split->size <= SMALL_FILE && !split->started)
+            return lc_morsel_deferred(cx, open_split, self->plan, split, out);
+        TRY(lc_split_read(cx, self->plan, split, &self->large));
     }
-    return split->size > SMALL_FILE ? lc_split_read(cx, self->plan, split, &self->large)
-                                    : lc_morsel_deferred(cx, open_split, self->plan, split, out);
 }
 
 static lc_status scan_next(lc_ctx *cx, lc_source *base, lc_morsel **out)
 {
     scan *self = (scan *)base;
-    for (*out = NULL; !*out && self->splits;) {
-        if (!self->large) {
-            TRY(take_split(cx, self, out));
-            continue;
-        }
-        TRY(self->large->next(cx, self->large, out));
-        if (!*out)
-            lc_drop(LC_MOVE(&self->large));
+    while (lc_ahead_wants_morsel(cx, &self->ahead)) {
+        lc_morsel *morsel;
+        TRY(make_morsel(cx, self, &morsel));
+        if (!morsel)
+            break;
+        size_t bytes = self->large ? self->split->bytes_ahead : 0;
+        if (bytes)
+            self->split->bytes_ahead = 0;
+        lc_ahead_add_morsel(&self->ahead, morsel, bytes);
     }
+    *out = lc_ahead_take_morsel(&self->ahead);
     return LC_OK;
 }
 
@@ -91,7 +117,9 @@ static void plan_destroy(void *object)
 static void scan_destroy(void *object)
 {
     scan *self = object;
+    lc_ahead_release(&self->ahead);
     lc_drop(self->large);
+    lc_drop(self->split);
     lc_drop(self->splits);
     lc_drop(self->plan);
 }

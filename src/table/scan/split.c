@@ -26,6 +26,8 @@ static void split_destroy(void *object)
 {
     lc_split *split = object;
     lc_batch_release(&split->constants);
+    lc_drop(split->started);
+    lc_drop(split->started_deletions);
     lc_arena_release(&split->arena);
 }
 

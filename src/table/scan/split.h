@@ -27,7 +27,7 @@ static inline bool lc_metadata_varies(size_t field)
     return field >= LC_METADATA_ROW_INDEX && field <= LC_METADATA_ROW_COMMIT_VERSION;
 }
 
-/* One file's part in a scan: a block of plain values, with no file open. */
+/* One file's part in a scan: a block of plain values. */
 typedef struct {
     const char *location;
     int64_t size;     /* what the file must have; -1 if not known */
@@ -39,6 +39,10 @@ typedef struct {
     const lc_change *change; /* in a change feed: which rows are meant, in place of `deletion` */
     size_t number;           /* in an addressed dataset */
     lc_fresh_ids fresh_ids;  /* if the listing was asked for them */
+    /* On a remote store: its file and that of its deletion vector, from being opened ahead until
+     * they are read; and how many bytes the reader has begun to fetch. */
+    lc_input *started, *started_deletions;
+    size_t bytes_ahead;
     lc_arena arena;
 } lc_split;
 
@@ -48,6 +52,9 @@ LC_MUST_USE lc_status lc_split_make(lc_ctx *cx, const lc_dataset *dataset, lc_sp
 LC_MUST_USE lc_status lc_split_of_file(lc_ctx *cx, const lc_dataset *dataset,
                                        const char *table_location, const lc_definition *definition,
                                        const lc_batch *files, size_t row, lc_split **out);
+/* As lc_store_open_ahead, for its file. */
+LC_MUST_USE lc_status lc_split_start(lc_ctx *cx, lc_store *store, const lc_split *split,
+                                     lc_input **out);
 /* Opens its file, and checks the size. `table` is whose file it is, or NULL. */
 LC_MUST_USE lc_status lc_split_open(lc_ctx *cx, lc_store *store, const lc_snapshot *table,
                                     lc_split *split, lc_parquet_file **out);

@@ -59,7 +59,7 @@ lc_status lc_sidecars_of(lc_ctx *cx, const lc_log *log, const lc_log_file *file,
     if (file->parts > 1 || !file->size)
         return LC_OK;
     if (lc_str_ends_with(lc_str_of(file->name), ".parquet")) {
-        TRY(lc_log_open(cx, log, file->name, &input));
+        TRY(lc_log_open_file(cx, log, file, &input));
         TRY(lc_parquet_open(cx, input, &parquet));
     }
     TRY(lc_state_sidecars(cx, log, file, parquet, &arena, &locations));
