@@ -200,7 +200,7 @@ class TableAlterer:
         column: str | None = None,
         metadata: _native.Pairs = (),
     ) -> None:
-        place, write = self.table._version.place, write | self.table._base()
+        place, write = self.table._version.place, write | self.table._base(write)
         done = _native.table_alter(
             place.connect(), place.table, name, description, columns, column, metadata, write
         )

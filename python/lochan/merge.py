@@ -188,7 +188,7 @@ class TableMerger:
         """Runs the merge in one commit, and gives its metrics."""
         merge, table = self._merge, self._table
         # The statement will work on the latest version, whose columns are the ones that count.
-        version = table._version if table._is_guarded else table._version.place.load()
+        version = table._version if table._guards(self._write) else table._version.place.load()
         text = merge.text(version.schema())
         with _options.options(truncate_nanoseconds=merge.is_lenient or None):
             done = table._change(

@@ -107,7 +107,7 @@ class TableOptimizer:
             statement,
             lambda name: f"OPTIMIZE {name}{text}",
             write,
-            guards=False,
+            keeps_rows=True,
             threads=_checks.count_or_default("max_concurrent_tasks", threads),
             memory_limit=_memory_limit(spill_size),
         )

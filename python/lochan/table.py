@@ -333,8 +333,7 @@ class DeltaTable(TableReader):
         write |= _layout(mode, partition_by)
         where = self._version.predicate("partition_filters", partition_filters)
         write |= {"replace_where": where.text, "parameters": where.parameters}
-        if mode == "overwrite":
-            write |= self._base()
+        write |= self._base(write, is_blind=mode != "overwrite")
         self._move(Outcome(_add_files(self._version.place, schema, "actions", actions, write)))
 
     def clone(
@@ -381,12 +380,14 @@ class DeltaTable(TableReader):
         done = self._maintain(Statement(), lambda t: f"VERIFY TABLE {t}{ending}", moves=False)
         return done.rows._dicts()
 
-    @property
-    def _is_guarded(self) -> bool:
-        return self._is_pinned or self._was_read
+    def _guards(self, write: _native.Write) -> bool:
+        """Whether a change must be made on this very version. To begin on a later one would be a
+        kind of retry too."""
+        return self._is_pinned or self._was_read or write.get("max_attempts") == 1
 
-    def _base(self) -> _native.Write:
-        return {"base": self._version.snapshot} if self._is_guarded else {}
+    def _base(self, write: _native.Write, is_blind: bool = False) -> _native.Write:
+        guards = write.get("max_attempts") == 1 if is_blind else self._guards(write)
+        return {"base": self._version.snapshot} if guards else {}
 
     def _move(self, outcome: Outcome) -> None:
         """To the very version that a change left, so that no later commit is passed unseen."""
@@ -397,8 +398,8 @@ class DeltaTable(TableReader):
         self,
         statement: Statement,
         text_for: Callable[[str], str],
-        write: _native.Write | None = None,
-        guards: bool | None = None,
+        write: _native.Write,
+        keeps_rows: bool = False,
         threads: int = 0,
         memory_limit: int = 0,
     ) -> Outcome:
@@ -407,7 +408,7 @@ class DeltaTable(TableReader):
         if threads or memory_limit:
             version = version.on(limited_engine(threads, memory_limit))
         name = version.place.sql_name()
-        if self._is_guarded if guards is None else guards:
+        if not keeps_rows and self._guards(write):
             name = "lochan_target"
             statement.inputs[name] = version.snapshot
         outcome = statement.run(version.place, text_for(name), write)

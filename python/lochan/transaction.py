@@ -41,7 +41,8 @@ class CommitProperties(_Record):
 
     Args:
         custom_metadata: More entries for the history.
-        max_commit_retries: How often to try again after another writer. Default: no limit.
+        max_commit_retries: How often to try again after another writer. With 0, any commit since
+            the version of the `DeltaTable` is a conflict.
         app_transactions: Recorded with the commit, which is skipped if the table has them all.
     """
 

@@ -62,7 +62,8 @@ lc_status lc_edit_begin(lc_ctx *cx, lc_store *store, const char *location, const
     out->commit = (lc_commit_options){.user_metadata = settings->user_metadata,
                                       .extra = settings->commit_info,
                                       .max_attempts = settings->max_attempts,
-                                      .no_checkpoint = settings->no_checkpoint};
+                                      .no_checkpoint = settings->no_checkpoint,
+                                      .no_rebase = settings->max_attempts == 1};
     /* The statements of one transaction may share an application's version. */
     const lc_snapshot *committed = base;
     if (settings->open_txn)

@@ -130,7 +130,9 @@ def test_racing_changes_all_land(path):
 def test_a_repeated_app_transaction_is_skipped(path):
     once = lochan.CommitProperties(app_transactions=[lochan.Transaction("app", 1)])
     table = DeltaTable(path)
-    counts = [table.update({"n": "n + 1"}, commit_properties=once)["num_updated_rows"] for _ in "ab"]
+    counts = [
+        table.update({"n": "n + 1"}, commit_properties=once)["num_updated_rows"] for _ in "ab"
+    ]
     lochan.write_deltalake(table, ACCOUNTS, mode="append", commit_properties=once)
     assert (counts, table.version(), balances(path)) == ([2, 0], 1, {1: 11, 2: 21})
 
@@ -175,7 +177,10 @@ def test_new_values_of_every_type(tmp_path):
     old = {"d": date(2000, 1, 1), "m": Decimal("0.00"), "at": moment, "b": b"", "s": "", "l": [""]}
     new = {"d": date(2026, 1, 1), "m": Decimal("1.25"), "b": b"\0'", "s": None, "l": ["'", None]}
     new["at"] = moment.replace(microsecond=1)
-    lochan.write_deltalake(tmp_path, pa.Table.from_pylist([old], pa.table({k: [v] for k, v in {**new, "s": ""}.items()}).schema))
+    lochan.write_deltalake(
+        tmp_path,
+        pa.Table.from_pylist([old], pa.table({k: [v] for k, v in {**new, "s": ""}.items()}).schema),
+    )
     table = DeltaTable(tmp_path)
     table.update(new_values=new)
     assert table.to_pyarrow_table().to_pylist() == [new]
@@ -240,7 +245,9 @@ def test_unread_files_cannot_pass_a_constraint(path):
     table = DeltaTable(path)
     table.alter.add_constraint({"positive": "n > 0"})
     with pytest.raises(exceptions.NotSupportedError, match="constraints"):
-        table.create_write_transaction([AddAction("a", 1, {}, 0, True, "")], "append", table.schema())
+        table.create_write_transaction(
+            [AddAction("a", 1, {}, 0, True, "")], "append", table.schema()
+        )
 
 
 REWRITES = {

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import time
-import random
-import time
 from collections.abc import Mapping
 from typing import Literal
 
@@ -22,31 +20,9 @@ from lochan.transaction import (
     _write_options,
 )
 
-_MOST_RERUNS = 200
-_IN_MEMORY = {
-    ("pyarrow", "Table"),
-    ("pyarrow", "RecordBatch"),
-    ("pandas", "DataFrame"),
-    ("polars", "DataFrame"),
-}
 _SCHEMA_MODES = (None, "merge", "overwrite")  # in the order of lochan_schema_mode
 _MOST_RUNS = 200
 _LONGEST_PAUSE = 0.5  # seconds
-
-
-def _write(place: Place, data: object, write: _native.Write, reruns: int) -> Outcome:
-    """After a conflict, writes again what is all in memory. Anything else may have been used up."""
-    kind = (type(data).__module__.partition(".")[0], type(data).__name__)
-    runs = 0
-    while True:
-        rows = _input.to_stream("data", data)
-        try:
-            return Outcome(_native.table_write(place.connect(), place.table, rows, write))
-        except CommitFailedError:
-            runs += 1
-            if runs > reruns or kind not in _IN_MEMORY:
-                raise
-        time.sleep(random.SystemRandom().uniform(0, min(0.0005 * 2 ** min(runs, 16), 0.5)))
 
 
 def write_deltalake(
@@ -101,17 +77,14 @@ def write_deltalake(
         "dialect": DELTALAKE,
     }
 
-    retries = commit_properties.max_commit_retries if commit_properties else None
-    reruns = _MOST_RERUNS if retries is None else retries
     if not isinstance(table_or_uri, DeltaTable):
         _write(Place.of("table_or_uri", table_or_uri, storage_options), data, write, True)
         return
     table, place = table_or_uri, table_or_uri._version.place
     if not {*_checks.pairs("storage_options", storage_options)} <= {*place.storage}:
         raise InvalidArgumentError("storage_options are not those that the table was opened with")
-    if mode == "overwrite":
-        write |= table._base()
-    table._move(_write(place, data, write, not table._is_guarded))
+    write |= table._base(write, is_blind=mode != "overwrite")
+    table._move(_write(place, data, write, not table._guards(write)))
 
 
 def _write(place: Place, data: object, write: _native.Write, may_repeat: bool) -> Outcome:
