@@ -532,7 +532,9 @@ typedef struct lochan_write_options {
 
     lochan_choice checkpoint;       /* whether to write one that is due */
     lochan_choice clean_log;        /* whether to delete expired commits after it */
-    uint32_t max_attempts;          /* at the commit, when others commit first; default: no limit */
+    /* At the commit, when others commit first; default: no limit. With 1, any commit after the
+     * version that the change began on is a conflict. */
+    uint32_t max_attempts;
     const lochan_pair *commit_info; /* more entries for the history; each value is JSON */
     size_t commit_info_count;
     /* Recorded with the commit. If the table is that far with all of them, nothing is done. */

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Collection, Iterable, Mapping
 from typing import TypeVar
 
@@ -13,6 +14,11 @@ T = TypeVar("T")
 
 def wrong_type(name: str, wanted: str, value: object) -> TypeError:
     return TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
+
+
+def is_from(value: object, module: str, kind: str) -> bool:
+    """As isinstance, without importing a package that the caller has not."""
+    return isinstance(value, getattr(sys.modules.get(module), kind, ()))
 
 
 def refuse(**arguments: object) -> None:

@@ -31,7 +31,7 @@ _COMPARISONS = {
 _JUNCTIONS = {"and": "and", "and_kleene": "and", "or": "or", "or_kleene": "or"}
 _MIRRORED = str.maketrans("<>", "><")
 
-# ("field", name), ("nested", name), ("literal", scalar), or (a function, its arguments, its options).
+# ("field", name), ("nested", name), ("literal", scalar), or (function, arguments, options).
 _Node = tuple[Any, ...]
 
 
@@ -288,8 +288,8 @@ def make_dataset(
         return DeltaDataset(version, partitions, schema)
     if not _is_plain(version) or (filesystem is None and version.place.location[0] != "/"):
         raise NotSupportedError(
-            "with filesystem or parquet_read_options pyarrow reads the files, which it cannot under "
-            "deletion vectors, column mapping or variants, nor in a store without a filesystem"
+            "with filesystem or parquet_read_options pyarrow reads the files, which it cannot "
+            "under deletion vectors, column mapping or variants, nor in a store with no filesystem"
         )
     if isinstance(filesystem, str):
         store, folder = pyarrow.fs.FileSystem.from_uri(filesystem)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, Protocol, TypeAlias
@@ -81,15 +80,14 @@ def column_names(stream: object) -> list[str]:
 
 def to_stream(name: str, data: Any) -> object:
     """A stream capsule."""
-    pyarrow = sys.modules.get("pyarrow")
-    if pyarrow and isinstance(data, pyarrow.RecordBatchReader):
+    if _checks.is_from(data, "pyarrow", "RecordBatchReader"):
         # Its own stream would turn an exception in the caller's generator into mere text.
         exported = (batch.__arrow_c_array__() for batch in data)
         return _native.make_stream(data.schema.__arrow_c_schema__, exported)
-    if isinstance(data, getattr(sys.modules.get("polars"), "LazyFrame", ())):
+    if _checks.is_from(data, "polars", "LazyFrame"):
         frames = data.collect_batches() if hasattr(data, "collect_batches") else [data.collect()]
         return _stream_of_batches(name, chain([data.clear().collect()], frames))
-    if isinstance(data, getattr(sys.modules.get("pyarrow.dataset"), "Dataset", ())):
+    if _checks.is_from(data, "pyarrow.dataset", "Dataset"):
         return data.scanner().to_reader().__arrow_c_stream__()
     if hasattr(data, "__arrow_c_stream__"):
         return data.__arrow_c_stream__()

@@ -1,5 +1,7 @@
-"""A table as a Polars LazyFrame. Polars applies its filter itself, to the rows that lochan could not
-rule out."""
+"""A table as a Polars LazyFrame.
+
+Polars applies its filter itself, to the rows that lochan could not rule out.
+"""
 
 from __future__ import annotations
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 from collections.abc import Callable
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -215,7 +214,7 @@ class TableReader:
             )
         version = self._reading()
         predicate = version.predicate("partitions", partitions)
-        if isinstance(filters, getattr(sys.modules.get("pyarrow._compute"), "Expression", ())):
+        if _checks.is_from(filters, "pyarrow._compute", "Expression"):
             from lochan._dataset import read_filtered
 
             return read_filtered(version, predicate, names, filters)

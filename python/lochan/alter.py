@@ -104,7 +104,7 @@ class TableAlterer:
         write = _write_options(commit_properties, hooks, None, args, hooks_first=True)
         statement = Statement()
         checks = [
-            f"CONSTRAINT {_quoting.quote(name)} CHECK ({statement.expression('a constraint', text)})"
+            f"CONSTRAINT {_quoting.quote(name)} CHECK ({statement.expression(name, text)})"
             for name, text in _checks.items("constraints", constraints)
         ]
         if not checks:

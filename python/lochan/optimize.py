@@ -77,7 +77,7 @@ class TableOptimizer:
         commit_properties: CommitProperties | None = None,
         post_commithook_properties: PostCommitHookProperties | None = None,
     ) -> dict[str, Any]:
-        """As `compact`, and orders the rows so that a filter on any of these columns skips files."""
+        """As `compact`, and orders the rows so that a filter on any of the columns skips files."""
         hooks = post_commithook_properties
         write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
         _check_limits(max_temp_directory_size, min_commit_interval)

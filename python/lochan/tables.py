@@ -172,7 +172,7 @@ class DeltaTable:
 
     def _location(self) -> str:
         parts = _quoting.split_name("the name", self._name)
-        return parts[1] if parts[0] == "delta" and "/" in parts[-1] else self._name
+        return parts[1] if parts[0] == "delta" and "/" in parts[-1] else ".".join(parts)
 
     def _run(self, text: str, statement: Statement | None = None) -> Result:
         return self._session._run(text, statement or Statement())
@@ -192,7 +192,7 @@ class DeltaTable:
 
 
 class DeltaMergeBuilder:
-    """A merge in the making. Of the clauses of one kind, the first whose condition holds is taken."""
+    """A merge in the making. Of the clauses of one kind, the first that applies is taken."""
 
     def __init__(self, target: DeltaTable, merge: _Merge) -> None:
         """Use `DeltaTable.merge` to make one."""

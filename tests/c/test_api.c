@@ -247,6 +247,88 @@ static void running_out_of_memory_changes_nothing(void **state)
     }
 }
 
+static const char id_and_part[] =
+    "{\"type\":\"struct\",\"fields\":["
+    "{\"name\":\"id\",\"type\":\"long\",\"nullable\":true,\"metadata\":{}},"
+    "{\"name\":\"p\",\"type\":\"integer\",\"nullable\":true,\"metadata\":{}}]}";
+
+static void a_statement_takes_expressions_options_and_a_base(void **state)
+{
+    SCOPED(client) self = {0};
+    connect_to(*state, 0, &self);
+    lochan_table *table;
+    lochan_result *result;
+    lochan_snapshot *base, *after;
+    assert_int_equal(lochan_table_open(self.connection, "t", &table, NULL), LOCHAN_OK);
+    assert_int_equal(lochan_table_create(self.connection, table, id_and_part, NULL, NULL, NULL),
+                     LOCHAN_OK);
+    assert_string_equal(run(&self, "INSERT INTO t SELECT id, 0 FROM range(10)"), "");
+    assert_int_equal(lochan_table_snapshot(self.connection, table, NULL, &base, NULL), LOCHAN_OK);
+
+    lochan_app_version app = {"job", 1};
+    lochan_write_options write = {sizeof write, .app_versions = &app, .app_version_count = 1};
+    lochan_expression chosen = {"chosen", "\"id\" / 4 = 1 -- four rows", LOCHAN_DIALECT_DELTALAKE};
+    lochan_input input = {"seen", .snapshot = base};
+    lochan_sql_options options = {sizeof options,         .inputs = &input,      .input_count = 1,
+                                  .expressions = &chosen, .expression_count = 1, .write = &write};
+    const char *sql = "DELETE FROM seen WHERE :chosen";
+    assert_int_equal(lochan_sql(self.connection, sql, &options, &result, NULL), LOCHAN_OK);
+    assert_non_null(strstr(lochan_result_metrics(result), "\"numDeletedRows\":\"4\""));
+    assert_int_equal(lochan_result_snapshot(result, &after, NULL), LOCHAN_OK);
+    lochan_result_close(result);
+    assert_int_equal(lochan_snapshot_version(after), 2);
+
+    assert_string_equal(run_with(&self, "DELETE FROM t; DELETE FROM t", &options),
+                        "INVALID_ARGUMENT");
+    write = (lochan_write_options){sizeof write, "overwrite"};
+    assert_string_equal(run_with(&self, sql, &options), "INVALID_ARGUMENT");
+    write.mode = NULL;
+    assert_int_equal(lochan_sql(self.connection, sql, &options, NULL, NULL), LOCHAN_CONFLICT);
+    chosen.text = "false) OR (true";
+    assert_string_equal(run_with(&self, sql, &options), "PARSE_SYNTAX_ERROR");
+    assert_string_equal(run(&self, "SELECT count(*) AS n FROM t"), "n\n6\n");
+    lochan_snapshot_close(base);
+    lochan_snapshot_close(after);
+    lochan_table_close(table);
+}
+
+static void files_are_added_and_metadata_changed(void **state)
+{
+    SCOPED(client) self = {0};
+    connect_to(*state, 0, &self);
+    lochan_connection *on = self.connection;
+    lochan_table *table;
+    lochan_snapshot *snapshot;
+    lochan_write_options write = {sizeof write, .partition_by = (const char *[]){"p"},
+                                  .partition_by_count = 1};
+    assert_int_equal(lochan_table_open(on, "t", &table, NULL), LOCHAN_OK);
+    assert_int_equal(lochan_table_create(on, table, "{", &write, NULL, NULL), LOCHAN_INVALID);
+    assert_int_equal(lochan_table_create(on, table, id_and_part, &write, NULL, NULL), LOCHAN_OK);
+
+    lochan_pair value = {"p", "1"};
+    lochan_data_file file = {"a b.parquet", 100, 0, &value, 1, "{\"numRecords\":3}"};
+    assert_int_equal(lochan_table_add_files(on, table, id_and_part, &file, 1, NULL, NULL, NULL),
+                     LOCHAN_OK);
+    file.path = "b.parquet";
+    value.value = "one";
+    assert_int_not_equal(lochan_table_add_files(on, table, id_and_part, &file, 1, NULL, NULL, NULL),
+                         LOCHAN_OK);
+    write = (lochan_write_options){sizeof write, "overwrite", .replace_where = "id = 1"};
+    assert_int_equal(lochan_table_add_files(on, table, id_and_part, NULL, 0, &write, NULL, NULL),
+                     LOCHAN_BAD_QUERY);
+    assert_string_equal(run(&self, "SELECT count(*) AS n FROM t"), "n\n3\n");
+
+    lochan_pair unit = {"unit", "\"m\""};
+    lochan_alter_options changes = {sizeof changes, "named", .column = "id",
+                                    .column_metadata = &unit, .column_metadata_count = 1};
+    assert_int_equal(lochan_table_alter(on, table, &changes, NULL, NULL, NULL), LOCHAN_OK);
+    assert_int_equal(lochan_table_snapshot(on, table, NULL, &snapshot, NULL), LOCHAN_OK);
+    assert_non_null(strstr(lochan_snapshot_json(snapshot), "\"name\":\"named\""));
+    assert_non_null(strstr(lochan_snapshot_json(snapshot), "\\\"unit\\\":\\\"m\\\""));
+    lochan_snapshot_close(snapshot);
+    lochan_table_close(table);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -255,6 +337,8 @@ int main(void)
         TEST(an_input_serves_every_statement_and_is_always_taken),
         TEST(cancelling_commits_nothing_and_spares_later_calls),
         TEST(options_of_other_releases),
+        TEST(a_statement_takes_expressions_options_and_a_base),
+        TEST(files_are_added_and_metadata_changed),
         TEST(running_out_of_memory_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

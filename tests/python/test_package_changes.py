@@ -81,10 +81,6 @@ def test_every_way_of_reading_counts_and_survives_pickling(path, read):
         (lambda t: upsert(t, {"id": [0], "n": [0]}), exceptions.ConcurrentAppendException),
         (lambda t: t.delete(), exceptions.ConcurrentDeleteReadException),
         (lambda t: t.alter.set_table_name("x"), exceptions.MetadataChangedException),
-        (
-            lambda t: t.alter.add_feature(lochan.TableFeatures.DeletionVectors, True),
-            exceptions.ProtocolChangedException,
-        ),
     ],
 )
 def test_each_conflict_has_its_exception(path, rival, error):
@@ -93,6 +89,13 @@ def test_each_conflict_has_its_exception(path, rival, error):
     with pytest.raises(error) as caught:
         table.delete("id < 2")
     assert pickle.loads(pickle.dumps(caught.value)).error_class == caught.value.error_class
+
+
+def test_two_changes_of_the_protocol_conflict(path):
+    table = DeltaTable(path, version=0)
+    DeltaTable(path).alter.add_feature(lochan.TableFeatures.DeletionVectors, True)
+    with pytest.raises(exceptions.ProtocolChangedException):
+        table.alter.add_feature(lochan.TableFeatures.DomainMetadata, True)
 
 
 def test_a_change_that_no_rival_touches_goes_through(path):
@@ -137,11 +140,13 @@ def test_a_repeated_app_transaction_is_skipped(path):
     assert (counts, table.version(), balances(path)) == ([2, 0], 1, {1: 11, 2: 21})
 
 
-def test_no_retries_means_none(path):
-    table = DeltaTable(path, version=0)
+def test_no_retries_means_no_commit_in_between(path):
+    table, once = DeltaTable(path), lochan.CommitProperties(max_commit_retries=0)
     lochan.write_deltalake(path, pa.table({"id": [7], "n": [7]}), mode="append")
     with pytest.raises(exceptions.CommitFailedError):
-        table.delete("id = 1", commit_properties=lochan.CommitProperties(max_commit_retries=0))
+        table.delete("id = 1", commit_properties=once)
+    with pytest.raises(exceptions.CommitFailedError):
+        lochan.write_deltalake(table, ACCOUNTS, mode="append", commit_properties=once)
     table.delete("id = 1", commit_properties=lochan.CommitProperties(max_commit_retries=1))
     assert balances(path) == {2: 20, 7: 7}
 

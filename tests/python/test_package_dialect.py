@@ -127,3 +127,11 @@ def test_constraints_are_stored_as_spark_sql(tmp_path, check, stored):
     assert lochan.sql(f"SELECT bool_and({text}) FROM t", tables={"t": table}).fetchall() == [
         (True,)
     ]
+
+
+def test_a_stored_constraint_in_double_quotes_names_its_column(tmp_path):
+    deltalake.write_deltalake(tmp_path, pa.table({"Full Name": ["Ann"]}))
+    deltalake.DeltaTable(tmp_path).alter.add_constraint({"c": "\"Full Name\" != 'Tim'"})
+    lochan.write_deltalake(tmp_path, pa.table({"Full Name": ["Bo"]}), mode="append")
+    with pytest.raises(DeltaError, match="Tim"):
+        lochan.write_deltalake(tmp_path, pa.table({"Full Name": ["Tim"]}), mode="append")

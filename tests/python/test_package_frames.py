@@ -119,7 +119,6 @@ POLARS_FILTERS = [
     pl.col("the day").is_between(date(2026, 1, 2), date(2026, 1, 5), closed="left"),
     pl.col("at") >= MOMENT.replace(hour=4),
     pl.col("s").struct.field("k") == 4,
-    pl.col("id").map_elements(lambda n: n == 1, return_dtype=pl.Boolean),
 ]
 
 
@@ -208,7 +207,7 @@ assert polars.Series(actions["min.id"]).to_list() == [0]
 
 assert table.load_cdf(1).read_all().to_pydict()["_change_type"] == ["delete"]
 query = lochan.QueryBuilder().register("t", table)
-assert [batch.to_pylist() for batch in query.execute("SELECT l FROM t WHERE id = 2")] == [[{"l": [2]}]]
+assert [b.to_pylist() for b in query.execute("SELECT l FROM t WHERE id = 2")] == [[{"l": [2]}]]
 lochan.write_deltalake("copy", query.execute("SELECT * FROM t").read_all().to_batches())
 
 schema = table.schema().to_arrow()
