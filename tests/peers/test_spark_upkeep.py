@@ -59,7 +59,7 @@ def test_restore_vacuum_clean_up_and_fsck(spark, t, path):
 
 @pytest.mark.parametrize("depth", ["SHALLOW", "DEEP"])
 def test_clones(spark, t, tmp_path, depth):
-    source = f"delta.`{tmp_path}/the source`"
+    source = f"delta.`{tmp_path}/the source (a,b)`"
     features = f"{FEATURES}, delta.enableRowTracking = true, delta.columnMapping.mode = 'name'"
     run(create(source, features), f"INSERT INTO {source} {ROWS}")
     run(f"DELETE FROM {source} WHERE id = 1", f"CREATE TABLE {t} {depth} CLONE {source}")
@@ -90,7 +90,7 @@ def test_erase_from_a_table_of_sparks(spark, t, path):
         assert file.is_dir() or b"secret" not in file.read_bytes(), file
     same(spark, t, [2, 4, 5])
     assert operations(spark, t)[0] == "ERASE"
-    for old in (f"{t} VERSION AS OF 1", f"table_changes('{path}', 1)"):
+    for old in (f"{t} VERSION AS OF 1", f"table_changes('{t}', 1)"):
         with pytest.raises(Exception, match=r"DELTA_|lochanErasedVersion"):
             spark.sql(f"SELECT * FROM {old}").collect()
     spark.sql(f"INSERT INTO {t} VALUES (7, 'c')")
@@ -114,8 +114,8 @@ def test_hive_resolves_the_manifests_to_the_live_files(spark, t, path):
 
     def check():
         resolved = set().union(*(resolve(spark, folder) for folder in manifests()))
-        named = spark.sql(f"SELECT * FROM {t}").inputFiles()
-        assert resolved == {spark._jvm.java.net.URI(uri).getPath() for uri in named}
+        named = spark.sql(f"SELECT _metadata.file_path FROM {t}").collect()
+        assert resolved == {spark._jvm.java.net.URI(uri).getPath() for (uri,) in named}
 
     run(create(t, "delta.compatibility.symlinkFormatManifest.enabled = true"))
     run(f"INSERT INTO {t} {ROWS}", f"INSERT INTO {t} VALUES (7, 'a b')")

@@ -115,7 +115,9 @@ def test_rows_that_were_deleted_earlier(t):
 @pytest.mark.parametrize("writer", [lochan, deltalake])
 def test_dictionaries_and_indexes_of_large_files(t, writer):
     """Nothing is compressed, so a value that no row uses would show in the bytes."""
-    names = [SECRET if i % 20_000 == 7 else f"name {i % 50}" for i in range(30_000)] + ["z"] * 30_000
+    names = [SECRET if i % 20_000 == 7 else f"name {i % 50}" for i in range(30_000)] + [
+        "z"
+    ] * 30_000
     data = pa.table({"id": range(60_000), "name": pa.array(names).dictionary_encode()})
     options = writer.WriterProperties(compression="UNCOMPRESSED", max_row_group_size=10_000)
     writer.write_deltalake(t.path, data, writer_properties=options)
@@ -236,7 +238,8 @@ def test_a_crash_at_every_step(tmp_path, stop, clauses):
 
 
 @pytest.mark.parametrize(
-    "statement", ["INSERT INTO {} VALUES (9, 'd', 0)", "INSERT INTO {0} SELECT 9, 'd', max(n) FROM {0}"]
+    "statement",
+    ["INSERT INTO {} VALUES (9, 'd', 0)", "INSERT INTO {0} SELECT 9, 'd', max(n) FROM {0}"],
 )
 def test_a_stalled_writer_loses_nothing_silently(t, stop, statement):
     populate(t)

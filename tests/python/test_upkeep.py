@@ -109,7 +109,7 @@ def test_restore_never_undoes_a_commit_that_it_has_not_seen(t, stop):
 
 @pytest.fixture
 def source(tmp_path):
-    table = Table(tmp_path / "so urce%20")
+    table = Table(tmp_path / "so urce%20 é+(,)")
     table.create("id INT, p STRING", "PARTITIONED BY (p)", enableDeletionVectors="true")
     table.insert("(1, 'a b'), (2, 'a b'), (3, '50%'), (4, NULL)")
     sql(f"DELETE FROM {table} WHERE id = 1")
@@ -124,6 +124,9 @@ def test_a_shallow_clone_shares_files_and_leaves_its_source_alone(t, source):
     (result,) = sql(f"CREATE TABLE {t} SHALLOW CLONE {source} TBLPROPERTIES (owner = 'me')")
     assert (result["source_num_of_files"], result["num_copied_files"]) == (3, 0)
     assert t.data_files() == set() and everything(t) == everything(source)
+    assert all(
+        add["path"].startswith(f"file:{t.path.parent}/") for add in actions(t.path, 0, "add")
+    )
     ours, theirs = (lochan.DeltaTable(table.path).metadata() for table in (t, source))
     assert ours.id != theirs.id and ours.configuration == theirs.configuration | {"owner": "me"}
     assert t.history()[0]["operationParameters"]["sourceVersion"] == "2"

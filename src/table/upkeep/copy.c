@@ -51,14 +51,22 @@ static void count(lc_tally *tally, const lc_data_file *file)
     tally->bytes += LC_MAX(file->size, 0);
 }
 
-/* As the log has it. */
+/* An absolute one is spelt as Java would, with one slash after "file:" and no more escapes than it
+ * needs: to write a deletion vector, Spark compares it as text with its own spelling. */
 LC_MUST_USE static lc_status make_uri(lc_ctx *cx, lc_arena *arena, const char *path,
                                       const char **out)
 {
     SCOPED(lc_bytes) uri = lc_bytes_make(cx);
-    lc_bytes_add_text(&uri, path[0] == '/' ? "file://" : "");
-    lc_percent_encode(&uri, lc_str_of(path),
-                      lc_location_is_url(lc_str_of(path)) ? "/=-_.~:@" : "/=-_.~");
+    lc_str text = lc_str_of(path);
+    bool is_absolute = path[0] == '/' || lc_location_is_url(text);
+    bool keeps_letters = is_absolute && lc_utf8_valid_prefix(text) == text.size;
+    lc_bytes_add_text(&uri, path[0] == '/' ? "file:" : "");
+    for (const char *at = path; *at; at++) {
+        if (keeps_letters && (uint8_t)*at >= 0x80)
+            lc_bytes_add_char(&uri, *at);
+        else
+            lc_percent_encode(&uri, (lc_str){at, 1}, is_absolute ? "/=-_.~:@!$&'()*+,;" : "/=-_.~");
+    }
     return lc_bytes_keep(cx, &uri, arena, out);
 }
 
