@@ -60,7 +60,9 @@ def each_package(function: Callable[..., Work], **options: Any) -> dict[str, Cal
     """For code that is the same in lochan and in deltalake."""
 
     def prepare(name: str, job: Job) -> Work:
-        return function(importlib.import_module(name), job, **options)
+        package = importlib.import_module(name)
+        _ = package.DeltaTable, package.write_deltalake  # lochan imports these on first use
+        return function(package, job, **options)
 
     return {name: partial(prepare, name) for name in ("lochan", "deltalake")}
 
