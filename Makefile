@@ -15,7 +15,7 @@ compile = cmake --build $(BUILD) --parallel $(JOBS)
 
 C_FILES = $(shell find include src python tests -name '*.[ch]')
 
-.PHONY: all demo test test-peers bench lint format clean \
+.PHONY: all demo test test-peers test-services services bench lint format clean \
     build-packages python-packages package lint-format lint-tidy lint-python lint-layers
 .NOTPARALLEL:
 
@@ -36,7 +36,13 @@ test: package $(VENV)/tests.installed
 test-peers: package $(VENV)/peers.installed
 	$(PYTHON) -m pytest -q tests/peers $(PYTEST_FLAGS)
 
+test-services: package services $(VENV)/tests.installed
+	$(configure) -DLOCHAN_TESTS=ON
+	$(compile) --target test_store_contract
+	$(PYTHON) -m pytest -q tests/services $(PYTEST_FLAGS)
+
 bench: package bench/.venv/installed
+	scripts/install-services minio
 	$(BENCH_PYTHON) bench/run.py $(BENCH_FLAGS)
 
 lint: lint-layers lint-format lint-python lint-tidy
@@ -77,6 +83,10 @@ build-packages:
 
 python-packages:
 	scripts/install-packages build test
+
+services:
+	scripts/install-packages services
+	scripts/install-services
 
 # The command, and the Python package in $(BUILD)/python.
 package: python-packages

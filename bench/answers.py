@@ -96,7 +96,9 @@ def expected(name: str, data: Datasets) -> Any:
             events = data.events()
             doubled = events.set_column(0, "id", pc.multiply(events["id"], 2))
             return digest_rows(upserted(events, doubled))
-        case "scan_filter" | "lookup":
+        case "remote_open":
+            return digest_files(deltalake.DeltaTable(source).file_uris())
+        case "scan_filter" | "remote_scan_filter" | "lookup":
             column, value = workloads.LOOKUP_FILTER if name == "lookup" else workloads.STORE_FILTER
             return digest_rows(data.events().filter(pc.field(column) == value))
         case "open_1m" | "open_json":

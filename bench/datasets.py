@@ -17,6 +17,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 import queries
+import remote
 from workloads import PARTITIONS, UPSERTS, read_arrow
 
 EVENT_TYPES = ["view", "click", "search", "add_to_cart", "purchase", "refund", "login", "logout"]
@@ -168,6 +169,14 @@ class Datasets:
 
     def _make_many_files(self, folder: Path) -> None:
         self._write_in_files(folder, self.scaled(1000))
+
+    def _make_remote(self, folder: Path) -> None:
+        """Its last checkpoint is followed by nine commits, which change no file."""
+        self._write_in_files(folder, remote.FILES)
+        table = deltalake.DeltaTable(folder)
+        table.create_checkpoint()
+        for number in range(9):
+            table.alter.set_table_description(f"events {number}")
 
     def _make_changed(self, folder: Path) -> None:
         shutil.copytree(self.get("table"), folder, dirs_exist_ok=True)

@@ -22,6 +22,7 @@ class Sample:
     memory: float
     written: float
     value: Any
+    round_trips: int = 0  # in sequence, over the slow link
 
 
 # By workload and engine. None stands for an engine that failed or gave a wrong answer.
@@ -73,6 +74,9 @@ def limits(results: Results) -> list[list[str]]:
         if sample := ours.get(name):
             figures = [megabytes(sample.memory), megabytes(MEMORY_LIMIT)]
             rows.append([f"`{name}`, peak memory", *figures, verdict(sample.memory < MEMORY_LIMIT)])
+    if sample := ours.get("remote_open"):
+        trips = sample.round_trips
+        rows.append(["`remote_open`, round trips", str(trips), "5", verdict(trips <= 5)])
     if (small := ours.get("append_1k")) and (large := ours.get("append_1m")):
         ratio = large.value / small.value
         figure = f"{seconds(large.value)} / {seconds(small.value)} = {ratio:.2f}"

@@ -6,6 +6,7 @@ $LOCHAN_COMMAND names the command to measure; the Python package is the one buil
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import runpy
@@ -20,6 +21,7 @@ from typing import Any
 
 import answers
 import queries
+import remote
 import report
 from datasets import Datasets
 from report import Sample
@@ -99,11 +101,17 @@ def measure(name: str, data: Datasets, options: argparse.Namespace) -> dict[str,
     expected = None if options.unchecked else answers.expected(name, data)
     warm(data.get(WORKLOADS[name].dataset))
     samples: dict[str, list[Sample | None]] = {engine: [] for engine in engines}
-    for _ in range(options.runs):
-        for engine in engines:
+    is_remote = WORKLOADS[name].dataset == "remote"
+    with remote.serving(data.get("remote")) if is_remote else contextlib.nullcontext() as link:
+        for engine in engines * options.runs:
             sample = run_once(name, engine, data, expected, options)
             samples[engine].append(sample)
             outcome = report.seconds(sample.wall) if sample else "failed"
+            if link:
+                if sample:
+                    sample.round_trips = link.round_trips()
+                outcome += f", {len(link.trips)} requests, {link.round_trips()} in sequence"
+                link.trips.clear()
             print(f"{name}, {engine}: {outcome}", file=sys.stderr)
     return {engine: median_of(samples[engine]) for engine in engines}
 

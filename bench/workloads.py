@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import queries
+import remote
 
 COMMAND = Path(os.environ.get("LOCHAN_COMMAND", Path(__file__).parents[1] / "build" / "lochan"))
 PARTITIONS = 1000
@@ -251,6 +252,13 @@ def scanners(equal: Filter) -> dict[str, Callable[[Job], Work]]:
     return each_package(scan, equal=equal) | {n: partial(f, equal=equal) for n, f in others.items()}
 
 
+REMOTE_SCANNERS = {
+    **each_package(remote.scan, equal=STORE_FILTER),
+    "deltalake-sql": partial(remote.scan_deltalake_sql, equal=STORE_FILTER),
+    "polars": partial(remote.scan_polars, equal=STORE_FILTER),
+}
+
+
 def query_lochan(select: str, condition: str, job: Job) -> Work:
     query = f"SELECT {select} FROM delta.`{job.source}` {condition}"
     return [COMMAND, "sql", "--format", "csv", query]
@@ -338,6 +346,8 @@ WORKLOADS = {
     "open_1m": Workload("log_1m", each_package(list_partition), "files", 8),
     "open_json": Workload("json_log", each_package(list_partition), "files", 4),
     "checkpoint_1m": Workload("log_1m", each_package(checkpoint), "log", 2, changes_dataset=True),
+    "remote_open": Workload("remote", each_package(remote.open_table), "files", 1),
+    "remote_scan_filter": Workload("remote", REMOTE_SCANNERS, "rows", 1.5),
     "delete": change("changed", delete, 3),
     "update": change("changed", update, 6),
     "merge": change("changed", merge, 4),

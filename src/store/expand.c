@@ -121,7 +121,7 @@ lc_status lc_store_expand(lc_ctx *cx, lc_store *store, lc_arena *arena, const ch
     bool there;
     TRY(lc_location_resolve(cx, arena, pattern, &location));
     TRY(stat_if_there(cx, &self, location, &exact, &there));
-    bool is_glob = !there && strpbrk(pattern, "*?[{");
+    bool is_glob = !there && !lc_location_is_web(location) && strpbrk(pattern, "*?[{");
     if (!there && !is_glob)
         return LC_FAIL(cx, PATH_NOT_FOUND, "there is no file or folder \"%s\"", location);
     TRY(there ? match(cx, &self, exact, "", 0) : match_pattern(cx, &self, location));

@@ -27,6 +27,13 @@ lc_str lc_location_root(const char *location)
     return (lc_str){location, size + strcspn(location + size, "/")};
 }
 
+bool lc_location_is_web(const char *location)
+{
+    lc_str scheme = {location, strcspn(location, ":")};
+    return location[scheme.size] &&
+           (lc_str_is_word(scheme, "http") || lc_str_is_word(scheme, "https"));
+}
+
 /* Leaves one star in place of the text from `first` to `end`, and returns what followed. */
 static char *blot_out(char *first, char *end)
 {

@@ -17,6 +17,8 @@ bool lc_location_is_url(lc_str text);
 
 /* The scheme and host of a URL, as in "s3://lake"; empty for a path. */
 lc_str lc_location_root(const char *location);
+/* Whether it is an http or https URL, which names one file and may have a query. */
+bool lc_location_is_web(const char *location);
 /* Blots out the password and the query of every http or https URL in a text that is to be shown. */
 void lc_location_redact(char *text);
 

@@ -124,6 +124,8 @@ static lc_status refuse_delta_table(lc_ctx *cx, lc_arena *arena, lc_store *store
 {
     const char *log;
     lc_entry entry;
+    if (lc_location_is_web(location))
+        return LC_OK;
     TRY(lc_location_join(cx, arena, location, "_delta_log", &log));
     lc_status status = store->stat(cx, store, log, &entry);
     if (status)

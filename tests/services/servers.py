@@ -104,9 +104,9 @@ def sign_s3(method, target, headers):
     return headers
 
 
-def ask_s3(port, method, target):
+def ask_s3(port, method, target, body=None):
     headers = sign_s3(method, target, {"host": f"127.0.0.1:{port}"})
-    return fetch(method, f"http://127.0.0.1:{port}{target}", headers=headers)
+    return fetch(method, f"http://127.0.0.1:{port}{target}", body, headers)
 
 
 @contextlib.contextmanager

@@ -44,17 +44,18 @@ VACUUM s.t RETAIN 0 HOURS OPTIONS (retentionCheck = false);
 ALTER TABLE s.deep RENAME TO s.copy;
 SELECT 't' AS source, id, k, v FROM s.t UNION ALL SELECT 'copy', * FROM s.copy
 UNION ALL SELECT 'changes', id, _change_type, '' FROM s.changes
-UNION ALL SELECT 'history', version, operation, '' FROM (DESCRIBE HISTORY s.t)
 """
 
 
 def test_a_warehouse_gives_what_a_local_one_does(cli, store, name):
-    there = cli.query(STORY, "--warehouse", f"{store.root}/{name}", *store.flags())
+    flags = ["--warehouse", f"{store.root}/{name}", *store.flags()]
+    there = cli.query(STORY, *flags)
     here = cli.query(STORY, "--warehouse", "local")
     assert rows(there) == rows(here)
-    assert {row[0] for row in rows(there)} == {"t", "copy", "changes", "history"}
-    faults = cli.query("VERIFY TABLE s.t DEEP", "--warehouse", f"{store.root}/{name}", *store.flags())
-    assert rows(faults) == []
+    assert {row[0] for row in rows(there)} == {"t", "copy", "changes"}
+    assert rows(cli.query("VERIFY TABLE s.t DEEP", *flags)) == []
+    there, here = (cli.query("DESCRIBE HISTORY s.t", *f) for f in (flags, ["--warehouse=local"]))
+    assert there["operation"] == here["operation"]
 
 
 def test_files_are_saved_found_and_loaded(cli, store, name):
@@ -70,9 +71,12 @@ def test_files_are_saved_found_and_loaded(cli, store, name):
 
 
 @pytest.mark.parametrize("kind", ["s3", "azure"])
-def test_tables_are_shared_with_deltalake(request, kind, name):
+def test_tables_are_shared_with_deltalake(request, monkeypatch, kind, name):
     store = request.getfixturevalue(kind)
     url, options = f"{store.root}/{name}", {"storage_options": store.options}
+    if kind == "azure":  # deltalake lists wrongly unless it knows that this is the emulator
+        monkeypatch.setenv("AZURITE_BLOB_STORAGE_URL", f"http://127.0.0.1:{store.port}")
+        options["storage_options"] = store.options | {"use_emulator": "true"}
     data = pa.table({"id": [1, 2, 3], "k": ["a b", "c+d=e", "f:g%"]})
     for package in (deltalake, lochan, deltalake, lochan):
         package.write_deltalake(url, data, mode="append", partition_by=["k"], **options)
@@ -159,12 +163,9 @@ def test_a_lookup_fetches_only_its_pages(cli, s3, name, tmp_path):
         part = whole[first : last + 1]
         fetched.append(len(part))
         place = f"bytes {first}-{first + len(part) - 1}/{len(whole)}"
-        if exchange.path.endswith("a.parquet"):
-            exchange.reply(206, {"content-range": place}, part)
-        else:
-            exchange.reply(404)
+        exchange.reply(206, {"content-range": place}, part)
 
     with proxy.serving(serve) as server:
-        query = f"SELECT id FROM parquet.`{server.url}/a.parquet` WHERE id = 1234567"
+        query = f"SELECT id FROM parquet.`{server.url}/a.parquet?signed` WHERE id = 1234567"
         assert rows(cli.query(query, "--storage-option=allow_http=true")) == [(1234567,)]
     assert sum(fetched) < (tmp_path / "a.parquet").stat().st_size / 3
