@@ -58,7 +58,7 @@ SCRIPTS = {
     ],
 }
 # The history's entries whose parameters we give exactly as Spark does.
-EXACT = {"ADD COLUMNS", "RENAME COLUMN", "DROP COLUMNS", "CLUSTER BY", "DROP FEATURE"}
+EXACT = {"ADD COLUMNS", "RENAME COLUMN", "DROP COLUMNS", "CLUSTER BY"}
 # Spark lists these in every protocol that lists features, and counts its own commits.
 INCIDENTAL = {"appendOnly", "invariants", "delta.requireCheckpointProtectionBeforeVersion"}
 
@@ -79,13 +79,15 @@ def definition(path):
         "properties": {k: v for k, v in metadata["configuration"].items() if k not in INCIDENTAL},
         "reader": protocol["minReaderVersion"],
         "features": set(protocol.get("writerFeatures", [])) - INCIDENTAL,
-        "domains": [
-            json.loads(domain["configuration"]) for domain in logged(path, "domainMetadata")
+        "clustering": [
+            json.loads(domain["configuration"])
+            for domain in logged(path, "domainMetadata")
+            if domain["domain"] == "delta.clustering"
         ],
         "history": [
             (info["operation"], {k: str(v).lower() for k, v in info["operationParameters"].items()})
             for info in logged(path, "commitInfo")
-            if info["operation"] in EXACT
+            if info["operation"] in EXACT or "featureName" in info["operationParameters"]
         ],
     }
 
