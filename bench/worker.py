@@ -52,6 +52,8 @@ def main(name: str, engine: str, source: str, target: str, scale: str) -> None:
     work = workload.engines[engine](Job(Path(source), Path(target), float(scale)))
     sample, value = measure_process(work) if isinstance(work, list) else measure_call(work)
 
+    if workload.gives == "table":  # which is checked itself, whatever the call returned
+        value = None
     if workload.gives == "results":
         sample["wall"], value = value[0], list(map(queries.digest, value[1]))
     if workload.gives in ("rows", "files"):
