@@ -25,7 +25,7 @@ typedef struct {
 
 enum {
     QUERIES = CLI_SHELL | CLI_SQL | CLI_HISTORY,
-    EVERYWHERE = QUERIES | CLI_LOAD | CLI_VERIFY,
+    EVERYWHERE = QUERIES | CLI_LOAD | CLI_VERIFY | CLI_INSPECT,
 };
 
 static const flag flags[] = {
@@ -37,7 +37,7 @@ static const flag flags[] = {
     {"--memory-limit", NULL, EVERYWHERE, SIZE, MEMBER(memory_limit)},
     {"--set", NULL, EVERYWHERE, PAIR, MEMBER(settings)},
     {"--storage-option", NULL, EVERYWHERE, PAIR, MEMBER(storage_options)},
-    {"--format", NULL, QUERIES | CLI_VERIFY, WORD, MEMBER(format), "table|csv|jsonl"},
+    {"--format", NULL, QUERIES | CLI_VERIFY | CLI_INSPECT, WORD, MEMBER(format), "table|csv|jsonl"},
     {"--output", "-o", CLI_SQL | CLI_HISTORY, WORD, MEMBER(output)},
     {"--file", "-f", CLI_SQL, WORD, MEMBER(file)},
     {"--param", NULL, CLI_SHELL | CLI_SQL, PAIR, MEMBER(parameters)},
@@ -49,6 +49,7 @@ static const flag flags[] = {
     {"--option", NULL, CLI_LOAD, PAIR, MEMBER(options)},
     {"--limit", NULL, CLI_HISTORY, COUNT, MEMBER(limit)},
     {"--deep", NULL, CLI_VERIFY, SWITCH, MEMBER(deep)},
+    {"--html", NULL, CLI_INSPECT, WORD, MEMBER(html)},
 };
 
 enum { FLAG_COUNT = sizeof flags / sizeof *flags };
@@ -57,7 +58,9 @@ static const struct {
     const char *name;
     cli_command command;
 } commands[] = {
-    {"sql", CLI_SQL}, {"load", CLI_LOAD}, {"history", CLI_HISTORY}, {"verify", CLI_VERIFY}};
+    {"sql", CLI_SQL},         {"load", CLI_LOAD},     {"history", CLI_HISTORY},
+    {"inspect", CLI_INSPECT}, {"verify", CLI_VERIFY},
+};
 
 __attribute__((format(printf, 2, 3))) static bool refuse(const cli_arguments *arguments,
                                                          const char *format, ...)
@@ -187,9 +190,10 @@ static bool take_operand(cli_arguments *arguments, const char *word)
             return true;
         }
     }
-    return refuse(arguments,
-                  "there is no command \"%s\"; the commands are sql, load, history and verify",
-                  word);
+    return refuse(
+        arguments,
+        "there is no command \"%s\"; the commands are sql, load, history, inspect and verify",
+        word);
 }
 
 static bool is_flag(const char *word)
@@ -204,8 +208,10 @@ static bool check_operands(const cli_arguments *a)
         return refuse(a, "sql takes its statements as one quoted argument, or from -f FILE");
     if (a->command == CLI_LOAD && count < 2)
         return refuse(a, "load takes a table and at least one file");
-    if ((a->command & (CLI_HISTORY | CLI_VERIFY)) && count != 1)
+    if ((a->command & (CLI_HISTORY | CLI_INSPECT | CLI_VERIFY)) && count != 1)
         return refuse(a, "%s takes one table", a->command_name);
+    if (a->html && a->format)
+        return refuse(a, "--html and --format exclude each other");
     return true;
 }
 

@@ -10,6 +10,7 @@ typedef enum {
     CLI_LOAD = 4,
     CLI_HISTORY = 8,
     CLI_VERIFY = 16,
+    CLI_INSPECT = 32,
 } cli_command;
 
 typedef struct {
@@ -44,6 +45,7 @@ typedef struct {
 
     size_t limit;
     bool deep;
+    const char *html;
 } cli_arguments;
 
 /* Says what is wrong and returns false on wrong usage. The result points into `argv`, which is cut

@@ -28,6 +28,7 @@ static const char main_help[] =
     "  lochan sql 'STATEMENTS'     run Spark SQL; -f FILE reads it from a file\n"
     "  lochan load TABLE FILE...   load CSV, JSON or Parquet files in one commit\n"
     "  lochan history TABLE        list a table's commits\n"
+    "  lochan inspect TABLE        show a table's health, with advice\n"
     "  lochan verify TABLE         check a table's log and files\n"
     "  lochan                      the SQL shell, or runs standard input;\n"
     "                              it takes --format and --param\n"
@@ -77,6 +78,15 @@ static const char history_help[] =
     "Flags:\n"
     "      --limit N           only the newest N commits\n" RESULT_FLAGS COMMON_FLAGS;
 
+static const char inspect_help[] =
+    "Usage: lochan inspect TABLE [FLAGS]\n"
+    "\n"
+    "Shows file sizes, partition skew, deleted rows, clustering, the log's length and\n"
+    "reclaimable bytes, and the statements worth running. Changes nothing.\n" TABLE_NAMES "\n"
+    "Flags:\n"
+    "      --html FILE         also write it as one page, with charts and history\n"
+    "      --format FORMAT     table (the default: a report), csv or jsonl\n" COMMON_FLAGS;
+
 static const char verify_help[] =
     "Usage: lochan verify TABLE [FLAGS]\n"
     "\n"
@@ -93,6 +103,7 @@ const char *cli_help(cli_command command)
     case CLI_SQL: return sql_help;
     case CLI_LOAD: return load_help;
     case CLI_HISTORY: return history_help;
+    case CLI_INSPECT: return inspect_help;
     case CLI_VERIFY: return verify_help;
     default: return main_help;
     }

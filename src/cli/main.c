@@ -19,6 +19,7 @@ static cli_status dispatch(cli_run *run)
     case CLI_SQL: return cli_sql(run);
     case CLI_LOAD: return cli_load(run);
     case CLI_HISTORY: return cli_history(run);
+    case CLI_INSPECT: return cli_inspect(run);
     case CLI_VERIFY: return cli_verify(run);
     default: return cli_shell(run);
     }

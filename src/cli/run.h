@@ -50,4 +50,5 @@ cli_status cli_sql(cli_run *run);
 cli_status cli_shell(cli_run *run);
 cli_status cli_load(cli_run *run);
 cli_status cli_history(cli_run *run);
+cli_status cli_inspect(cli_run *run);
 cli_status cli_verify(cli_run *run);

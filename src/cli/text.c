@@ -164,3 +164,20 @@ void cli_text_size(cli_text *text, unsigned long long bytes)
         size /= 1024;
     cli_text_format(text, "%.1f %cB", size, *prefix);
 }
+
+void cli_text_quote_table(cli_text *text, const char *name)
+{
+    if (strchr(name, '/')) {
+        cli_text_put(text, "delta.");
+        cli_text_quote_name(text, name, strlen(name));
+        return;
+    }
+    for (const char *part = name;; part++) {
+        size_t size = strcspn(part, ".");
+        cli_text_quote_name(text, part, size);
+        part += size;
+        if (!*part)
+            return;
+        cli_text_put(text, ".");
+    }
+}

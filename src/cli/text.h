@@ -30,6 +30,8 @@ size_t cli_text_escape(cli_text *text, const char *bytes, size_t size);
 size_t cli_text_escape_within(cli_text *text, const char *bytes, size_t size, size_t most);
 /* Appends a name in SQL's backticks. */
 void cli_text_quote_name(cli_text *text, const char *bytes, size_t size);
+/* Appends a TABLE of the command line as SQL names it. */
+void cli_text_quote_table(cli_text *text, const char *name);
 
 /* Such as "1,204 rows" and "1.5 MB". */
 void cli_text_count(cli_text *text, unsigned long long count, const char *noun);

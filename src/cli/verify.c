@@ -4,24 +4,6 @@
 
 #include <string.h>
 
-/* The table is not opened first, since one that cannot be opened is what this is for. */
-static void put_table(cli_text *text, const char *name)
-{
-    if (strchr(name, '/')) {
-        cli_text_put(text, "delta.");
-        cli_text_quote_name(text, name, strlen(name));
-        return;
-    }
-    for (const char *part = name;; part++) {
-        size_t size = strcspn(part, ".");
-        cli_text_quote_name(text, part, size);
-        part += size;
-        if (!*part)
-            return;
-        cli_text_put(text, ".");
-    }
-}
-
 static void put_cell(cli_text *text, const struct ArrowArray *column, int64_t row, const char *end)
 {
     const int32_t *offsets = (const int32_t *)column->buffers[1] + column->offset + row;
@@ -70,13 +52,14 @@ static cli_status print_text(cli_run *run, lochan_result *result, bool *has_prob
     }
 }
 
+/* The table is not opened first, since one that cannot be opened is what this is for. */
 cli_status cli_verify(cli_run *run)
 {
     CLI_TEXT statement = {0};
     lochan_result *result = NULL;
     lochan_error *error = NULL;
     cli_text_put(&statement, "VERIFY TABLE ");
-    put_table(&statement, run->arguments->operands.items[0]);
+    cli_text_quote_table(&statement, run->arguments->operands.items[0]);
     cli_text_put(&statement, run->arguments->deep ? " DEEP" : "");
     if (lochan_sql(run->connection, statement.bytes, NULL, &result, &error))
         return cli_fail(run, error);

@@ -26,9 +26,9 @@ void lc_command_release(lc_command *command);
 
 typedef lc_status lc_command_fn(lc_ctx *cx, lc_command *command, const lc_statement *statement);
 LC_MUST_USE lc_command_fn lc_command_query, lc_command_explain, lc_command_analyze,
-    lc_command_optimize, lc_command_insert, lc_command_create_table, lc_command_describe_history,
-    lc_command_describe_detail, lc_command_describe_query, lc_command_describe_function,
-    lc_command_show_functions;
+    lc_command_optimize, lc_command_inspect, lc_command_insert, lc_command_create_table,
+    lc_command_describe_history, lc_command_describe_detail, lc_command_describe_query,
+    lc_command_describe_function, lc_command_show_functions;
 
 LC_MUST_USE lc_command_fn lc_command_alter_table, lc_command_truncate;
 /* DELETE, UPDATE and MERGE. */

@@ -124,6 +124,7 @@ lc_status lc_session_dispatch(lc_ctx *cx, lc_session *session, lc_command *comma
         return lc_command_describe_function(cx, command, statement);
     case LC_STATEMENT_SHOW_FUNCTIONS: return lc_command_show_functions(cx, command, statement);
     case LC_STATEMENT_OPTIMIZE: return lc_command_optimize(cx, command, statement);
+    case LC_STATEMENT_INSPECT: return lc_command_inspect(cx, command, statement);
     case LC_STATEMENT_CATALOG: return lc_session_change_catalog(cx, session, command, statement);
     case LC_STATEMENT_SHOW: return lc_session_show(cx, session, command, statement);
     case LC_STATEMENT_USE: return lc_session_use(cx, session, command, statement);

@@ -49,6 +49,12 @@ static void analyze(lc_parser *p, lc_statement *statement)
     while (take(p, ","));
 }
 
+static void inspect(lc_parser *p, lc_statement *statement)
+{
+    statement->kind = LC_STATEMENT_INSPECT;
+    lc_rule_target_or_path(p, statement);
+}
+
 static void query(lc_parser *p, lc_statement *statement)
 {
     statement->query = lc_rule_query(p);
@@ -110,6 +116,7 @@ static const struct {
     {"SET", lc_rule_set},
     {"RESET", lc_rule_reset},
     {"OPTIMIZE", lc_rule_optimize},
+    {"INSPECT TABLE", inspect},
     {"REORG", lc_rule_reorg},
     {"ANALYZE TABLE", analyze},
     {"EXPLAIN", explain},

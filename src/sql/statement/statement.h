@@ -19,6 +19,7 @@ typedef enum {
     LC_STATEMENT_DESCRIBE_FUNCTION, /* `key`, `extended` */
     LC_STATEMENT_SHOW_FUNCTIONS,    /* `value` is the pattern after LIKE, or NULL */
     LC_STATEMENT_OPTIMIZE,          /* REORG too: `name`, and `syntax` as in optimize.h */
+    LC_STATEMENT_INSPECT,           /* `name` */
     LC_STATEMENT_CATALOG,           /* these two: `name`, and `syntax` as in catalog.h */
     LC_STATEMENT_SHOW,
     LC_STATEMENT_USE, /* `name` */

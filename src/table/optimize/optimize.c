@@ -13,14 +13,14 @@ LC_ERROR_CLASS(DELTA_ZORDERING_ON_PARTITION_COLUMN, "42P10", LC_BAD_QUERY)
 /* Delta-Spark's, so that neither engine undoes the other's work. */
 enum { FILE_SIZE = 1 << 30, AUTO_FILE_SIZE = 128 << 20, AUTO_FEWEST_FILES = 50 };
 
-static lc_status fill_defaults(lc_ctx *cx, lc_edit *edit, lc_optimization *request)
+lc_status lc_optimization_settle(lc_ctx *cx, lc_arena *arena, const lc_files_spec *spec,
+                                 lc_optimization *request)
 {
     bool is_auto = request->kind == LC_OPTIMIZE_AUTO;
-    lc_files_spec spec = lc_edit_files_spec(edit);
     lc_file_format format = {.target_size = is_auto ? AUTO_FILE_SIZE : FILE_SIZE};
-    if (lc_pairs_get(&spec.definition->metadata.properties, "delta.targetFileSize"))
-        TRY(lc_file_format_make(cx, &edit->arena, &spec, &format));
-    request->file_size = spec.options.target_file_size ?: request->file_size ?: format.target_size;
+    if (lc_pairs_get(&spec->definition->metadata.properties, "delta.targetFileSize"))
+        TRY(lc_file_format_make(cx, arena, spec, &format));
+    request->file_size = spec->options.target_file_size ?: request->file_size ?: format.target_size;
     if (!request->small_size)
         request->small_size = request->file_size - request->file_size / (is_auto ? 2 : 4);
     if (request->deleted_share == 0)
@@ -176,7 +176,8 @@ lc_status lc_optimize_table(lc_ctx *cx, lc_edit *edit, const lc_optimization *gi
     lc_bins bins = {0};
     const char *columns_tag;
     *out = (lc_optimized){0};
-    TRY(fill_defaults(cx, edit, &request));
+    lc_files_spec spec = lc_edit_files_spec(edit);
+    TRY(lc_optimization_settle(cx, &edit->arena, &spec, &request));
     lc_arrangement how = {request.kind == LC_OPTIMIZE_CLUSTER ? LC_CURVE_HILBERT : LC_CURVE_Z,
                           .file_size = request.file_size};
     TRY(find_leaves(cx, edit, &request.columns, &how.columns));

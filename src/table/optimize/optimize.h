@@ -34,7 +34,11 @@ typedef struct {
 LC_MUST_USE lc_status lc_optimize_table(lc_ctx *cx, lc_edit *edit, const lc_optimization *request,
                                         lc_optimized *out);
 
-/* ---- Between the files of this folder ---- */
+/* ---- Its steps ---- */
+
+/* Fills in the defaults. */
+LC_MUST_USE lc_status lc_optimization_settle(lc_ctx *cx, lc_arena *arena, const lc_files_spec *spec,
+                                             lc_optimization *request);
 
 typedef LC_LIST(lc_bin) lc_bins;
 #define LC_CUBE_ID_TAG "ZCUBE_ID"
