@@ -27,6 +27,8 @@ static lc_status scan_text(lc_ctx *cx, lc_executor *executor, const lc_plan *pla
 
 static lc_status open_one_shot(lc_ctx *cx, lc_one_shot *rows, const char *name, lc_source **out)
 {
+    if (rows->reopen)
+        return rows->reopen(cx, rows, out);
     bool first = rows->state == LC_UNREAD;
     if (first)
         rows->state = LC_SPENT;

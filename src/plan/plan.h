@@ -15,11 +15,14 @@ typedef LC_LIST(size_t) lc_ids;
 struct lc_plan;
 
 /* Rows that can be read only once, such as a caller's Arrow stream. */
-typedef struct {
+typedef struct lc_one_shot {
     lc_source *source;
     size_t readers; /* with more than one, the rows are kept in `kept` */
     enum { LC_UNREAD, LC_SPENT, LC_KEPT } state;
     lc_batches kept;
+    /* Optional: gives each reader the rows anew, so that none are kept. */
+    lc_status (*reopen)(lc_ctx *cx, struct lc_one_shot *rows, lc_source **out);
+    bool has_metadata; /* the last column is _metadata, which * leaves out */
 } lc_one_shot;
 
 /* What a scan reads: one of `dataset`, `text` and `rows`. */

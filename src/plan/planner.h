@@ -13,11 +13,12 @@ typedef struct {
     const char *schema; /* that was current when it was made; or NULL */
 } lc_temp_view;
 
-/* A table that the caller passed in: one of `rows` and `snapshot`. */
+/* A table that the caller passed in: one of `rows`, `snapshot` and `dataset`. */
 typedef struct {
     const char *name;
     lc_one_shot *rows;
     const lc_snapshot *snapshot;
+    const lc_dataset *dataset;
 } lc_named_input;
 
 /* What the names in a statement can mean. */

@@ -26,12 +26,15 @@ static lc_status note_missing_folder(lc_ctx *cx, lc_edit *edit)
     return LC_OK;
 }
 
-static bool is_recorded(const lc_app_versions *recorded, const lc_app_version *app)
+static bool is_recorded(const lc_app_versions *recorded, const lc_app_version *app,
+                        const int64_t *follows)
 {
-    for (size_t i = 0; i < recorded->count; i++)
+    for (size_t i = 0; i < recorded->count; i++) {
+        int64_t version = recorded->items[i].version;
         if (strcmp(recorded->items[i].app_id, app->app_id) == 0)
-            return recorded->items[i].version >= app->version;
-    return false;
+            return version >= app->version || (follows && version != *follows);
+    }
+    return follows && *follows >= 0;
 }
 
 /* Whether the table, which may be NULL, has all of the edit's application versions. Otherwise, and
@@ -45,7 +48,7 @@ static lc_status check_apps(lc_ctx *cx, lc_edit *edit, const lc_snapshot *table,
     edit->is_repeat = apps->count > 0;
     for (size_t i = 0; i < apps->count; i++) {
         const lc_app_version *app = &apps->items[i];
-        if (is_recorded(&recorded, app))
+        if (is_recorded(&recorded, app, i ? NULL : edit->settings.app_follows))
             continue;
         edit->is_repeat = false;
         if (records)
@@ -221,8 +224,9 @@ lc_status lc_edit_commit(lc_ctx *cx, lc_edit *edit, lc_write_result *out)
     }
     /* What a twin made needless has not happened. */
     if (edit->is_repeat) {
-        lc_notice(cx, "\"%s\" has this application's version already, so nothing was written",
-                  edit->location);
+        if (!edit->settings.app_follows)
+            lc_notice(cx, "\"%s\" has this application's version already, so nothing was written",
+                      edit->location);
         return print_metrics(cx, &(lc_pairs){0}, &out->metrics);
     }
     out->metrics = LC_MOVE(&metrics);

@@ -23,6 +23,9 @@ typedef struct {
     lc_pairs commit_info; /* more entries; each value is JSON */
     /* Recorded with the commit. If the table has them all already, nothing is done. */
     lc_app_versions apps;
+    /* Optional: nothing is done either unless this is the first application's version in the
+     * table; -1 for none. */
+    const int64_t *app_follows;
     int64_t max_attempts; /* at the commit; 0 for no limit */
     bool no_checkpoint;
     /* After a checkpoint: 1 cleans the log, -1 does not; 0 asks delta.enableExpiredLogCleanup. */

@@ -28,7 +28,7 @@ lc_status lc_bind_scan(lc_ctx *cx, lc_planner *planner, lc_scan_target target, l
         planner->table.columns.items[id].metadata = field.metadata; /* for the length of a CHAR */
         TRY(LC_ARENA_PUSH(cx, arena, &out->plan->columns, id));
         TRY(lc_scope_add(cx, planner, out, field.name, id));
-        out->entries.items[i].hidden = i == count;
+        out->entries.items[i].hidden = i == count - (target.rows && target.rows->has_metadata);
     }
     return LC_OK;
 }
@@ -52,9 +52,9 @@ lc_status lc_bind_input(lc_ctx *cx, lc_planner *planner, const lc_named_input *i
 {
     if (input->rows)
         input->rows->readers += planner->recursion ? 2 : 1;
-    TRY(input->rows
-            ? lc_bind_scan(cx, planner, (lc_scan_target){input->name, .rows = input->rows}, out)
-            : bind_snapshot(cx, planner, input->snapshot, out));
+    lc_scan_target target = {input->name, .dataset = input->dataset, .rows = input->rows};
+    TRY(input->snapshot ? bind_snapshot(cx, planner, input->snapshot, out)
+                        : lc_bind_scan(cx, planner, target, out));
     lc_names qualifier = {0};
     TRY(LC_ARENA_PUSH(cx, planner->table.arena, &qualifier, input->name));
     return lc_scope_rename(cx, out, qualifier, &(lc_names){0});
