@@ -19,7 +19,7 @@ static const char columns[] =
     "filesAdded: " SIZES ", filesRemoved: " SIZES ", partitionsOptimized: BIGINT, numBins: BIGINT, "
     "numBatches: BIGINT, totalConsideredFiles: BIGINT, totalFilesSkipped: BIGINT, "
     "preserveInsertionOrder: BOOLEAN, numDeletionVectorsRemoved: BIGINT, "
-    "numDeletionVectorRowsRemoved: BIGINT>";
+    "numDeletionVectorRowsRemoved: BIGINT, maxBinSpanFiles: BIGINT>";
 
 static lc_status add_sizes(lc_ctx *cx, lc_builder *sizes, int64_t least, int64_t most,
                            int64_t files, int64_t bytes)
@@ -44,7 +44,8 @@ static lc_status report(lc_ctx *cx, lc_command *command, const lc_optimized *don
                             done->files_considered - counts->files_removed,
                             keeps_order,
                             counts->vectors_removed,
-                            counts->rows_purged};
+                            counts->rows_purged,
+                            done->most_files_in_a_bin};
     SCOPED(lc_builder) rows = {0};
     TRY(lc_report_start(cx, command, columns, &rows));
     lc_builder *metrics = &rows.children[1], *field = metrics->children;

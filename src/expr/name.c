@@ -209,7 +209,7 @@ static void describe_call(namer *n, const lc_syntax *node)
     put(n, clauses && clauses->distinct ? "(DISTINCT " : "(");
     if (node->args.count == 1 && node->args.items[0]->kind == LC_SYNTAX_STAR &&
         strcmp(node->text, "count") == 0)
-        put(n, node->at.dialect == LC_DIALECT_SPARK ? "1" : "*");
+        put(n, "1");
     else
         put_list(n, &node->args, 0);
     put(n, ")");

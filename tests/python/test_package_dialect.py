@@ -135,3 +135,18 @@ def test_a_stored_constraint_in_double_quotes_names_its_column(tmp_path):
     lochan.write_deltalake(tmp_path, pa.table({"Full Name": ["Bo"]}), mode="append")
     with pytest.raises(DeltaError, match="Tim"):
         lochan.write_deltalake(tmp_path, pa.table({"Full Name": ["Tim"]}), mode="append")
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        "count(*), count(DISTINCT i), sum(x), max(t.i) + 1, round(avg(x * 1.50), 2), 1.0",
+        "i, \"two words\", upper(s) || 'a', CAST(x AS INT), i > 1 AND true",
+    ],
+)
+def test_columns_without_an_alias_have_the_same_names(path, items):
+    def names(dl):
+        query = dl.QueryBuilder().register("t", dl.DeltaTable(path))
+        return query.execute(f"SELECT {items} FROM t").schema.names
+
+    assert names(lochan) == names(deltalake)

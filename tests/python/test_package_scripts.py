@@ -24,7 +24,7 @@ SOURCE = pa.table({"id": [2, 9], "v": ["B", "I"], "p": ["x", "y"]})
 FEED = {"delta.enableChangeDataFeed": "true"}
 # How rows are spread over files, and how long that takes, is each package's own affair.
 OWN = {"num_added_files", "num_target_files_added", "num_target_files_scanned", "numBatches"}
-OWN |= {"num_target_files_skipped_during_scan", "maxBinSpanFiles", "partitionsOptimized"}
+OWN |= {"num_target_files_skipped_during_scan", "partitionsOptimized"}
 
 scripts = []
 

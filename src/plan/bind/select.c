@@ -187,7 +187,7 @@ static lc_status bind_item(lc_ctx *cx, lc_select_binder *self, const lc_syntax *
     if (item.is_aliased && node->names.count > 1)
         return LC_FAIL_AT(cx, node->at, ASSIGNMENT_ARITY_MISMATCH,
                           "one column cannot have %zu aliases", node->names.count);
-    TRY(lc_bind_name(cx, &self->binder, node, &item.name));
+    TRY(lc_bind_item_name(cx, self, node, &item.name));
     return LC_ARENA_PUSH(cx, self->binder.arena, &self->items, item);
 }
 

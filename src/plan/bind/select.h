@@ -91,3 +91,7 @@ static inline bool lc_is_ordinal(const lc_syntax *node)
 {
     return node->kind == LC_SYNTAX_LITERAL && node->type->kind == LC_INT;
 }
+
+/* The name of a select item that has bound, as its dialect has it. */
+LC_MUST_USE lc_status lc_bind_item_name(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,
+                                        const char **out);

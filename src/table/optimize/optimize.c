@@ -133,6 +133,7 @@ static void measure_removed(const lc_bins *bins, lc_optimized *out)
             lc_numbered_file file = bins->items[i].files[j];
             int64_t size = lc_file_at(file.files, file.row).size;
             out->smallest_removed = i || j ? LC_MIN(out->smallest_removed, size) : size;
+            out->most_files_in_a_bin = LC_MAX(out->most_files_in_a_bin, (int64_t)j + 1);
             out->largest_removed = LC_MAX(out->largest_removed, size);
         }
 }

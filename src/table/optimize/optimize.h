@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     lc_repack_counts counts;
-    int64_t partitions, bins, files_considered;
+    int64_t partitions, bins, files_considered, most_files_in_a_bin;
     int64_t smallest_removed, largest_removed;
 } lc_optimized;
 
