@@ -182,7 +182,8 @@ LC_MUST_USE static lc_status survey(lc_ctx *cx, void *state, size_t index)
     lc_store *store = self->edit->store;
     SCOPED_BLOCK lc_input *input = NULL;
     SCOPED_BLOCK lc_parquet_file *file = NULL;
-    TRY(store->open(cx, store, self->files.items[run->first + index].name, &input));
+    const lc_entry *entry = &self->files.items[run->first + index];
+    TRY(lc_store_open_known(cx, store, entry->name, entry, &input));
     TRY(lc_parquet_open(cx, input, &file));
     return lc_survey_file(cx, file, &(lc_survey){self->surveyed}, &run->arenas[index],
                           &run->summaries[index]);

@@ -21,14 +21,14 @@ typedef struct {
     LC_LIST(bool) stay; /* for each */
     lc_prober prober;
     lc_bytes scratch;
-    lc_names missing; /* the first few */
-    int64_t missing_count;
+    lc_map missing; /* names */
     lc_tally after;
 } restoration;
 
 static void restoration_release(restoration *self)
 {
     lc_map_release(&self->current);
+    lc_map_release(&self->missing);
     lc_drop(self->stay.items);
     lc_prober_release(&self->prober);
     lc_bytes_release(&self->scratch);
@@ -68,12 +68,11 @@ LC_MUST_USE static lc_status check_present(lc_ctx *cx, restoration *self, const 
     if (named.deletion)
         TRY(lc_prober_size(cx, &self->prober, named.deletion, &deletion_size));
     *is_present = size >= 0 && deletion_size >= 0;
-    if (*is_present || self->missing_count++ >= MOST_NAMED)
+    if (*is_present)
         return LC_OK;
     const char *location = size < 0 ? named.data : named.deletion;
     const char *name = lc_name_within(self->edit->location, location);
-    TRY(lc_arena_copy(cx, &self->edit->arena, name ? name : location, &name));
-    return LC_ARENA_PUSH(cx, &self->edit->arena, &self->missing, name);
+    return lc_map_add(cx, &self->missing, lc_str_of(name ? name : location), NULL, NULL);
 }
 
 LC_MUST_USE static lc_status bring_back(lc_ctx *cx, void *state, const lc_batch *files)
@@ -111,20 +110,20 @@ LC_MUST_USE static lc_status take_away(lc_ctx *cx, void *state, const lc_batch *
 
 LC_MUST_USE static lc_status report_missing(lc_ctx *cx, const restoration *self, int64_t version)
 {
+    const lc_str *names = self->missing.keys.items;
+    size_t count = self->missing.keys.count;
     if (self->ignores_missing) {
-        lc_warn(cx, "files that are gone were left out: %" PRId64 ", such as \"%s\"",
-                self->missing_count, self->missing.items[0]);
+        lc_warn(cx, "files that are gone were left out: %zu, such as \"%s\"", count, names[0].data);
         return LC_OK;
     }
-    lc_status status = LC_FAIL(cx, DELTA_RESTORE_MISSING_FILES,
-                               "version %" PRId64 " of \"%s\" cannot be restored: %" PRId64
-                               " of its files %s gone",
-                               version, self->edit->location, self->missing_count,
-                               self->missing_count == 1 ? "is" : "are");
-    for (size_t i = 0; i < self->missing.count; i++)
-        status = lc_detail(cx, status, "%s", self->missing.items[i]);
-    if (self->missing_count > MOST_NAMED)
-        status = lc_detail(cx, status, "and %" PRId64 " more", self->missing_count - MOST_NAMED);
+    lc_status status =
+        LC_FAIL(cx, DELTA_RESTORE_MISSING_FILES,
+                "version %" PRId64 " of \"%s\" cannot be restored: %zu of its files %s gone",
+                version, self->edit->location, count, count == 1 ? "is" : "are");
+    for (size_t i = 0; i < LC_MIN(count, MOST_NAMED); i++)
+        status = lc_detail(cx, status, "%s", names[i].data);
+    if (count > MOST_NAMED)
+        status = lc_detail(cx, status, "and %zu more", count - MOST_NAMED);
     return lc_hint(cx, status,
                    "VACUUM may have deleted them. OPTIONS (ignoreMissingFiles = true) restores the "
                    "rest.");
@@ -259,7 +258,7 @@ LC_MUST_USE static lc_status attempt(lc_ctx *cx, lc_command *command, lc_edit *e
     TRY(lc_walk_segment(cx, latest->segment, latest->definition,
                         &(lc_walker){note_current, .state = self}));
     TRY(lc_each_files(cx, old, bring_back, self));
-    if (self->missing_count)
+    if (self->missing.keys.count)
         TRY(report_missing(cx, self, old->version));
     if (lc_txn_count(edit->txn).files_added)
         TRY(check_no_vacuum(cx, latest, old));
