@@ -378,6 +378,15 @@ def test_merge_reads_only_files_that_its_keys_can_reach(ten_files, on, ids, sett
     ]
 
 
+def test_text_keys_that_are_too_many_to_list_skip_by_their_bounds(ten_files):
+    damage_all_but(ten_files.path, 3, 4)
+    assert ten_files.counts(
+        "SET lochan.forceSpill = true; SET lochan.batchRows = 16; MERGE INTO $t t"
+        " USING (SELECT 'k0' || id AS name FROM range(49999, 30000, -200)) s ON t.name = s.name"
+        " WHEN MATCHED THEN DELETE"
+    ) == (100, 0, 100, 0)
+
+
 def test_ranges_and_unmatched_clauses_skip_files_too(ten_files):
     damage_all_but(ten_files.path, 2, 7)
     assert ten_files.counts(
@@ -427,6 +436,15 @@ def test_a_merge_runs_again_with_the_stream_that_it_has_read(small):
     )
     assert small.rows()[3:] == [(7, "ours"), (8, "ours")]
     assert small.last()["readVersion"] == 2
+
+
+def test_a_stream_that_was_kept_without_a_column_that_is_now_needed(small):
+    source = pa.table({"id": [7], "v": ["ours"], "late": [1]})
+    stream = with_rival(source, lambda: Table(small.path)("ALTER TABLE $t ADD COLUMN late BIGINT"))
+    with pytest.raises(lochan.exceptions.CommitFailedError) as caught:
+        small(f"MERGE INTO $t t USING s ON t.id = s.id {UPSERT}", s=stream)
+    assert caught.value.error_class == "DELTA_METADATA_CHANGED"
+    assert len(small.rows()) == 3
 
 
 def test_a_rival_outside_the_keys_is_no_conflict(small):
