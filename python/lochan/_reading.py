@@ -200,13 +200,14 @@ class TableReader:
 
         Args:
             partitions: Conditions on partition columns, as for `file_uris`.
-            columns: The columns to read. Default: all.
+            columns: The columns to read, or fields such as "address.city". Default: all.
             filesystem: As for `to_pyarrow_dataset`.
             filters: `(column, operator, value)` conditions that must all hold, or a list of such
                 lists of which one must; or a pyarrow Expression. They skip files and pages.
         """
         names = _checks.names("columns", columns)
-        if filesystem is not None:
+        has_paths = any("." in name and not self.schema()._find(name) for name in names or ())
+        if filesystem is not None or has_paths:
             from pyarrow.parquet import filters_to_expression
 
             return self.to_pyarrow_dataset(partitions, filesystem).to_table(

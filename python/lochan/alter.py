@@ -124,6 +124,10 @@ class TableAlterer:
         write = _write_options(commit_properties, hooks, None, args, hooks_first=True)
         words = "" if _checks.flag("raise_if_not_exists", raise_if_not_exists) else " IF EXISTS"
         quoted = _quoting.quote(_checks.text("name", name))
+        if words:  # the statement would commit all the same
+            keys = self.table._version.place.load().action("metaData").get("configuration") or {}
+            if f"delta.constraints.{name}".lower() not in map(str.lower, keys):
+                return
         self._alter(Statement(), f"DROP CONSTRAINT{words} {quoted}", write)
 
     def set_table_properties(

@@ -244,10 +244,10 @@ static lc_status adapt_to_spark(lc_ctx *cx, lc_binder *binder, const lc_syntax *
     if (node->kind == LC_SYNTAX_CAST)
         return lc_deltalake_before_cast(cx, binder, node->type, &args->items[0]);
     if (node->kind == LC_SYNTAX_IN || node->kind == LC_SYNTAX_BETWEEN)
-        return lc_deltalake_before_compare(cx, binder, node->kind == LC_SYNTAX_BETWEEN, args);
+        return lc_deltalake_before_compare(cx, binder, args);
     for (lc_comparison kind = LC_EQ; node->kind == LC_SYNTAX_OPERATOR && kind <= LC_SAME; kind++)
         if (strcmp(node->text, lc_comparison_symbol(kind)) == 0)
-            return lc_deltalake_before_compare(cx, binder, kind >= LC_LT && kind <= LC_GE, args);
+            return lc_deltalake_before_compare(cx, binder, args);
     return LC_OK;
 }
 

@@ -31,5 +31,4 @@ LC_MUST_USE lc_status lc_deltalake_call(lc_ctx *cx, lc_binder *binder, const cha
 LC_MUST_USE lc_status lc_deltalake_before_cast(lc_ctx *cx, lc_binder *binder, const lc_type *type,
                                                const lc_expr **value);
 /* The same for values that the first of them is compared with. */
-LC_MUST_USE lc_status lc_deltalake_before_compare(lc_ctx *cx, lc_binder *binder, bool is_ordering,
-                                                  lc_exprs *args);
+LC_MUST_USE lc_status lc_deltalake_before_compare(lc_ctx *cx, lc_binder *binder, lc_exprs *args);

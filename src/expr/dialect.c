@@ -23,6 +23,7 @@ typedef struct {
 /* The first that fits counts. */
 static const rule rules[] = {
     {"/", "ii", "a div b"},
+    {"/", "ff", "float(a / b)"},
     {"+ - * / %", "nn"},
     {"+ - abs", "n"},
     {"-", "DD", "bigint(datediff(a, b))"},
@@ -155,6 +156,7 @@ static bool is_of_class(const lc_type *type, char class)
         return true;
     switch (class) {
     case 'i': return lc_is_integer(type);
+    case 'f': return type->kind == LC_FLOAT;
     case 'd': return type->kind == LC_DECIMAL;
     case 'n': return is_number(type);
     case 's': return type->kind == LC_STRING;
@@ -252,27 +254,27 @@ static lc_status cast(lc_ctx *cx, lc_binder *binder, const lc_type *type, const 
     return lc_expr_cast(cx, binder->arena, &binder->settings, *value, type, LC_CAST_ANSI, value);
 }
 
-/* That package compares text with a number as text, so that 7 > '10'. Spark compares numbers. */
-lc_status lc_deltalake_before_compare(lc_ctx *cx, lc_binder *binder, bool is_ordering,
-                                      lc_exprs *args)
+/* That package's changes give a literal the type of what it is compared with, so that a FLOAT
+ * column can equal 0.1. They compare a column of text with a number as text. */
+lc_status lc_deltalake_before_compare(lc_ctx *cx, lc_binder *binder, lc_exprs *args)
 {
-    bool has_number = false, has_text = false, has_text_column = false, has_local_time = false;
+    bool has_text = false, has_float = false, has_local_time = false;
     for (size_t i = 0; i < args->count; i++) {
         const lc_expr *arg = args->items[i];
-        has_number |= is_number(arg->type);
         has_local_time |= arg->type->kind == LC_TIMESTAMP_NTZ;
-        has_text |= arg->type->kind == LC_STRING;
-        has_text_column |= arg->type->kind == LC_STRING && arg->kind != LC_EXPR_LITERAL;
+        has_text |= arg->type->kind == LC_STRING && arg->kind != LC_EXPR_LITERAL;
+        has_float |= arg->type->kind == LC_FLOAT && arg->kind != LC_EXPR_LITERAL;
     }
-    if (has_number && has_text && is_ordering)
-        return lc_hint(cx, refuse(cx, "an ordering", args),
-                       "deltalake would order them as text. Cast one side, or drop the quotes.");
     for (size_t i = 0; i < args->count; i++) {
-        const lc_type *type = args->items[i]->type;
-        if (has_text_column && is_number(type))
-            TRY(cast(cx, binder, LC_TYPE(LC_STRING), &args->items[i]));
-        else if (has_local_time && type->kind == LC_STRING)
-            TRY(cast(cx, binder, LC_TYPE(LC_TIMESTAMP_NTZ), &args->items[i]));
+        const lc_expr **arg = &args->items[i];
+        lc_kind kind = (*arg)->type->kind;
+        if (has_text && is_number((*arg)->type))
+            TRY(cast(cx, binder, LC_TYPE(LC_STRING), arg));
+        else if (has_local_time && kind == LC_STRING)
+            TRY(cast(cx, binder, LC_TYPE(LC_TIMESTAMP_NTZ), arg));
+        else if (has_float && lc_expr_is_value(*arg) && (kind == LC_DOUBLE || kind == LC_STRING))
+            TRY(lc_expr_cast(cx, binder->arena, &binder->settings, *arg, LC_TYPE(LC_FLOAT),
+                             LC_CAST_ANSI, arg));
     }
     return LC_OK;
 }
@@ -334,6 +336,9 @@ lc_status lc_deltalake_call(lc_ctx *cx, lc_binder *binder, const char *name, con
     if (is_listed(joining_names, name) && !fits("aa", args))
         for (size_t i = 0; i < args->count; i++)
             TRY(cast(cx, binder, LC_TYPE(LC_STRING), &args->items[i]));
+    if (is_listed("+ - * / %", name) && (fits("fi", args) || fits("if", args)) && !fits("ii", args))
+        for (size_t i = 0; i < args->count; i++) /* Spark would go up to DOUBLE */
+            TRY(cast(cx, binder, LC_TYPE(LC_FLOAT), &args->items[i]));
     if (strcmp(name, "concat") == 0 && fits("s+", args))
         return concat(cx, binder, args, out);
     for (const rule *r = rules; r < rules + LC_COUNT(rules); r++) {

@@ -80,6 +80,7 @@ def test_descriptions(both):
 def test_rows(both):
     assert len(both(lambda t: t.to_pyarrow_table().sort_by("id"))) == 7
     both(lambda t: t.to_pyarrow_table(columns=["p", "id"]).sort_by("id"))
+    both(lambda t: t.to_pyarrow_table(columns=["id", "nest.a", "a.b c"]).sort_by("id"))
     assert both(lambda t: t.to_pyarrow_table(columns=[]).num_rows) == 7
     both(lambda t: t.to_pandas(columns=["id", "x"]).sort_values("id").to_csv(index=False))
 

@@ -16,6 +16,7 @@ DATA = pa.table(
     {
         "i": pa.array([7, -7, None], pa.int32()),
         "x": [2.5, -0.5, None],
+        "f": pa.array([0.1, 0.2, None], pa.float32()),
         "s": ["Hello wörld", " a\\b ", None],
         "d": [date(2024, 3, 5), date(1999, 12, 26), None],
         "ts": [
@@ -33,6 +34,7 @@ DATA = pa.table(
 
 SAME = r"""
 i / 2; i / 2.0; i % 2; -i; i * x; m + 1; m * m; m = 12.35; i ^ 2; i & 3 | 8; i << 2; i >> 1
+f / 3; 2 * f; f + i; f * 1.1; s > 5
 "two words"; `two words` = 7; "two words" IN (7, 8); i = '7'; 'a\' || s; i || s; s = 'it''s'
 a[1]; a[0]; a[-1]; a[9]; st['k']; st.k; [1, i]; make_array(1, 2) || a; array_length(a)
 array_has(a, 2); named_struct('a', i)
@@ -59,7 +61,7 @@ to_date('2024-01-02'); make_date(2024, 1, 2); now() > ts; current_date > d
 """
 
 REFUSED = """
-soundex(s); year(d); regexp_replace(s, 'l', 'L'); chr(300); i > '10'; s > 5; a::text
+soundex(s); year(d); regexp_replace(s, 'l', 'L'); chr(300); a::text
 transform(a, v -> v); array_agg(i); s + 1
 """
 
@@ -84,6 +86,19 @@ def values(dl, path, expression):
 @pytest.mark.parametrize("expression", cases(SAME))
 def test_meaning(path, expression):
     assert values(lochan, path, expression) == values(deltalake, path, expression)
+
+
+@pytest.mark.parametrize(
+    "predicate", ["i < '10'", "i BETWEEN '1' AND '10'", "i = '07'", "f = 0.1", "f > 0.1", "s > 5"]
+)
+def test_a_change_gives_a_literal_the_type_of_its_column(tmp_path, predicate):
+    def left(dl):
+        dl.write_deltalake(tmp_path / dl.__name__, DATA.select(["i", "f", "s"]))
+        table = dl.DeltaTable(tmp_path / dl.__name__)
+        assert table.delete(predicate)["num_deleted_rows"]
+        return {*table.to_pyarrow_table()["i"].to_pylist()}
+
+    assert left(lochan) == left(deltalake)
 
 
 @pytest.mark.parametrize("expression", cases(REFUSED))

@@ -304,7 +304,8 @@ def constraints(dl, path):
     table.alter.drop_constraint("short")
     with pytest.raises(dl.exceptions.DeltaError):
         table.alter.drop_constraint("short")
-    return table.protocol()
+    table.alter.drop_constraint("short", raise_if_not_exists=False)
+    return table.protocol(), table.version()
 
 
 @script
