@@ -530,8 +530,8 @@ typedef struct lochan_write_options {
     size_t parameter_count;
     lochan_dialect dialect; /* of `replace_where` */
 
-    lochan_choice checkpoint;       /* whether to write one that is due */
-    lochan_choice clean_log;        /* whether to delete expired commits after it */
+    lochan_choice checkpoint; /* whether to write one that is due */
+    lochan_choice clean_log;  /* whether to delete expired commits after it */
     /* At the commit, when others commit first; default: no limit. With 1, any commit after the
      * version that the change began on is a conflict. */
     uint32_t max_attempts;

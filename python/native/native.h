@@ -123,7 +123,7 @@ typedef struct {
 void py_write_release(py_write *write);
 #define PY_WRITE __attribute__((cleanup(py_write_release))) py_write
 /* A converter for "O&", from a dict as _native.pyi describes it, or None. */
-int py_to_write(PyObject *object, void *out);
+int py_to_write(PyObject *dict, void *out);
 
 PyObject *py_table_write(PyObject *module, PyObject *args);
 PyObject *py_table_create(PyObject *module, PyObject *args);

@@ -206,8 +206,8 @@ static lc_status run_next(lc_api_call *call, lc_script *script, const lochan_sql
     lochan_result *self = call->result;
     const lc_statement *statement = NULL;
     lochan_sql_options options;
-    lc_status status = LC_READ_OPTIONS(cx, given, &options)
-                           ?: prepare_script(cx, self, &options, script, shared);
+    lc_status status =
+        LC_READ_OPTIONS(cx, given, &options) ?: prepare_script(cx, self, &options, script, shared);
     if (status) /* no statement could run under these options */
         script->offset = script->text.size;
     else

@@ -46,7 +46,8 @@ static bool put_literal(namer *n, const lc_syntax *node)
             return false;
         while (node->text[size - 1] == '0')
             size--;
-        lc_bytes_printf(&n->text, "Float64(%.*s)", size - (node->text[size - 1] == '.'), node->text);
+        lc_bytes_printf(&n->text, "Float64(%.*s)", size - (node->text[size - 1] == '.'),
+                        node->text);
         return true;
     default: return false;
     }
