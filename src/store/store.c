@@ -98,6 +98,23 @@ lc_status lc_store_open_known(lc_ctx *cx, lc_store *store, const char *location,
     return lc_store_open_started(cx, store, location, started, out);
 }
 
+lc_status lc_store_open_listed(lc_ctx *cx, lc_store *store, const lc_entries *entries, size_t index,
+                               lc_input **out)
+{
+    enum { STEP = 16, MEMORY_FOR_A_STEP = 384 << 20 };
+    const lc_entry *entry = &entries->items[index];
+    if (!entry->tag)
+        return store->open(cx, store, entry->name, out);
+    size_t steps = LC_MIN(lc_memory_limit(cx->runtime->memory) / MEMORY_FOR_A_STEP, 4);
+    for (size_t i = index; index % STEP == 0 && i < LC_MIN(index + steps * STEP, entries->count);
+         i++) {
+        SCOPED_BLOCK lc_input *later = NULL;
+        if (entries->items[i].tag)
+            TRY(lc_store_open_ahead(cx, store, entries->items[i].name, &entries->items[i], &later));
+    }
+    return lc_store_open_known(cx, store, entry->name, entry, out);
+}
+
 uint64_t lc_tag_of(lc_str etag)
 {
     if (etag.size >= 2 && etag.data[0] == '"' && etag.data[etag.size - 1] == '"')

@@ -104,9 +104,10 @@ typedef struct lc_store {
                             const lc_entry *known, lc_input **out);
 } lc_store;
 
-/* Starts to open an object without waiting: a remote store fetches its end, or its start if `known`
- * is NULL, or all of a small one. With a tag, the store also remembers those bytes for a while, so the input
- * may be dropped and asked for again. `*out` is NULL where nothing is gained, as on a local disk.
+/* Starts to open an object without waiting: a remote store fetches the part that is read
+ * first, or all of a small one. `known` has its size, or is NULL. With a tag, the store also
+ * remembers those bytes for a while, so the input may be dropped and asked for again. `*out` is
+ * NULL where nothing is gained, as on a local disk.
  */
 LC_MUST_USE lc_status lc_store_open_ahead(lc_ctx *cx, lc_store *store, const char *location,
                                           const lc_entry *known, lc_input **out);
@@ -116,6 +117,10 @@ LC_MUST_USE lc_status lc_store_open_started(lc_ctx *cx, lc_store *store, const c
 /* Both of those: it saves a remote store a round trip. */
 LC_MUST_USE lc_status lc_store_open_known(lc_ctx *cx, lc_store *store, const char *location,
                                           const lc_entry *known, lc_input **out);
+/* Opens one of some entries that are read in turn, perhaps in several passes, and starts on those
+ * that follow it. Their names are locations. */
+LC_MUST_USE lc_status lc_store_open_listed(lc_ctx *cx, lc_store *store, const lc_entries *entries,
+                                           size_t index, lc_input **out);
 /* The tag for an ETag, with or without its quotes. */
 uint64_t lc_tag_of(lc_str etag);
 

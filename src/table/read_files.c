@@ -89,7 +89,7 @@ static lc_status is_parquet(lc_ctx *cx, const lc_text_request *request, size_t i
     SCOPED_BLOCK lc_input *input = lc_retain(request->inputs[index]);
     lc_file_kind kind;
     if (!input)
-        TRY(request->store->open(cx, request->store, request->files.items[index].name, &input));
+        TRY(lc_store_open_listed(cx, request->store, &request->files, index, &input));
     TRY(lc_file_detect(cx, input, &kind));
     *out = kind.format == LC_FILE_PARQUET;
     return LC_OK;

@@ -81,6 +81,7 @@ typedef enum {
 /* A block. Its columns lie in the arena that the source was opened with. */
 struct lc_text_plan {
     lc_store *store;
+    lc_entries listed; /* the request's, one for each file */
     lc_zone *zone;
     lc_text_options options;
     lc_text_file *files;

@@ -162,6 +162,7 @@ static lc_status fill_plan(lc_ctx *cx, const lc_text_request *request, lc_text_p
     if (request->files.count == 0)
         return LC_FAIL(cx, INVALID_ARGUMENT, "there are no files to read");
     TRY(LC_ALLOC_ZEROED(cx, request->files.count, &plan->files));
+    plan->listed = request->files;
     for (plan->file_count = 0; plan->file_count < request->files.count; plan->file_count++) {
         lc_text_file *file = &plan->files[plan->file_count];
         file->plan = plan;

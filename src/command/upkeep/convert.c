@@ -5,6 +5,7 @@
 #include "command/upkeep/upkeep.h"
 #include "expr/cast.h"
 #include "store/location.h"
+#include "store/waiters.h"
 #include "table/scan/folders.h"
 #include "table/scan/scan.h"
 #include "table/upkeep/folder.h"
@@ -213,7 +214,7 @@ LC_MUST_USE static lc_status add_files(lc_ctx *cx, conversion *self)
         SCOPED(file_run) run = {self, first};
         size_t count = LC_MIN(self->files.count - first, FILES_AT_ONCE);
         if (has_statistics)
-            TRY(lc_parallel_for(cx, count, survey, &run));
+            TRY(lc_for_each_file(cx, self->edit->location, LC_MOST_WAITERS, count, survey, &run));
         for (size_t i = 0; i < count; i++) {
             const lc_entry *entry = &self->files.items[first + i];
             lc_new_file file = {.name = lc_name_within(self->edit->location, entry->name),

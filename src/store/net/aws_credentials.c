@@ -72,7 +72,8 @@ static lc_status take_keys(lc_ctx *cx, const lc_node *keys, const char *source, 
     out->source = source;
     out->may_change = true;
     out->expires = 0;
-    if (!out->id || !out->secret || (expiry && !lc_parse_web_time(lc_str_of(expiry), &out->expires)))
+    if (!out->id || !out->secret ||
+        (expiry && !lc_parse_web_time(lc_str_of(expiry), &out->expires)))
         return LC_FAIL(cx, STORE_CREDENTIALS, "the reply of %s has no usable keys", source);
     return LC_OK;
 }
@@ -135,7 +136,8 @@ static lc_status ask_container(lc_ctx *cx, lc_bucket *bucket, lc_credentials *ou
     if (!path && !OPTION(CONTAINER_URL))
         return LC_FAIL(cx, STORE_CREDENTIALS, "no endpoint is set for %s", source);
     if (path && !lc_may_ask_metadata(bucket, LC_OPTION_COUNT))
-        return LC_FAIL(cx, STORE_CREDENTIALS, "metadata_lookups is off, which rules out %s", source);
+        return LC_FAIL(cx, STORE_CREDENTIALS, "metadata_lookups is off, which rules out %s",
+                       source);
     if (OPTION(CONTAINER_TOKEN_FILE))
         TRY(lc_read_local(cx, &out->arena, OPTION(CONTAINER_TOKEN_FILE), false, &token));
     TRY(lc_token_request(cx, bucket, "GET", path ? "http://169.254.170.2" : OPTION(CONTAINER_URL),
@@ -264,7 +266,8 @@ static lc_status use_profile(lc_ctx *cx, lc_bucket *bucket, const char *name, in
     if (lc_pairs_get(&profile, "sso_session") || lc_pairs_get(&profile, "sso_start_url"))
         return lc_hint(cx,
                        LC_FAIL(cx, STORE_CREDENTIALS,
-                               "the AWS profile \"%s\" signs in by SSO, which is not supported", name),
+                               "the AWS profile \"%s\" signs in by SSO, which is not supported",
+                               name),
                        "Use another profile with: credential_process = aws configure "
                        "export-credentials --profile %s --format process",
                        name);
@@ -285,8 +288,8 @@ static lc_status find_first(lc_ctx *cx, lc_bucket *bucket, lc_credentials *out)
     if (OPTION(WEB_TOKEN_FILE) && (IS_GIVEN(WEB_TOKEN_FILE) || !IS_GIVEN(PROFILE))) {
         if (!OPTION(WEB_ROLE))
             return LC_FAIL(cx, STORE_CREDENTIALS, "a web identity needs AWS_ROLE_ARN");
-        return assume_role(cx, bucket, (role){OPTION(WEB_ROLE), .token_file = OPTION(WEB_TOKEN_FILE)},
-                           out);
+        return assume_role(cx, bucket,
+                           (role){OPTION(WEB_ROLE), .token_file = OPTION(WEB_TOKEN_FILE)}, out);
     }
     if (!IS_GIVEN(CONTAINER_URL))
         TRY(use_profile(cx, bucket, OPTION(PROFILE) ?: "default", 0, out));

@@ -41,7 +41,8 @@ static lc_status read_long_form(lc_ctx *cx, lc_bucket *bucket, const char **endp
                            kind ? ".blob." : "", kind ? kind + strlen(".dfs.") : "");
 }
 
-static lc_status choose_endpoint(lc_ctx *cx, lc_bucket *bucket, const char *of_url, const char **out)
+static lc_status choose_endpoint(lc_ctx *cx, lc_bucket *bucket, const char *of_url,
+                                 const char **out)
 {
     const char *suffix;
     TRY(lc_azure_connection_field(cx, bucket, &bucket->arena, "BlobEndpoint", out));
@@ -58,7 +59,8 @@ static lc_status choose_endpoint(lc_ctx *cx, lc_bucket *bucket, const char *of_u
     if ((*out = of_url))
         return LC_OK;
     if (bucket->name != bucket->host && strchr(strchr(bucket->host, '@'), '.'))
-        return lc_hint(cx, LC_FAIL(cx, INVALID_ARGUMENT, "\"%s\" is no host of Azure", bucket->root),
+        return lc_hint(cx,
+                       LC_FAIL(cx, INVALID_ARGUMENT, "\"%s\" is no host of Azure", bucket->root),
                        "Name another service in the storage option azure_storage_endpoint.");
     if (lc_option_flag(bucket->options, LC_OPT_AZURE_FABRIC, false))
         suffix = "fabric.microsoft.com";
@@ -70,7 +72,8 @@ static lc_status configure(lc_ctx *cx, lc_bucket *bucket)
 {
     const char *endpoint = NULL, *protocol;
     TRY(lc_azure_connection_field(cx, bucket, &bucket->arena, "AccountName", &bucket->account));
-    TRY(lc_azure_connection_field(cx, bucket, &bucket->arena, "DefaultEndpointsProtocol", &protocol));
+    TRY(lc_azure_connection_field(cx, bucket, &bucket->arena, "DefaultEndpointsProtocol",
+                                  &protocol));
     bucket->account = OPTION(ACCOUNT) ?: bucket->account;
     if (strchr(bucket->host, '@'))
         TRY(read_long_form(cx, bucket, &endpoint));

@@ -18,8 +18,10 @@ lc_status lc_azure_connection_field(lc_ctx *cx, const lc_bucket *bucket, lc_aren
     *out = NULL;
     for (const char *at = OPTION(CONNECTION_STRING); at && *at;) {
         size_t size = strcspn(at, ";");
-        if (size > name_size && at[name_size] == '=' && lc_str_is_word((lc_str){at, name_size}, name))
-            return lc_arena_text(cx, arena, (lc_str){at + name_size + 1, size - name_size - 1}, out);
+        if (size > name_size && at[name_size] == '=' &&
+            lc_str_is_word((lc_str){at, name_size}, name))
+            return lc_arena_text(cx, arena, (lc_str){at + name_size + 1, size - name_size - 1},
+                                 out);
         at += size + strspn(at + size, "; ");
     }
     return LC_OK;
@@ -83,10 +85,10 @@ static lc_status ask_identity(lc_ctx *cx, lc_bucket *bucket, lc_credentials *out
 {
     SCOPED_BLOCK lc_request *request = NULL;
     const char *header = OPTION(IDENTITY_HEADER);
-    TRY(lc_token_request(
-        cx, bucket, "GET",
-        OPTION(IDENTITY_ENDPOINT) ?: "http://169.254.169.254/metadata/identity/oauth2/token", "",
-        &request));
+    TRY(lc_token_request(cx, bucket, "GET",
+                         OPTION(IDENTITY_ENDPOINT)
+                             ?: "http://169.254.169.254/metadata/identity/oauth2/token",
+                         "", &request));
     request->is_local = true;
     lc_request_header(cx, request, "metadata", "true");
     lc_request_header(cx, request, "x-identity-header", header);
@@ -122,9 +124,12 @@ static lc_status use_option(lc_ctx *cx, lc_bucket *bucket, lc_option option, lc_
 lc_status lc_azure_find_credentials(lc_ctx *cx, lc_bucket *bucket, lc_credentials *out)
 {
     static const lc_option order[] = {
-        LC_OPT_AZURE_TOKEN,         LC_OPT_AZURE_KEY,
-        LC_OPT_AZURE_SAS,           LC_OPT_AZURE_CONNECTION_STRING,
-        LC_OPT_AZURE_CLIENT_SECRET, LC_OPT_AZURE_FEDERATED_TOKEN_FILE,
+        LC_OPT_AZURE_TOKEN,
+        LC_OPT_AZURE_KEY,
+        LC_OPT_AZURE_SAS,
+        LC_OPT_AZURE_CONNECTION_STRING,
+        LC_OPT_AZURE_CLIENT_SECRET,
+        LC_OPT_AZURE_FEDERATED_TOKEN_FILE,
         LC_OPT_AZURE_IDENTITY_ENDPOINT,
     };
     for (size_t i = 0; i < 2 * LC_COUNT(order); i++) {
@@ -153,8 +158,8 @@ lc_status lc_azure_find_credentials(lc_ctx *cx, lc_bucket *bucket, lc_credential
 
 static void add_text_to_sign(lc_bytes *text, const lc_bucket *bucket, const lc_request *request)
 {
-    static const char *const standard[] = {"content-md5",   "content-type",        "date",
-                                           "if-modified-since", "if-match", "if-none-match",
+    static const char *const standard[] = {"content-md5",         "content-type", "date",
+                                           "if-modified-since",   "if-match",     "if-none-match",
                                            "if-unmodified-since", "range"};
     lc_bytes_printf(text, "%s\n\n\n", request->method);
     if (lc_request_body_size(request))

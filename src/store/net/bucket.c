@@ -262,7 +262,8 @@ bool lc_reply_describe(const lc_bucket *bucket, const lc_request *request, lc_en
         lc_str range = lc_reply_header(request, "content-range");
         const char *slash = memchr(range.data, '/', range.size);
         if (!slash ||
-            !lc_parse_int64((lc_str){slash + 1, range.size - (size_t)(slash + 1 - range.data)}, &size))
+            !lc_parse_int64((lc_str){slash + 1, range.size - (size_t)(slash + 1 - range.data)},
+                            &size))
             return false;
     } else if (strcmp(request->method, "HEAD") == 0 &&
                !lc_parse_int64(lc_reply_header(request, "content-length"), &size)) {
@@ -305,7 +306,8 @@ lc_status lc_pages_add(lc_ctx *cx, lc_pages *pages, const char *key, lc_entry en
         (after && lc_str_compare(name, lc_str_of(after)) <= 0))
         return LC_OK;
     if (time && !lc_parse_web_time(lc_str_of(time), &entry.modified))
-        return LC_FAIL(cx, IO_ERROR, "the listing of \"%s\" has the time \"%s\"", pages->folder, time);
+        return LC_FAIL(cx, IO_ERROR, "the listing of \"%s\" has the time \"%s\"", pages->folder,
+                       time);
     entry.tag = tag ? lc_tag_of(lc_str_of(tag)) : entry.tag;
     TRY(lc_arena_text(cx, pages->arena, name, &entry.name));
     return LC_ARENA_PUSH(cx, pages->arena, pages->entries, entry);

@@ -13,8 +13,8 @@ typedef struct lc_bucket lc_bucket;
 typedef struct {
     const char *source; /* for errors: "the profile dev" */
     const char *id, *secret, *token, *signature;
-    int64_t expires;    /* microseconds; 0 for never */
-    bool may_change;    /* looking again could give others */
+    int64_t expires; /* microseconds; 0 for never */
+    bool may_change; /* looking again could give others */
     lc_arena arena;
 } lc_credentials;
 
@@ -107,7 +107,7 @@ struct lc_bucket {
 
     pthread_mutex_t lock; /* guards the rest */
     char region[LC_REGION_SIZE];
-    bool is_region_chosen; /* by the user */
+    bool is_region_chosen;   /* by the user */
     pthread_mutex_t renewal; /* guards the rest, and is held while credentials are fetched */
     const lc_credentials *credentials;
     int64_t renew_at;
@@ -126,12 +126,13 @@ LC_MUST_USE lc_status lc_bucket_request(lc_ctx *cx, lc_bucket *bucket, const cha
                                         lc_request **out);
 /* The same for any URL. */
 LC_MUST_USE lc_status lc_bucket_request_url(lc_ctx *cx, lc_bucket *bucket, const char *method,
-                                            const char *verb, const char *location,
-                                            const char *url, lc_request **out);
+                                            const char *verb, const char *location, const char *url,
+                                            lc_request **out);
 LC_MUST_USE lc_status lc_bucket_send(lc_ctx *cx, lc_bucket *bucket, lc_request *request);
 /* Waits, renews refused credentials once, and turns a reply that is not fine into an error. */
 LC_MUST_USE lc_status lc_bucket_await(lc_ctx *cx, lc_bucket *bucket, lc_request *request);
-/* Sends and awaits. If `reply` is not NULL, the body must be a document, which the request keeps. */
+/* Sends and awaits. If `reply` is not NULL, the body must be a document, which the request keeps.
+ */
 LC_MUST_USE lc_status lc_bucket_call(lc_ctx *cx, lc_bucket *bucket, lc_request *request,
                                      const lc_node **reply);
 

@@ -28,7 +28,8 @@ void lc_sha256_to_hex(const lc_sha256 *digest, char out[2 * LC_SHA256_SIZE + 1])
 lc_status lc_sha256_hex(lc_ctx *cx, lc_str text, char out[2 * LC_SHA256_SIZE + 1])
 {
     lc_sha256 digest;
-    TRY(check(cx, EVP_Digest(text.data, text.size, (uint8_t *)digest.bytes, NULL, EVP_sha256(), NULL),
+    TRY(check(cx,
+              EVP_Digest(text.data, text.size, (uint8_t *)digest.bytes, NULL, EVP_sha256(), NULL),
               "SHA-256"));
     lc_sha256_to_hex(&digest, out);
     return LC_OK;
@@ -78,7 +79,8 @@ lc_status lc_add_signed_token(lc_ctx *cx, lc_bytes *out, lc_str claims, const ch
     /* The empty pass phrase keeps OpenSSL from asking for one on the terminal. */
     EVP_PKEY *key = text ? PEM_read_bio_PrivateKey(text, NULL, NULL, (void *)"") : NULL;
     EVP_MD_CTX *signer = EVP_MD_CTX_new();
-    bool is_signed = key && signer && EVP_DigestSignInit(signer, NULL, EVP_sha256(), NULL, key) > 0 &&
+    bool is_signed = key && signer &&
+                     EVP_DigestSignInit(signer, NULL, EVP_sha256(), NULL, key) > 0 &&
                      EVP_DigestSign(signer, signature, &size, (const uint8_t *)out->data + first,
                                     out->size - first) > 0;
     EVP_MD_CTX_free(signer);

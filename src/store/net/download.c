@@ -234,7 +234,8 @@ static lc_status fetch_gaps(lc_ctx *cx, download *self, const span_list *gaps, b
     for (size_t i = 0; i < gaps->count; i++) {
         span gap = gaps->items[i];
         uint64_t size = gap.end - gap.offset, pieces = (size + LARGEST_PIECE - 1) / LARGEST_PIECE;
-        for (uint64_t step = (size + pieces - 1) / pieces; gap.offset < gap.end; gap.offset += step) {
+        for (uint64_t step = (size + pieces - 1) / pieces; gap.offset < gap.end;
+             gap.offset += step) {
             SCOPED_BLOCK piece *part = NULL;
             TRY(start_piece(cx, self, (span){gap.offset, LC_MIN(gap.offset + step, gap.end)},
                             is_background, &part));
@@ -490,7 +491,11 @@ lc_status lc_download_start(lc_ctx *cx, lc_bucket *bucket, const char *location,
     size_t small = strstr(location, "/_delta_log/") ? SMALL_LOG_FILE : SMALL_OBJECT;
     small = LC_MAX(LC_MIN(small, lc_memory_limit(cx->runtime->memory) / 256), LAST_BYTES);
     *kept = known->size <= small ? known->size : LAST_BYTES;
-    TRY(start_piece(cx, self, (span){known->size - *kept, known->size}, true, &self->first));
+    /* What a table names is Parquet, whatever it is called. Other files are read from the start. */
+    bool is_text = known->tag && !strstr(lc_location_name(location), ".parq");
+    *kept = is_text ? LC_MIN(known->size, LC_MAX(*kept, FIRST_BYTES)) : *kept;
+    uint64_t offset = is_text ? 0 : known->size - *kept;
+    TRY(start_piece(cx, self, (span){offset, offset + *kept}, true, &self->first));
     self->base.await = await_first;
     *out = &LC_MOVE(&self)->base;
     return LC_OK;
@@ -504,13 +509,15 @@ lc_status lc_download_share(lc_ctx *cx, lc_input *input, lc_input **out)
     *out = NULL;
     /* Whoever holds the piece's lock is waiting for it, and will see to a failure. */
     if (!other->first->data && pthread_mutex_trylock(&other->first->lock) == 0) {
-        bool has_failed = other->first->has_failed || (request->is_done && request->status / 100 != 2);
+        bool has_failed =
+            other->first->has_failed || (request->is_done && request->status / 100 != 2);
         pthread_mutex_unlock(&other->first->lock);
         if (has_failed)
             return LC_OK;
     }
     TRY(make_download(cx, other->bucket, other->location, &self));
-    describe(self, &(lc_entry){.size = input->size, .modified = input->modified, .tag = input->tag});
+    describe(self,
+             &(lc_entry){.size = input->size, .modified = input->modified, .tag = input->tag});
     self->first = lc_retain(other->first);
     self->base.await = await_first;
     *out = &self->base;

@@ -90,8 +90,9 @@ static lc_status list_page(lc_ctx *cx, lc_bucket *bucket, lc_pages *pages)
         int64_t size = 0;
         lc_node_number(node, "size", &size);
         if (strcmp(node->name, "items") == 0)
-            TRY(lc_pages_add(cx, pages, lc_node_text(node, "name"), (lc_entry){.size = (uint64_t)size},
-                             lc_node_text(node, "updated"), lc_node_text(node, "generation")));
+            TRY(lc_pages_add(cx, pages, lc_node_text(node, "name"),
+                             (lc_entry){.size = (uint64_t)size}, lc_node_text(node, "updated"),
+                             lc_node_text(node, "generation")));
         else if (strcmp(node->name, "prefixes") == 0)
             TRY(lc_pages_add(cx, pages, node->text, (lc_entry){0}, NULL, NULL));
     }
@@ -187,7 +188,8 @@ static lc_status took_part(lc_ctx *cx, lc_bucket *bucket, lc_upload *upload, lc_
 static lc_status abort_upload(lc_ctx *cx, lc_bucket *bucket, const lc_upload *upload)
 {
     SCOPED_BLOCK lc_request *request = NULL;
-    TRY(lc_bucket_request_url(cx, bucket, "DELETE", "write", upload->location, upload->id, &request));
+    TRY(lc_bucket_request_url(cx, bucket, "DELETE", "write", upload->location, upload->id,
+                              &request));
     request->also_fine = 499;
     return lc_bucket_call(cx, bucket, request, NULL);
 }

@@ -10,8 +10,10 @@
 static lc_status read_key_text(lc_ctx *cx, const lc_bucket *bucket, lc_arena *arena,
                                const char **out)
 {
-    static const lc_option order[] = {LC_OPT_GCS_KEY, LC_OPT_GCS_KEY_FILE, LC_OPT_GCS_DEFAULTS_FILE};
-    for (size_t i = 0; i < 2 * LC_COUNT(order); i++) { /* the storage options, then the environment */
+    static const lc_option order[] = {LC_OPT_GCS_KEY, LC_OPT_GCS_KEY_FILE,
+                                      LC_OPT_GCS_DEFAULTS_FILE};
+    for (size_t i = 0; i < 2 * LC_COUNT(order);
+         i++) { /* the storage options, then the environment */
         lc_option option = order[i % LC_COUNT(order)];
         if ((*out = bucket->options->of[option]) &&
             bucket->options->is_given[option] == (i < LC_COUNT(order)))

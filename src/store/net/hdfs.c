@@ -14,14 +14,17 @@ static lc_status configure(lc_ctx *cx, lc_bucket *bucket)
     bool is_secure = lc_ascii_lower(*bucket->root) == 's';
     lc_str host = lc_url_host(bucket->root);
     if (strpbrk(bucket->host, "@?#"))
-        return lc_hint(cx, LC_FAIL(cx, INVALID_ARGUMENT, "a WebHDFS location takes a host and a port"),
+        return lc_hint(cx,
+                       LC_FAIL(cx, INVALID_ARGUMENT, "a WebHDFS location takes a host and a port"),
                        "Name the user in the storage option hdfs_user.");
     bucket->is_vendors = true;
     /* The scheme asks for plain HTTP, but a token must not travel so unawares. */
     bucket->policy->allows_http |= !is_secure && !OPTION(TOKEN);
     return lc_arena_printf(cx, &bucket->arena, &bucket->url, "http%s://%s%s/webhdfs/v1",
                            is_secure ? "s" : "", bucket->host,
-                           host.data[host.size] ? "" : is_secure ? ":9871" : ":9870");
+                           host.data[host.size] ? ""
+                           : is_secure          ? ":9871"
+                                                : ":9870");
 }
 
 static lc_status find_credentials(lc_ctx *cx, lc_bucket *bucket, lc_credentials *out)
@@ -68,7 +71,8 @@ static lc_status ask_range(lc_ctx *cx, lc_bucket *bucket, const char *location, 
                            size_t size, lc_request **out)
 {
     TRY(ask(cx, bucket, "GET", "OPEN", "read", location, out));
-    lc_request_query(cx, *out, "offset", lc_request_text(cx, *out, "%llu", (unsigned long long)offset));
+    lc_request_query(cx, *out, "offset",
+                     lc_request_text(cx, *out, "%llu", (unsigned long long)offset));
     lc_request_query(cx, *out, "length", lc_request_text(cx, *out, "%zu", size));
     (*out)->follows = true;
     return LC_OK;
@@ -112,10 +116,12 @@ static lc_status list_page(lc_ctx *cx, lc_bucket *bucket, lc_pages *pages)
     lc_request_query(cx, request, "startAfter", pages->page ?: pages->options.after);
     pages->page = NULL;
     lc_status status = lc_bucket_call(cx, bucket, request, &reply);
-    if (status == LC_NOT_FOUND ? lc_reply_mentions(request, "FileNotFoundException")
-                               : status == LC_IO && lc_reply_mentions(request, "is not a directory"))
+    if (status == LC_NOT_FOUND
+            ? lc_reply_mentions(request, "FileNotFoundException")
+            : status == LC_IO && lc_reply_mentions(request, "is not a directory"))
         return LC_OK;
-    if (status == LC_NOT_FOUND || (!status && !lc_node_number(reply, "DirectoryListing/remainingEntries", &left)))
+    if (status == LC_NOT_FOUND ||
+        (!status && !lc_node_number(reply, "DirectoryListing/remainingEntries", &left)))
         return lc_reply_fail(cx, request, "is not a listing");
     TRY(status);
     for (const lc_node *node =
@@ -124,8 +130,8 @@ static lc_status list_page(lc_ctx *cx, lc_bucket *bucket, lc_pages *pages)
         lc_entry entry;
         name = lc_node_text(node, "pathSuffix") ?: ""; /* a file lists itself, without a name */
         TRY(read_status(cx, request, node, &entry));
-        TRY(lc_pages_add(cx, pages, lc_request_text(cx, request, "%s%s", pages->prefix, name), entry,
-                         NULL, NULL));
+        TRY(lc_pages_add(cx, pages, lc_request_text(cx, request, "%s%s", pages->prefix, name),
+                         entry, NULL, NULL));
     }
     return lc_arena_copy(cx, pages->arena, left > 0 ? name : NULL, &pages->page);
 }

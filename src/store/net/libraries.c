@@ -42,7 +42,8 @@ static void load_expat(void)
 static lc_status fail_missing(lc_ctx *cx, const char *name, const char *package)
 {
     return lc_hint(
-        cx, LC_FAIL(cx, UNSUPPORTED_STORE, "object stores need %s, which could not be loaded", name),
+        cx,
+        LC_FAIL(cx, UNSUPPORTED_STORE, "object stores need %s, which could not be loaded", name),
         "Install it; on Debian and Ubuntu the package is %s.", package);
 }
 

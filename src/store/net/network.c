@@ -15,11 +15,11 @@ static const struct {
     const char *scheme;
     const lc_service *service;
 } schemes[] = {
-    {"s3", &lc_s3_service},        {"s3a", &lc_s3_service},        {"s3n", &lc_s3_service},
-    {"az", &lc_azure_service},     {"azure", &lc_azure_service},   {"abfs", &lc_azure_service},
-    {"abfss", &lc_azure_service},  {"wasb", &lc_azure_service},    {"wasbs", &lc_azure_service},
-    {"gs", &lc_gcs_service},       {"gcs", &lc_gcs_service},       {"webhdfs", &lc_hdfs_service},
-    {"swebhdfs", &lc_hdfs_service}, {"https", &lc_web_service},    {"http", &lc_web_service},
+    {"s3", &lc_s3_service},         {"s3a", &lc_s3_service},      {"s3n", &lc_s3_service},
+    {"az", &lc_azure_service},      {"azure", &lc_azure_service}, {"abfs", &lc_azure_service},
+    {"abfss", &lc_azure_service},   {"wasb", &lc_azure_service},  {"wasbs", &lc_azure_service},
+    {"gs", &lc_gcs_service},        {"gcs", &lc_gcs_service},     {"webhdfs", &lc_hdfs_service},
+    {"swebhdfs", &lc_hdfs_service}, {"https", &lc_web_service},   {"http", &lc_web_service},
 };
 
 static void destroy_network(void *block)
@@ -50,7 +50,8 @@ static lc_status find_service(lc_ctx *cx, lc_str root, const lc_service **out)
         LC_FAIL(cx, UNSUPPORTED_STORE, "%.*s: locations are not supported", LC_SHOW(scheme));
     if (lc_str_is_word(scheme, "hdfs"))
         return lc_hint(cx, status, "Use webhdfs:// with the name node's HTTP port.");
-    return lc_hint(cx, status, "Use a path, or s3://, az://, abfss://, gs://, webhdfs:// or https://.");
+    return lc_hint(cx, status,
+                   "Use a path, or s3://, az://, abfss://, gs://, webhdfs:// or https://.");
 }
 
 /* Puts `fresh`, or a store that is its equal, first. */

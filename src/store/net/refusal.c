@@ -56,7 +56,8 @@ lc_status lc_reply_refusal(lc_ctx *cx, lc_request *request, lc_refusal *out)
     if (!request->status)
         text = request->problem;
     TRY(lc_arena_printf(cx, &request->arena, (const char **)&message, "%s%s%s",
-                        out->code ? out->code : "", out->code && text ? ": " : "", text ? text : ""));
+                        out->code ? out->code : "", out->code && text ? ": " : "",
+                        text ? text : ""));
     hide_secrets(message, request);
     int size = (int)LC_MIN(strcspn(message, "\r\n"), 300);
     if (request->status)
@@ -76,7 +77,7 @@ static bool code_is(const lc_refusal *refusal, const char *const *codes)
 }
 #define CODE_IS(refusal, ...) code_is(refusal, (const char *[]){__VA_ARGS__, NULL})
 
-#define FAIL(class_name, format, ...)                                                      \
+#define FAIL(class_name, format, ...)                                                         \
     LC_FAIL(cx, class_name, "could not %s \"%s\": " format, request->verb, request->location, \
             __VA_ARGS__)
 
@@ -86,8 +87,9 @@ static lc_status fail_unanswered(lc_ctx *cx, const lc_request *request, const lc
         return FAIL(STORE_NOT_ALLOWED, "%s", refusal->words);
     lc_status status = FAIL(STORE_UNAVAILABLE, "%s", refusal->words);
     if (request->is_unverified)
-        return lc_hint(cx, status, "If you trust who signed the server's certificate, name their "
-                                   "own in the storage option ca_bundle.");
+        return lc_hint(cx, status,
+                       "If you trust who signed the server's certificate, name their "
+                       "own in the storage option ca_bundle.");
     return lc_detail(cx, status, "The host \"%.*s\" was tried %d time%s.",
                      LC_SHOW(lc_url_host(request->origin)), request->tries,
                      request->tries == 1 ? "" : "s");
@@ -137,7 +139,8 @@ lc_status lc_bucket_fail(lc_ctx *cx, lc_bucket *bucket, lc_request *request)
                     bucket->name, LC_SHOW(lc_url_host(request->origin)));
     if (code == 404)
         return FAIL(PATH_NOT_FOUND, "%s", "there is no such file");
-    if (request->is_commit && (code == 412 || code == 304 || CODE_IS(&refusal, "BlobAlreadyExists")))
+    if (request->is_commit &&
+        (code == 412 || code == 304 || CODE_IS(&refusal, "BlobAlreadyExists")))
         return LC_FAIL(cx, FILE_ALREADY_EXISTS, "\"%s\" already exists", request->location);
     if (bucket->service->kind == LC_S3 &&
         (code == 301 || CODE_IS(&refusal, "AuthorizationHeaderMalformed", "InvalidRegion",

@@ -147,7 +147,7 @@ static void remove_folders(lc_ctx *cx, lc_bucket *bucket, const char *root,
 }
 
 static lc_status remove_objects(lc_ctx *cx, lc_store *store, const char *root,
-                           const char *const *locations, size_t count)
+                                const char *const *locations, size_t count)
 {
     lc_chore chore;
     lc_bucket *bucket = lc_bucket_of(store);
@@ -175,8 +175,8 @@ lc_status lc_remote_temporary(lc_ctx *cx, lc_arena *arena, const char *location,
                            (int)(lc_location_name(location) - location), location, unique);
 }
 
-static lc_status put_by_renaming(lc_ctx *cx, lc_bucket *bucket, const char *location, lc_str contents,
-                                 bool *is_doubtful)
+static lc_status put_by_renaming(lc_ctx *cx, lc_bucket *bucket, const char *location,
+                                 lc_str contents, bool *is_doubtful)
 {
     SCOPED_BLOCK lc_request *request = NULL;
     SCOPED(lc_arena) arena = {0};
@@ -186,8 +186,9 @@ static lc_status put_by_renaming(lc_ctx *cx, lc_bucket *bucket, const char *loca
     SCOPED(lc_bytes) body = lc_bytes_make(cx);
     lc_bytes_add_str(&body, contents);
     lc_request_body(request, &body);
-    lc_status status = lc_bucket_call(cx, bucket, request, NULL)
-                           ?: bucket->service->rename(cx, bucket, temporary, location, false, is_doubtful);
+    lc_status status =
+        lc_bucket_call(cx, bucket, request, NULL)
+            ?: bucket->service->rename(cx, bucket, temporary, location, false, is_doubtful);
     if (status)
         lc_remote_discard(bucket, temporary);
     return status;
@@ -252,7 +253,7 @@ static lc_status check_conditions(lc_ctx *cx, lc_bucket *bucket, const char *loc
 /* After a try whose outcome is in doubt. `status` is how the last one went: if that found an object
  * with our contents, the object is ours. */
 static lc_status settle(lc_ctx *cx, lc_store *store, const char *location, lc_str contents,
-                           lc_status status)
+                        lc_status status)
 {
     SCOPED_BLOCK char *stored = NULL;
     size_t size;

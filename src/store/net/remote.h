@@ -26,7 +26,8 @@ LC_MUST_USE lc_status lc_download_open(lc_ctx *cx, lc_store *store, const char *
 /* An input whose first request is on its way. `kept` is how many bytes that is for. */
 LC_MUST_USE lc_status lc_download_start(lc_ctx *cx, lc_bucket *bucket, const char *location,
                                         const lc_entry *known, lc_input **out, size_t *kept);
-/* Another input with the same first request, and none of the later ones; NULL if that has failed. */
+/* Another input with the same first request, and none of the later ones; NULL if that has failed.
+ */
 LC_MUST_USE lc_status lc_download_share(lc_ctx *cx, lc_input *input, lc_input **out);
 
 /* The objects that were last opened ahead with a tag. A block. */

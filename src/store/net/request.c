@@ -156,8 +156,8 @@ lc_str lc_url_host(const char *url)
     size_t size = strcspn(start, "/?#");
     const char *user_end = memrchr(start, '@', size);
     start = user_end ? user_end + 1 : start;
-    size = *start == '[' ? strcspn(start, "]") + (strchr(start, ']') != NULL)
-                         : strcspn(start, ":/?#");
+    size =
+        *start == '[' ? strcspn(start, "]") + (strchr(start, ']') != NULL) : strcspn(start, ":/?#");
     return (lc_str){start, size};
 }
 

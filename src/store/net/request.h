@@ -31,17 +31,17 @@ struct lc_request {
     lc_pairs query, headers;   /* not encoded; header names are in lower case */
     const char *raw_query;     /* encoded already; or NULL */
     lc_str body;
-    void *body_block;    /* retained; let go once the request has succeeded */
-    lc_input *body_file; /* a local file to send instead; retained */
-    int also_fine;       /* a status besides 2xx that the caller will handle */
-    bool is_background;  /* it may wait behind others */
-    bool is_commit;      /* an interrupt lets it finish, if that is soon */
-    bool follows;        /* redirects, without its credentials */
-    bool is_local;       /* to a metadata service: plain HTTP, no proxy, and little patience */
+    void *body_block;        /* retained; let go once the request has succeeded */
+    lc_input *body_file;     /* a local file to send instead; retained */
+    int also_fine;           /* a status besides 2xx that the caller will handle */
+    bool is_background;      /* it may wait behind others */
+    bool is_commit;          /* an interrupt lets it finish, if that is soon */
+    bool follows;            /* redirects, without its credentials */
+    bool is_local;           /* to a metadata service: plain HTTP, no proxy, and little patience */
     const char *secret;      /* one that it carries, and no error may show; or NULL */
     const void *credentials; /* those that signed it; retained */
 
-    int status;     /* 0 if there was no whole reply, and then `problem` says why */
+    int status; /* 0 if there was no whole reply, and then `problem` says why */
     char problem[256];
     bool is_unverified, is_forbidden; /* the problem is the certificate; is the policy */
     int tries;

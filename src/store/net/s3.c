@@ -47,8 +47,8 @@ static lc_status configure(lc_ctx *cx, lc_bucket *bucket)
     lc_pairs profile = {0};
     TRY(lc_bucket_check_name(cx, bucket, "bucket", bucket->name));
     if (lc_str_ends_with(lc_str_of(bucket->name), "--x-s3"))
-        return LC_FAIL(cx, UNSUPPORTED_STORE, "\"%s\" is a directory bucket; those are not supported",
-                       bucket->root);
+        return LC_FAIL(cx, UNSUPPORTED_STORE,
+                       "\"%s\" is a directory bucket; those are not supported", bucket->root);
     TRY(lc_aws_read_profile(cx, bucket, NULL, &arena, &profile));
     const char *region = OPTION(REGION) ?: lc_pairs_get(&profile, "region");
     const char *endpoint = OPTION(ENDPOINT) ?: lc_pairs_get(&profile, "endpoint_url");
@@ -93,7 +93,8 @@ static bool is_transient(const lc_request *request)
 {
     if (request->status == 200) /* completing an upload can fail after the status has been sent */
         return lc_pairs_get(&request->query, "uploadId") && lc_reply_mentions(request, "<Error>") &&
-               (lc_reply_mentions(request, "InternalError") || lc_reply_mentions(request, "SlowDown"));
+               (lc_reply_mentions(request, "InternalError") ||
+                lc_reply_mentions(request, "SlowDown"));
     return (request->status == 409 && (lc_reply_mentions(request, "ConditionalRequestConflict") ||
                                        lc_reply_mentions(request, "OperationAborted"))) ||
            (request->status == 400 && lc_reply_mentions(request, "<Code>RequestTimeout<"));

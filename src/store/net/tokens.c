@@ -102,8 +102,8 @@ lc_status lc_fail_no_credentials(lc_ctx *cx, lc_status status, const char *vendo
     lc_error cause = cx->error;
     lc_status failure = LC_FAIL(cx, STORE_CREDENTIALS, "no %s credentials were found", vendor);
     lc_detail(cx, failure, "%s", status ? cause.message : "Metadata services are switched off.");
-    return lc_hint(cx, failure, "%s For public data, set the storage option skip_signature to true.",
-                   hint);
+    return lc_hint(cx, failure,
+                   "%s For public data, set the storage option skip_signature to true.", hint);
 }
 
 void lc_sign_as_bearer(lc_ctx *cx, const lc_credentials *credentials, lc_request *request)

@@ -93,8 +93,10 @@ static int on_send(void *state, char *peer, char *own, int peer_port, int own_po
 static bool add_header(lc_transfer *self, const char *name, const char *value)
 {
     SCOPED(lc_bytes) line = {.memory = self->url.memory};
-    lc_bytes_printf(&line, "%s:%s%.*s", name, *value ? " " : "", (int)strcspn(value, "\r\n"), value);
-    struct curl_slist *longer = line.refused ? NULL : self->curl->slist_append(self->headers, line.data);
+    lc_bytes_printf(&line, "%s:%s%.*s", name, *value ? " " : "", (int)strcspn(value, "\r\n"),
+                    value);
+    struct curl_slist *longer =
+        line.refused ? NULL : self->curl->slist_append(self->headers, line.data);
     self->headers = longer ? longer : self->headers;
     return longer != NULL;
 }
@@ -159,7 +161,8 @@ static void set_connection(lc_transfer *self)
     SET(USERAGENT, agent ? agent : "lochan/" LOCHAN_BUILD_VERSION);
     SET(CONNECTTIMEOUT_MS, (long)(is_local ? LOCAL_CONNECT_MILLIS : policy->connect_millis));
     SET(LOW_SPEED_LIMIT, 1L);
-    SET(LOW_SPEED_TIME, (long)((is_local ? LOCAL_STALL_MILLIS : policy->stall_millis) + 999) / 1000);
+    SET(LOW_SPEED_TIME,
+        (long)((is_local ? LOCAL_STALL_MILLIS : policy->stall_millis) + 999) / 1000);
     SET(MAXAGE_CONN, (long)(lc_option_millis(options, LC_OPT_IDLE_TIMEOUT, 15000) / 1000));
     if (options->of[LC_OPT_PROXY])
         SET(PROXY, options->of[LC_OPT_PROXY]);
@@ -291,11 +294,13 @@ bool lc_transfer_judge(lc_transfer *self, CURLcode result, int64_t now)
     if (result == CURLE_OK)
         self->curl->easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &status);
     else if (!*request->problem)
-        snprintf(request->problem, sizeof request->problem, "%s", self->curl->easy_strerror(result));
+        snprintf(request->problem, sizeof request->problem, "%s",
+                 self->curl->easy_strerror(result));
     request->status = (int)status;
     request->is_unverified = result == CURLE_PEER_FAILED_VERIFICATION;
     bool is_passing = is_passing_fault(request, result);
-    request->is_doubtful |= self->sends > 1 || (self->sends && (!status || status >= 500 || status == 408));
+    request->is_doubtful |=
+        self->sends > 1 || (self->sends && (!status || status >= 500 || status == 408));
     if (status && !request->is_local)
         request->policy->has_answered = true;
     if (status && !is_passing)

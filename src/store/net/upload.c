@@ -34,7 +34,8 @@ static size_t part_size(const output *self)
 {
     size_t count = self->parts.count;
     size_t doublings = count < EVEN_PARTS ? 0 : 1 + (count - EVEN_PARTS) / PARTS_PER_DOUBLING;
-    return self->bucket->service->begin_upload ? (size_t)PART_SIZE << LC_MIN(doublings, 7) : SIZE_MAX;
+    return self->bucket->service->begin_upload ? (size_t)PART_SIZE << LC_MIN(doublings, 7)
+                                               : SIZE_MAX;
 }
 
 /* ---- The part that is being filled ---- */

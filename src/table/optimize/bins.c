@@ -3,6 +3,7 @@
 
 #include "base/pool.h"
 #include "parquet/read/reader.h"
+#include "store/waiters.h"
 
 static bool has_extra_field(const lc_type *stored, const lc_type *wanted, bool is_top)
 {
@@ -72,7 +73,8 @@ static lc_status judge(lc_ctx *cx, judging *self)
     for (size_t i = 0; small < request->fewest_files && i < self->files->count; i++)
         self->verdicts[i] = STAYS;
     if (request->kind == LC_OPTIMIZE_PURGE && self->table->definition->mapping)
-        return lc_parallel_for(cx, self->files->count, find_dropped_columns, self);
+        return lc_for_each_file(cx, self->table->location, LC_MOST_WAITERS, self->files->count,
+                                find_dropped_columns, self);
     return LC_OK;
 }
 

@@ -5,9 +5,12 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "store/waiters.h"
 
 /* What a piece holds in its stream and its writer: some times its size, up to their bounds. */
 enum { GROWTH = 16, LEAST_HELD = 8 << 20, MOST_HELD = 384 << 20 };
+/* A smaller piece of a remote table spends more time on round trips than on computing. */
+enum { MOSTLY_WAITS = 16 << 20 };
 
 typedef struct {
     uint64_t size;
@@ -57,8 +60,8 @@ static lc_status lend_a_hand(lc_ctx *cx, lc_task *task)
     return LC_OK;
 }
 
-lc_status lc_crew_run(lc_ctx *cx, const uint64_t *sizes, size_t count, lc_piece_fn *run,
-                      void *state)
+lc_status lc_crew_run(lc_ctx *cx, const char *location, const uint64_t *sizes, size_t count,
+                      lc_piece_fn *run, void *state)
 {
     SCOPED_BLOCK piece *pieces = NULL;
     SCOPED_BLOCK hand *hands = NULL;
@@ -70,6 +73,8 @@ lc_status lc_crew_run(lc_ctx *cx, const uint64_t *sizes, size_t count, lc_piece_
     qsort(pieces, count, sizeof *pieces, largest_first);
     uint64_t held = LEAST_HELD + GROWTH * LC_MIN(pieces[0].size, (uint64_t)MOST_HELD / GROWTH);
     size_t width = (size_t)(lc_memory_limit(cx->runtime->memory) / 2 / held);
+    if (*location != '/' && pieces[0].size < MOSTLY_WAITS && width > cx->runtime->threads)
+        return lc_for_each_file(cx, location, LC_MIN(width, LC_MOST_WAITERS), count, run, state);
     width = LC_MAX(LC_MIN(LC_MIN(width, count), cx->runtime->threads), 1);
 
     crew self = {pieces, count, run, state, 1};

@@ -5,6 +5,7 @@
 
 typedef lc_status lc_piece_fn(lc_ctx *cx, void *state, size_t index);
 
-/* Runs the pieces, as many at once as memory allows. `sizes` has the bytes that each reads. */
-LC_MUST_USE lc_status lc_crew_run(lc_ctx *cx, const uint64_t *sizes, size_t count, lc_piece_fn *run,
-                                  void *state);
+/* Runs the pieces, as many at once as memory allows. `sizes` has the bytes that each reads, of the
+ * table at `location`. */
+LC_MUST_USE lc_status lc_crew_run(lc_ctx *cx, const char *location, const uint64_t *sizes,
+                                  size_t count, lc_piece_fn *run, void *state);

@@ -4,6 +4,7 @@
 
 #include "table/rewrite/carry.h"
 #include "table/rewrite/crew.h"
+#include "table/scan/ahead.h"
 #include "table/scan/deferred.h"
 #include "table/write/ledger.h"
 
@@ -22,7 +23,13 @@ typedef struct {
     lc_source base;
     const repacking *shared;
     const lc_numbered_file *next, *end;
+    lc_ahead ahead;
 } small_files;
+
+static void small_files_destroy(void *block)
+{
+    lc_ahead_release(&((small_files *)block)->ahead);
+}
 
 static lc_status open_small_file(lc_ctx *cx, const void *shared, void *split, lc_source **out)
 {
@@ -35,12 +42,15 @@ static lc_status open_small_file(lc_ctx *cx, const void *shared, void *split, lc
 static lc_status next_small_file(lc_ctx *cx, lc_source *base, lc_morsel **out)
 {
     small_files *self = (small_files *)base;
-    SCOPED_BLOCK lc_split *split = NULL;
+    const lc_snapshot *table = self->shared->table.base;
+    while (self->next < self->end && lc_ahead_wants_split(cx, &self->ahead)) {
+        SCOPED_BLOCK lc_split *later = NULL;
+        TRY(lc_old_file_describe(cx, &self->shared->table, *self->next++, &later));
+        TRY(lc_ahead_add_split(cx, &self->ahead, table->store, NULL, later));
+    }
+    SCOPED_BLOCK lc_split *split = lc_ahead_take_split(&self->ahead);
     *out = NULL;
-    if (self->next == self->end)
-        return LC_OK;
-    TRY(lc_old_file_describe(cx, &self->shared->table, *self->next++, &split));
-    return lc_morsel_deferred(cx, open_small_file, self->shared, split, out);
+    return split ? lc_morsel_deferred(cx, open_small_file, self->shared, split, out) : LC_OK;
 }
 
 static lc_status carry_small_files(lc_ctx *cx, const repacking *shared,
@@ -48,7 +58,7 @@ static lc_status carry_small_files(lc_ctx *cx, const repacking *shared,
                                    lc_series *series)
 {
     SCOPED_BLOCK small_files *source = NULL;
-    TRY(LC_ALLOC_ZEROED(cx, 1, &source));
+    TRY(LC_ALLOC_OBJECT(cx, small_files_destroy, &source));
     *source = (small_files){{shared->table.format->schema, next_small_file}, shared, first, end};
     return lc_carry_source(cx, &source->base, series);
 }
@@ -116,7 +126,7 @@ static lc_status run_wave(lc_ctx *cx, repacking *shared, lc_ledger *ledger, cons
     }
     wave w = {shared, bins, ledger->series.items + first_series};
     ledger->plan.format.parquet.takes_turns = count >= cx->runtime->threads;
-    lc_status status = lc_crew_run(cx, sizes, count, repack_bin, &w);
+    lc_status status = lc_crew_run(cx, ledger->plan.location, sizes, count, repack_bin, &w);
     /* Their writers' tasks read what the caller owns. */
     for (size_t i = 0; status && i < count; i++)
         lc_series_stop(&w.series[i]);

@@ -335,7 +335,7 @@ static lc_status run_wave(lc_ctx *cx, lc_rewrite *self, lc_stretches *left)
     for (size_t i = 0; i < w.count; i++)
         w.tasks[i].series = &ledger->series.items[first_series + i];
     ledger->plan.format.parquet.takes_turns = w.count >= cx->runtime->threads;
-    lc_status status = lc_crew_run(cx, w.sizes, w.count, run_task, &w);
+    lc_status status = lc_crew_run(cx, ledger->plan.location, w.sizes, w.count, run_task, &w);
     /* Their writers' tasks read what this block owns. */
     for (size_t i = 0; status && i < w.count; i++)
         lc_series_stop(w.tasks[i].series);

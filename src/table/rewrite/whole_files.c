@@ -1,5 +1,6 @@
 /* whole_files.c: a DELETE that the log alone decides. The change feed needs no file for it. */
 #include "base/pool.h"
+#include "store/waiters.h"
 #include "table/rewrite/results.h"
 
 typedef struct {
@@ -33,7 +34,8 @@ static lc_status remove_files(lc_ctx *cx, lc_results *results, const lc_batch *f
     counting counted = {results->edit->base, files};
     for (size_t row = 0; row < files->rows; row++)
         TRY(lc_results_remove(cx, results, (lc_numbered_file){files, row}));
-    TRY(lc_parallel_for(cx, files->rows, count_rows, &counted));
+    TRY(lc_for_each_file(cx, counted.base->location, LC_MOST_WAITERS, files->rows, count_rows,
+                         &counted));
     results->counts.rows_deleted += counted.rows;
     return LC_OK;
 }

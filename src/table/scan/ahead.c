@@ -24,30 +24,29 @@ bool lc_ahead_wants_split(const lc_ctx *cx, const lc_ahead *ahead)
            (ahead->is_remote && ahead->split_count < LC_MIN(most, (size_t)LC_MOST_SPLITS_AHEAD));
 }
 
-static lc_status start_deletions(lc_ctx *cx, lc_ahead *ahead, const lc_dataset_core *dataset,
-                                 lc_split *split)
+static lc_status start_deletions(lc_ctx *cx, lc_ahead *ahead, lc_store *store,
+                                 const lc_snapshot *table, lc_split *split)
 {
     const char *location;
     if (!split->deletion.storage || split->deletion.storage == 'i')
         return LC_OK;
-    TRY(lc_deletion_location(cx, &split->arena, dataset->table->location, &split->deletion,
-                             &location));
+    TRY(lc_deletion_location(cx, &split->arena, table->location, &split->deletion, &location));
     if (!ahead->last_deletions || strcmp(ahead->last_deletions->location, location) != 0) {
         lc_drop_variable(&ahead->last_deletions);
-        TRY(lc_store_open_ahead(cx, dataset->store, location, NULL, &ahead->last_deletions));
+        TRY(lc_store_open_ahead(cx, store, location, NULL, &ahead->last_deletions));
     }
     split->started_deletions = lc_retain(ahead->last_deletions);
     return LC_OK;
 }
 
-lc_status lc_ahead_add_split(lc_ctx *cx, lc_ahead *ahead, const lc_dataset_core *dataset,
+lc_status lc_ahead_add_split(lc_ctx *cx, lc_ahead *ahead, lc_store *store, const lc_snapshot *table,
                              lc_split *split)
 {
     ahead->splits[(ahead->first_split + ahead->split_count++) % LC_MOST_SPLITS_AHEAD] =
         lc_retain(split);
-    TRY(lc_split_start(cx, dataset->store, split, &split->started));
+    TRY(lc_split_start(cx, store, split, &split->started));
     ahead->is_remote |= split->started != NULL;
-    return split->started ? start_deletions(cx, ahead, dataset, split) : LC_OK;
+    return split->started && table ? start_deletions(cx, ahead, store, table, split) : LC_OK;
 }
 
 lc_split *lc_ahead_take_split(lc_ahead *ahead)

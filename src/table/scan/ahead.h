@@ -27,9 +27,9 @@ typedef struct {
 void lc_ahead_release(lc_ahead *ahead);
 
 bool lc_ahead_wants_split(const lc_ctx *cx, const lc_ahead *ahead);
-/* Retains the split, and starts to open its files. */
-LC_MUST_USE lc_status lc_ahead_add_split(lc_ctx *cx, lc_ahead *ahead, const lc_dataset_core *dataset,
-                                         lc_split *split);
+/* Retains the split, and starts to open its file; with a table, its deletion vector's too. */
+LC_MUST_USE lc_status lc_ahead_add_split(lc_ctx *cx, lc_ahead *ahead, lc_store *store,
+                                         const lc_snapshot *table, lc_split *split);
 /* NULL if there is none. */
 lc_split *lc_ahead_take_split(lc_ahead *ahead);
 

@@ -63,7 +63,8 @@ static lc_status queue_splits(lc_ctx *cx, scan *self)
         }
         TRY(test_file(cx, &self->plan->slots, split, &passes));
         if (passes)
-            TRY(lc_ahead_add_split(cx, &self->ahead, self->plan->dataset, split));
+            TRY(lc_ahead_add_split(cx, &self->ahead, self->plan->dataset->store,
+                                   self->plan->dataset->table, split));
         else
             count_skipped(cx, self->plan->request.counters, split);
     }

@@ -8,6 +8,7 @@
 #include "base/pool.h"
 #include "log/partition.h"
 #include "store/location.h"
+#include "store/waiters.h"
 #include "table/upkeep/errors.h"
 #include "table/upkeep/walk.h"
 
@@ -301,7 +302,8 @@ lc_status lc_clone_deep(lc_ctx *cx, lc_edit *edit, const lc_snapshot *source, lc
         TRY(lc_edit_own_file(cx, edit, self.tasks.items[i].to));
         TRY(LC_ARENA_PUSH(cx, &edit->arena, &made, self.tasks.items[i].to));
     }
-    TRY(lc_parallel_for(cx, self.tasks.count, copy_file, &self));
+    TRY(lc_for_each_file(cx, *edit->location == '/' ? source->location : edit->location,
+                         LC_MOST_WAITERS, self.tasks.count, copy_file, &self));
     *out = self.counts;
     return edit->store->sync(cx, edit->store, edit->location, made.items, made.count);
 }

@@ -4,6 +4,7 @@
 
 #include "base/pool.h"
 #include "store/location.h"
+#include "store/waiters.h"
 #include "table/upkeep/errors.h"
 #include "table/upkeep/folder.h"
 #include "table/upkeep/walk.h"
@@ -203,7 +204,8 @@ LC_MUST_USE static lc_status write_round(lc_ctx *cx, const lc_snapshot *snapshot
         due += is_due(&self, i);
         lc_progress_expect(cx, self.texts.items[i].size);
     }
-    TRY(lc_parallel_for(cx, self.texts.count, write_one, &self));
+    TRY(lc_for_each_file(cx, snapshot->location, LC_MOST_WAITERS, self.texts.count, write_one,
+                         &self));
     counts->written += (int64_t)due;
     return self.is_whole || due < self.texts.count ? delete_stale(cx, &self, &counts->deleted)
                                                    : LC_OK;

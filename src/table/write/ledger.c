@@ -8,6 +8,7 @@
 #include "base/pool.h"
 #include "log/partition.h"
 #include "log/properties.h"
+#include "store/waiters.h"
 
 size_t lc_most_open_files(void)
 {
@@ -73,7 +74,8 @@ static lc_status finish_oldest(lc_ctx *cx, lc_ledger *ledger, size_t count)
     lc_output **outputs = ledger->unsynced.items;
     if (count == 0)
         return LC_OK;
-    TRY(lc_parallel_for(cx, count, finish_output, outputs));
+    TRY(lc_for_each_file(cx, ledger->plan.location, LC_MOST_WAITERS, count, finish_output,
+                         outputs));
     for (size_t i = 0; i < count; i++)
         lc_drop(outputs[i]);
     ledger->unsynced.count -= count;

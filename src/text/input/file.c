@@ -7,7 +7,9 @@ static lc_status open_input(lc_ctx *cx, const lc_text_file *file, lc_input **out
 {
     lc_store *store = file->plan->store;
     *out = lc_retain(file->input);
-    return *out ? LC_OK : store->open(cx, store, file->location, out);
+    return *out ? LC_OK
+                : lc_store_open_listed(cx, store, &file->plan->listed,
+                                       (size_t)(file - file->plan->files), out);
 }
 
 lc_status lc_text_file_feed(lc_ctx *cx, const lc_text_file *file, bool counted, lc_feed **out)
