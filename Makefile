@@ -1,6 +1,7 @@
 # The everyday commands. CMake does the building; pass it options in CMAKE_FLAGS.
 
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV := .venv
 PYTHON := $(VENV)/bin/python
@@ -13,9 +14,9 @@ configure = $$(command -v ninja >/dev/null && echo env CMAKE_GENERATOR=Ninja) \
     cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS)
 
-C_FILES = $(shell find include src python tests -name '*.[ch]')
+C_FILES = $(shell find include src python tests examples -name '*.[ch]')
 
-.PHONY: all demo test test-peers test-services services bench lint format clean \
+.PHONY: staged install deb wheel test-packages all demo test test-peers test-services services bench lint format clean \
     build-packages python-packages package lint-format lint-tidy lint-python lint-layers
 .NOTPARALLEL:
 
@@ -40,6 +41,9 @@ test-services: package services $(VENV)/tests.installed
 	$(configure) -DLOCHAN_TESTS=ON
 	$(compile) --target test_store_contract
 	$(PYTHON) -m pytest -q tests/services $(PYTEST_FLAGS)
+
+test-packages: deb wheel $(VENV)/tests.installed
+	$(PYTHON) -m pytest -q tests/packages $(PYTEST_FLAGS)
 
 bench: package bench/.venv/installed
 	scripts/install-services minio
@@ -76,6 +80,28 @@ format: $(VENV)/tests.installed
 clean:
 	rm -rf $(BUILD)
 
+# ---- Packages, which go to dist ----
+
+install: staged
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+deb: staged
+	scripts/install-packages packages
+	rm -f dist/*.deb
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/deb
+	mkdir -p dist && mv $(BUILD)/deb/*.deb dist
+
+# The sdist too. The wheel is built from it, and then given the libraries that it links.
+wheel: $(VENV)/packaging.installed
+	rm -rf $(BUILD)/wheel dist/*.whl dist/*.tar.gz
+	$(PYTHON) -m build --outdir $(BUILD)/wheel
+	PATH=$(abspath $(VENV))/bin:$$PATH auditwheel repair --wheel-dir dist $(BUILD)/wheel/*.whl
+	mv $(BUILD)/wheel/*.tar.gz dist
+
+staged:
+	$(configure)
+	$(compile) --target staged
+
 # ---- Set-up ----
 
 build-packages:
@@ -102,6 +128,11 @@ $(VENV)/peers.installed: tests/peers/requirements.txt $(VENV)/tests.installed
 	scripts/install-packages peers
 	$(PYTHON) -m pip install --quiet --no-compile -r $<
 	$(PYTHON) tests/peers/delta_spark.py
+	touch $@
+
+$(VENV)/packaging.installed: packaging/requirements.txt $(VENV)/tests.installed
+	scripts/install-packages packages
+	$(PYTHON) -m pip install --quiet --no-compile -r $<
 	touch $@
 
 # Delete the folder to move to newer peers.

@@ -14,6 +14,7 @@ endfunction()
 
 function(lochan_depend library header)
     lochan_find(${library} ${header})
+    set_property(GLOBAL APPEND PROPERTY LOCHAN_LIBRARIES ${library})
     target_link_libraries(lochan_dependencies INTERFACE ${${library}_LIBRARY})
     target_include_directories(lochan_dependencies SYSTEM INTERFACE ${${library}_INCLUDE_DIR})
 endfunction()
