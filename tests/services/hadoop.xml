@@ -11,7 +11,12 @@
       <artifactId>hadoop-client-minicluster</artifactId>
       <version>3.4.2</version>
     </dependency>
-    <!-- The mini-cluster refers to these two without declaring them. -->
+    <!-- The mini-cluster refers to these without declaring them. -->
+    <dependency>
+      <groupId>javax.xml.bind</groupId>
+      <artifactId>jaxb-api</artifactId>
+      <version>2.3.1</version>
+    </dependency>
     <dependency>
       <groupId>junit</groupId>
       <artifactId>junit</artifactId>

@@ -181,6 +181,7 @@ def hadoop(folder):
     def check():
         if "the cluster is up" not in (folder / "server.log").read_text():
             raise OSError("not yet")
+        fetch("GET", f"http://127.0.0.1:{port}/webhdfs/v1/?op=GETFILESTATUS")
 
     with running(command, folder, check):
         yield Store(f"webhdfs://127.0.0.1:{port}/lake", port, {"hdfs_user": getpass.getuser()})
