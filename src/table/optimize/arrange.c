@@ -129,21 +129,10 @@ static lc_status open_sorted(lc_ctx *cx, lc_arena *arena, const lc_dataset *data
 typedef struct {
     lc_edit *edit;
     lc_files_spec spec;
-    lc_repack_counts *counts;
+    lc_repack_record record;
     lc_files_writer *writer; /* of the current cell; the edit owns it */
-    int64_t cell, rows;
+    int64_t cell;
 } filing;
-
-static lc_status record_file(lc_ctx *cx, void *state, const lc_new_file *file)
-{
-    filing *self = state;
-    lc_repack_counts *counts = self->counts;
-    counts->smallest_added =
-        counts->files_added++ ? LC_MIN(counts->smallest_added, file->size) : file->size;
-    counts->largest_added = LC_MAX(counts->largest_added, file->size);
-    counts->bytes_added += file->size;
-    return lc_txn_add_file(cx, self->edit->txn, file);
-}
 
 static lc_status end_cell(lc_ctx *cx, filing *self)
 {
@@ -162,29 +151,14 @@ static lc_status file_rows(lc_ctx *cx, filing *self, const lc_batch *sorted)
         if (cell != self->cell)
             TRY(end_cell(cx, self));
         if (!self->writer)
-            TRY(lc_edit_open_writer(cx, self->edit, &self->spec, record_file, self, &self->writer));
+            TRY(lc_edit_open_writer(cx, self->edit, &self->spec, lc_repack_add_file, &self->record,
+                                    &self->writer));
         self->cell = cell;
         SCOPED(lc_batch) piece = {0};
         TRY(end - first == rows.rows ? lc_batch_share(cx, &rows, &piece)
                                      : lc_batch_slice(cx, &rows, first, end - first, &piece));
         TRY(lc_files_writer_add(cx, self->writer, &piece));
     }
-    self->rows += (int64_t)rows.rows;
-    return LC_OK;
-}
-
-static lc_status remove_old(lc_ctx *cx, filing *self, const lc_bin *bin)
-{
-    lc_repack_counts *counts = self->counts;
-    for (size_t i = 0; i < bin->count; i++) {
-        lc_data_file file = lc_file_at(bin->files[i].files, bin->files[i].row);
-        counts->files_removed++;
-        counts->bytes_removed += file.size;
-        counts->vectors_removed += file.deletion.storage != 0;
-        counts->rows_purged += file.deletion.storage ? file.deletion.cardinality : 0;
-        TRY(lc_txn_remove_file(cx, self->edit->txn, bin->files[i].files, bin->files[i].row));
-    }
-    counts->rows += self->rows;
     return LC_OK;
 }
 
@@ -210,7 +184,7 @@ lc_status lc_arrange(lc_ctx *cx, lc_edit *edit, const lc_bin *bin,
     TRY(lc_stream_open(cx, sorted, &stream));
 
     /* A cell is only expected to have the size. It is divided if it turns out far larger. */
-    filing output = {edit, lc_edit_files_spec(edit), counts};
+    filing output = {edit, lc_edit_files_spec(edit), {edit->txn, counts}};
     output.spec.kind = LC_FILES_OF_OLD_ROWS;
     output.spec.options.target_file_size = arrangement->file_size + arrangement->file_size / 4 * 3;
     for (;;) {
@@ -222,5 +196,5 @@ lc_status lc_arrange(lc_ctx *cx, lc_edit *edit, const lc_bin *bin,
     }
     TRY(end_cell(cx, &output));
     lc_txn_preserve_row_ids(edit->txn);
-    return remove_old(cx, &output, bin);
+    return lc_repack_remove_bin(cx, &output.record, bin);
 }

@@ -140,14 +140,9 @@ static lc_status run_wave(lc_ctx *cx, repacking *shared, lc_ledger *ledger, cons
 
 /* ---- The log ---- */
 
-typedef struct {
-    lc_txn *txn;
-    lc_repack_counts *counts;
-} recording;
-
-static lc_status add_file(lc_ctx *cx, void *state, const lc_new_file *file)
+lc_status lc_repack_add_file(lc_ctx *cx, void *state, const lc_new_file *file)
 {
-    const recording *self = state;
+    const lc_repack_record *self = state;
     lc_repack_counts *counts = self->counts;
     counts->smallest_added =
         counts->files_added++ ? LC_MIN(counts->smallest_added, file->size) : file->size;
@@ -157,8 +152,9 @@ static lc_status add_file(lc_ctx *cx, void *state, const lc_new_file *file)
     return lc_txn_add_file(cx, self->txn, file);
 }
 
-static lc_status remove_bin(lc_ctx *cx, lc_txn *txn, const lc_bin *bin, lc_repack_counts *counts)
+lc_status lc_repack_remove_bin(lc_ctx *cx, const lc_repack_record *record, const lc_bin *bin)
 {
+    lc_repack_counts *counts = record->counts;
     if (bin->count == 0)
         return LC_FAIL(cx, INTERNAL_ERROR, "a bin to repack has no file");
     for (size_t i = 0; i < bin->count; i++) {
@@ -167,8 +163,7 @@ static lc_status remove_bin(lc_ctx *cx, lc_txn *txn, const lc_bin *bin, lc_repac
         counts->bytes_removed += entry.size;
         counts->vectors_removed += entry.deletion.storage != 0;
         counts->rows_purged += entry.deletion.storage ? entry.deletion.cardinality : 0;
-        lc_progress_expect(cx, (uint64_t)entry.size);
-        TRY(lc_txn_remove_file(cx, txn, bin->files[i].files, bin->files[i].row));
+        TRY(lc_txn_remove_file(cx, record->txn, bin->files[i].files, bin->files[i].row));
     }
     return LC_OK;
 }
@@ -193,7 +188,7 @@ lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_co
 {
     lc_files_writer *writer;
     SCOPED_BLOCK repacking *shared = NULL;
-    recording record = {edit->txn, out};
+    lc_repack_record record = {edit->txn, out};
     lc_files_spec spec = lc_edit_files_spec(edit);
     spec.kind = LC_FILES_OF_OLD_ROWS;
     spec.options.target_file_size =
@@ -201,8 +196,9 @@ lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_co
     *out = (lc_repack_counts){0};
     lc_txn_rearrange(edit->txn);
     for (size_t i = 0; i < bin_count; i++)
-        TRY(remove_bin(cx, edit->txn, &bins[i], out));
-    TRY(lc_edit_open_writer(cx, edit, &spec, add_file, &record, &writer));
+        TRY(lc_repack_remove_bin(cx, &record, &bins[i]));
+    lc_progress_expect(cx, (uint64_t)out->bytes_removed);
+    TRY(lc_edit_open_writer(cx, edit, &spec, lc_repack_add_file, &record, &writer));
     lc_ledger *ledger = lc_files_writer_ledger(writer);
     TRY(LC_ALLOC_ZEROED(cx, 1, &shared));
     shared->table = (lc_rewrite_table){edit->base, &ledger->plan.format};

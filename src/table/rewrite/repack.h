@@ -30,3 +30,13 @@ typedef struct {
  * dataChange=false. The transaction may have removed column mapping from the same schema. */
 LC_MUST_USE lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_count,
                                 const lc_repack_options *options, lc_repack_counts *out);
+
+/* For others who move rows: each records actions, and counts them. */
+typedef struct {
+    lc_txn *txn;
+    lc_repack_counts *counts;
+} lc_repack_record;
+
+LC_MUST_USE lc_new_file_fn lc_repack_add_file;
+LC_MUST_USE lc_status lc_repack_remove_bin(lc_ctx *cx, const lc_repack_record *record,
+                                           const lc_bin *bin);
