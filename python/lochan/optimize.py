@@ -8,10 +8,10 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from lochan import _checks, _native
-from lochan._filters import FilterConjunctionType
+from lochan._filters import FilterConjunctionType, Predicate
 from lochan._handle import Statement
 from lochan._quoting import dotted, quote
-from lochan.exceptions import InvalidArgumentError, NotSupportedError
+from lochan.exceptions import InvalidArgumentError
 from lochan.properties import WriterProperties
 from lochan.transaction import CommitProperties, PostCommitHookProperties, _write_options
 
@@ -54,14 +54,13 @@ class TableOptimizer:
             max_concurrent_tasks: The most threads to use.
             max_spill_size: The bytes of rows to hold in memory before more go to disk.
             max_temp_directory_size: Not supported.
-            min_commit_interval: The seconds that must pass between commits. There is only one.
+            min_commit_interval: 0 commits each partition by itself. Otherwise there is one commit.
         """
         hooks = post_commithook_properties
         write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
-        _check_limits(max_temp_directory_size, min_commit_interval)
-        return self._run(
-            [], partition_filters, target_size, max_concurrent_tasks, max_spill_size, write
-        )
+        _checks.refuse(max_temp_directory_size=max_temp_directory_size)
+        scopes = self._scopes(partition_filters, min_commit_interval, write)
+        return self._run([], scopes, target_size, max_concurrent_tasks, max_spill_size, write)
 
     def z_order(
         self,
@@ -80,66 +79,90 @@ class TableOptimizer:
         """As `compact`, and orders the rows so that a filter on any of the columns skips files."""
         hooks = post_commithook_properties
         write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
-        _check_limits(max_temp_directory_size, min_commit_interval)
+        _checks.refuse(max_temp_directory_size=max_temp_directory_size)
         names = _checks.names("columns", columns)
         if not names:
             raise InvalidArgumentError("columns must name at least one column")
         schema = self.table.schema()
         keys = [quote(name) if schema._find(name) else dotted(name.split(".")) for name in names]
-        return self._run(
-            keys, partition_filters, target_size, max_concurrent_tasks, max_spill_size, write
-        )
+        scopes = self._scopes(partition_filters, min_commit_interval, write)
+        return self._run(keys, scopes, target_size, max_concurrent_tasks, max_spill_size, write)
+
+    def _scopes(
+        self, filters: FilterConjunctionType | None, interval: object, write: _native.Write
+    ) -> list[Predicate]:
+        """What goes into each commit."""
+        version = self.table._version
+        whole = version.predicate("partition_filters", filters)
+        seconds = int(interval.total_seconds()) if isinstance(interval, timedelta) else interval
+        if seconds is None or _checks.integer("min_commit_interval", seconds, 0):
+            return [whole]
+        if write.get("app_versions"):  # each later commit would pass for a repeat of the first
+            raise InvalidArgumentError(
+                "min_commit_interval=0 and app_transactions exclude each other"
+            )
+        files = version.place.load().files(("partition_values",), whole)
+        partitions = dict.fromkeys(tuple(values.items()) for (values,) in files)
+        return [
+            version.predicate("partitions", [(column, "=", text) for column, text in partition])
+            for partition in partitions
+        ]
 
     def _run(
         self,
         keys: list[str],
-        partition_filters: FilterConjunctionType | None,
+        scopes: list[Predicate],
         target_size: int | None,
         threads: int | None,
         spill_size: int | None,
         write: _native.Write,
     ) -> dict[str, Any]:
-        statement, table = Statement(), self.table
-        text = statement.where(table._version.predicate("partition_filters", partition_filters))
-        text += f" ZORDER BY ({', '.join(keys)})" if keys else ""
+        order = f" ZORDER BY ({', '.join(keys)})" if keys else ""
         write["target_file_size"] = _checks.count_or_default("target_size", target_size)
-        done = table._change(
-            statement,
-            lambda name: f"OPTIMIZE {name}{text}",
-            write,
-            keeps_rows=True,
-            threads=_checks.count_or_default("max_concurrent_tasks", threads),
-            memory_limit=_memory_limit(spill_size),
-        )
-        rows = done.rows._dicts()
-        return _metrics(rows[0]["metrics"] if rows else {}, is_z_order=bool(keys))
+
+        def run(scope: Predicate) -> list[dict[str, Any]]:
+            statement = Statement()
+            where = statement.where(scope)
+            done = self.table._change(
+                statement,
+                lambda name: f"OPTIMIZE {name}{where}{order}",
+                write,
+                keeps_rows=True,
+                threads=_checks.count_or_default("max_concurrent_tasks", threads),
+                memory_limit=_memory_limit(spill_size),
+            )
+            return [row["metrics"] for row in done.rows._dicts()]
+
+        return _metrics([metrics for scope in scopes for metrics in run(scope)], bool(keys))
 
 
-def _check_limits(disk: int | None, interval: int | timedelta | None) -> None:
-    _checks.refuse(max_temp_directory_size=disk)
-    if interval is None:
-        return
-    seconds = int(interval.total_seconds()) if isinstance(interval, timedelta) else interval
-    if not _checks.integer("min_commit_interval", seconds, 0):
-        raise NotSupportedError("min_commit_interval=0, a commit a partition, is not supported")
+def _sizes(runs: list[dict[str, Any]], key: str) -> str:
+    parts = [run[key] for run in runs if run[key]["totalFiles"]]
+    files, size = (sum(part[name] for part in parts) for name in ("totalFiles", "totalSize"))
+    sizes = {
+        "avg": size / (files or 1),
+        "max": max((part["max"] for part in parts), default=0),
+        "min": min((part["min"] for part in parts), default=0),
+        "totalFiles": files,
+        "totalSize": size,
+    }
+    return json.dumps(sizes, separators=(",", ":"))
 
 
-def _sizes(sizes: dict[str, Any] | None) -> str:
-    keys = ("max", "min", "totalFiles", "totalSize")
-    known = {key: (sizes or {}).get(key) or 0 for key in ("avg", *keys)}
-    return json.dumps(known | {"avg": float(known["avg"])}, separators=(",", ":"))
+def _metrics(runs: list[dict[str, Any]], is_z_order: bool) -> dict[str, Any]:
+    """Those of the statements, added up in the form that `deltalake` has."""
 
+    def totals(*keys: str) -> dict[str, int]:
+        return {key: sum(run[key] for run in runs) for key in keys}
 
-def _metrics(spark: dict[str, Any], is_z_order: bool) -> dict[str, Any]:
-    counts = "partitionsOptimized numBatches totalConsideredFiles totalFilesSkipped".split()
+    keeps_order = all(run["preserveInsertionOrder"] for run in runs) and not is_z_order
     return {
-        "numFilesAdded": spark.get("numFilesAdded", 0),
-        "numFilesRemoved": spark.get("numFilesRemoved", 0),
-        "filesAdded": _sizes(spark.get("filesAdded")),
-        "filesRemoved": _sizes(spark.get("filesRemoved")),
-        **{key: spark.get(key, 0) for key in counts},
-        "preserveInsertionOrder": not is_z_order,
+        **totals("numFilesAdded", "numFilesRemoved"),
+        "filesAdded": _sizes(runs, "filesAdded"),
+        "filesRemoved": _sizes(runs, "filesRemoved"),
+        **totals("partitionsOptimized", "numBatches", "totalConsideredFiles", "totalFilesSkipped"),
+        "preserveInsertionOrder": keeps_order,
         "plannerStrategy": "zOrder" if is_z_order else "preserveLocality",
-        "preservedStableOrder": not is_z_order,
-        "maxBinSpanFiles": spark.get("maxBinSpanFiles", 0),
+        "preservedStableOrder": keeps_order,
+        "maxBinSpanFiles": max((run["maxBinSpanFiles"] for run in runs), default=0),
     }

@@ -46,6 +46,23 @@ class Compression(Enum):
         """By name, in any letter case."""
         return cls(_word("compression", value, cls.__members__))
 
+    def get_level_range(self) -> tuple[int, int]:
+        """The lowest and the highest level. A codec without levels raises KeyError."""
+        return {"GZIP": (1, 10), "ZSTD": (1, 22)}[self.value]
+
+    def get_default_level(self) -> int:
+        """The level that is used when none is given."""
+        return {"GZIP": 4, "ZSTD": 1}[self.value]
+
+    def check_valid_level(self, level: int) -> bool:
+        """Raises ValueError for a level that the codec does not have."""
+        lowest, highest = self.get_level_range() if self.value in ("GZIP", "ZSTD") else (1, 0)
+        if not lowest <= level <= highest:
+            raise InvalidArgumentError(
+                f"compression_level {level} is not one that {self.value} has"
+            )
+        return True
+
 
 class Encoding(Enum):
     """Parquet's encodings. All can be read, and PLAIN can be asked for."""
@@ -185,8 +202,10 @@ class WriterProperties(_Record):
         if codec == "BROTLI":
             raise NotSupportedError("the compression BROTLI can be read, but not written")
         level = self._count("compression_level")
-        if level > {"GZIP": 10, "ZSTD": 22}.get(codec or "", 0):
-            raise InvalidArgumentError(f"compression_level {level} is not one that {codec} has")
+        if level and codec is None:
+            raise InvalidArgumentError("compression_level needs compression")
+        if level:
+            Compression(codec).check_valid_level(level)
         self._count("write_batch_size")
         columns: list[tuple[str | None, Any]] = [
             *_checks.items("column_properties", self.column_properties)

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import copy
+import json
 import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from lochan import _checks, _input, _native, _quoting, connection
-from lochan._handle import SPARK, Statement
+from lochan._handle import SPARK, Statement, Version
 from lochan.exceptions import InvalidArgumentError, TableNotFoundError
 from lochan.merge import BY_SOURCE, MATCHED, NOT_MATCHED, _given, _Merge
 from lochan.result import Aliased, Result
 
 __all__ = ["DeltaMergeBuilder", "DeltaOptimizeBuilder", "DeltaTable"]
+
+_UPKEEP = ("OPTIMIZE", "VACUUM START", "VACUUM END")
 
 
 def _session_and(name: str, first: Any, second: Any) -> tuple[connection.Connection, Any]:
@@ -27,18 +30,30 @@ def _session_and(name: str, first: Any, second: Any) -> tuple[connection.Connect
     return _checks.instance("the session", first, connection.Connection), second
 
 
+def _past_harmless_commits(read: Version) -> Version:
+    """The latest version if the rows of this one are all still in it, unchanged; else this one."""
+    latest = read.place.load()
+    count = max(latest.number - read.number, 0)
+    commits = Result(_native.snapshot_history(read.place.connect(), latest.snapshot, count))
+    infos = [json.loads(info or "{}") for _, _, info in commits]
+    is_harmless = len(infos) == count and all(
+        info.get("isBlindAppend") or info.get("operation") in _UPKEEP for info in infos
+    )
+    return latest if is_harmless else read
+
+
 class DeltaTable:
     """A table, always at its latest version.
 
-    A change that follows `toDF` may have been computed from those rows. So it works on their
-    version, and a conflict raises an error instead of running it again.
+    A change that follows `toDF` may have been computed from those rows. So if another writer has
+    changed them since, it works on their version, and a conflict raises an error.
     """
 
     def __init__(self, session: connection.Connection, name: str) -> None:
         """Use `forPath` or `forName` to make one."""
         self._session, self._name = session, name
         self._alias: str | None = None
-        self._read: list[_native.Snapshot] = []  # shared with its aliases; at most one
+        self._read: list[Version] = []  # shared with its aliases; at most one
         self._run(f"DESCRIBE TABLE {name}").close()
 
     @classmethod
@@ -82,8 +97,10 @@ class DeltaTable:
 
     def toDF(self) -> Result:
         """The rows."""
+        if self._session.in_transaction:  # which guards what it reads itself
+            return self._run(f"SELECT * FROM {self._name}")
         version = self._session._place(self._location()).load()
-        self._read[:] = [version.snapshot]
+        self._read[:] = [version]
         statement = Statement()
         statement.inputs["t"] = version.snapshot
         return self._run("SELECT * FROM t", statement)
@@ -185,7 +202,7 @@ class DeltaTable:
         name = self._name
         if self._read and not self._session.in_transaction:
             name = "lochan_target"
-            statement.inputs[name] = self._read[0]
+            statement.inputs[name] = _past_harmless_commits(self._read[0]).snapshot
         done = self._run(text_for(name), statement)
         self._read.clear()
         return done

@@ -48,7 +48,8 @@ static const rule rules[] = {
     {"now current_timestamp current_date pi uuid", ""},
     {"random", "", "rand()"},
 
-    {"sqrt cbrt exp sin cos tan asin acos atan sinh cosh tanh degrees radians signum isnan", "n"},
+    {"sqrt cbrt exp sin cos tan asin acos atan sinh cosh tanh degrees radians signum", "n"},
+    {"isnan", "n", "IF(a IS NULL, NULL, isnan(a))"},
     {"power pow atan2 nanvl", "nn"},
     {"ln", "n", LOGARITHM("ln(a)")},
     {"log log10", "n", LOGARITHM("log10(a)")},

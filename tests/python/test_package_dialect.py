@@ -52,12 +52,20 @@ to_hex(i + 248); starts_with(s, 'H'); ends_with(s, 'd'); contains(s, 'w'); ascii
 s LIKE 'H%'; s ILIKE 'h_l%'; s LIKE '%\\%'; s ~ '^H'; s !~* '^h'; regexp_like(s, 'l+')
 round(x); round(m, 1); round(i, -1); ceil(x); floor(x); floor(m); trunc(x); abs(i); signum(i)
 sqrt(abs(x)); ln(x); ln(0.0); log(100); log(2, 8); log2(8); power(i, 2); exp(0)
+isnan(x); nanvl(x, 1); nanvl(x, NULL); cbrt(8); degrees(x); atan2(x, 1); cos(0); log10(100); pi()
+least(i, 0); ifnull(i, 0); levenshtein(s, 'Hello'); instr(s, 'l'); bit_length(s); char_length(s)
+array_element(a, 2); from_unixtime(5); to_timestamp_millis(5); lower(s); (i > 0) IS NOT TRUE
 greatest(i, 0, NULL); coalesce(i, 1.5); nullif(i, 7); nvl(s, 'none'); i IS DISTINCT FROM 7
 CASE WHEN i > 0 THEN 'up' ELSE 'down' END; i BETWEEN 1 AND 9; i NOT IN (7, NULL)
 extract(YEAR FROM d); date_part('dow', d); extract(SECOND FROM ts); extract(EPOCH FROM ts)
 date_part('doy', nt); date_part('week', d); date_trunc('month', ts); date_trunc('week', nt)
 to_timestamp('2024-01-01T00:00:00Z'); to_timestamp(5); to_timestamp_micros(5); to_unixtime(ts)
 to_date('2024-01-02'); make_date(2024, 1, 2); now() > ts; current_date > d
+"""
+
+SAME += """
+sum(i); avg(i); mean(x); min(s); max(d); median(x); count(s); stddev(x); var_pop(x); corr(i, x)
+bool_or(i > 0); bit_or(i); covar_pop(i, x); string_agg(s, ',')
 """
 
 REFUSED = """
@@ -67,7 +75,7 @@ transform(a, v -> v); array_agg(i); s + 1
 
 
 def cases(text):
-    return [case.strip() for line in text.strip().splitlines() for case in line.split(";")]
+    return [case.strip() for line in text.splitlines() if line for case in line.split(";")]
 
 
 @pytest.fixture(scope="module")

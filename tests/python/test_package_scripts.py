@@ -280,6 +280,12 @@ def compact(dl, path):
 
 
 @script
+def compact_each_partition(dl, path):
+    table = two_versions(dl, path, partition_by="p")
+    return sizes_without_bytes(table.optimize.compact(min_commit_interval=0)), table.version()
+
+
+@script
 def z_order(dl, path):
     table = two_versions(dl, path, partition_by="p")
     return sizes_without_bytes(table.optimize.z_order(["id", "v"])), table.version()
@@ -447,8 +453,6 @@ MODULES = ["", "exceptions", "fs", "query", "schema", "table", "transaction", "w
 MODULES += ["writer.convert_to", "writer.properties", "writer.writer"]
 # Made only by their package, or taking its internal objects.
 INTERNAL = {"Metadata", "TableMerger", "DeltaStorageHandler.from_table"}
-INTERNAL |= {f"Compression.{name}" for name in ("get_level_range", "get_default_level")}
-INTERNAL |= {"Compression.check_valid_level"}
 
 
 def parameters(function):

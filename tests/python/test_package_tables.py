@@ -82,6 +82,24 @@ def test_a_change_after_reading_never_loses_an_update(tmp_path, table):
     assert values(table) == {1: "mine!", 2: "rival!"}
 
 
+def test_appends_and_upkeep_after_reading_are_no_conflict(tmp_path, table):
+    values(table)
+    lochan.write_deltalake(tmp_path, SOURCE.slice(2), mode="append")
+    table.optimize().executeCompaction()
+    table.delete("id IN (3, 8)")
+    assert values(table) == {1: "a", 2: "b", 9: "I"}
+
+
+def test_inside_a_transaction(tmp_path, table):
+    with lochan.connect() as connection:
+        own = DeltaTable.forPath(connection, tmp_path)
+        connection.sql("BEGIN")
+        own.delete("id > 1")
+        assert connection.in_transaction and (len(values(own)), len(values(table))) == (1, 3)
+        connection.sql("COMMIT")
+    assert values(table) == {1: "a"}
+
+
 def test_upkeep(tmp_path, table):
     lochan.write_deltalake(tmp_path, DATA, mode="append")
     ((_, metrics),) = table.optimize().where("p = 0").executeCompaction()
