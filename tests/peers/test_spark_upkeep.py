@@ -94,6 +94,7 @@ def test_erase_from_a_table_of_sparks(spark, t, path):
         with pytest.raises(Exception, match=r"DELTA_|lochanErasedVersion"):
             spark.sql(f"SELECT * FROM {old}").collect()
     spark.sql(f"INSERT INTO {t} VALUES (7, 'c')")
+    spark.conf.set("spark.sql.sources.parallelPartitionDiscovery.parallelism", 1)  # not 10,000
     spark.sql(f"VACUUM {t}")
     same(spark, t, [2, 4, 5, 7])
 
