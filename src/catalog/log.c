@@ -79,15 +79,23 @@ static lc_status file_location(lc_ctx *cx, lc_arena *arena, const lc_catalog *ca
                            catalog->warehouse, version);
 }
 
+static lc_status read_input(lc_ctx *cx, lc_catalog *catalog, lc_input *input, int64_t *next_version)
+{
+    SCOPED_BLOCK char *contents = NULL;
+    lc_catalog_change change;
+    TRY(LC_ALLOC(cx, input->size, &contents));
+    TRY(lc_input_read(cx, input, 0, input->size, contents));
+    TRY(lc_catalog_parse(cx, catalog, input->location, (lc_str){contents, input->size}, &change,
+                         next_version));
+    return apply(cx, catalog, &change);
+}
+
 static lc_status read_file(lc_ctx *cx, lc_catalog *catalog, const char *location,
                            int64_t *next_version)
 {
-    SCOPED_BLOCK char *contents = NULL;
-    size_t size = 0;
-    lc_catalog_change change;
-    TRY(lc_store_get(cx, catalog->store, location, &contents, &size));
-    TRY(lc_catalog_parse(cx, catalog, location, (lc_str){contents, size}, &change, next_version));
-    return apply(cx, catalog, &change);
+    SCOPED_BLOCK lc_input *input = NULL;
+    TRY(catalog->store->open(cx, catalog->store, location, &input));
+    return read_input(cx, catalog, input, next_version);
 }
 
 static lc_status read_state(lc_ctx *cx, lc_catalog *catalog)
@@ -103,19 +111,45 @@ static lc_status read_state(lc_ctx *cx, lc_catalog *catalog)
     return status == LC_NOT_FOUND || status == LC_CORRUPT ? LC_OK : status;
 }
 
-/* Whether the log goes on past the commit that is to be read next. */
-static lc_status has_later_commit(lc_ctx *cx, const lc_catalog *catalog, const char *missing,
-                                  bool *out)
+/* The commits from the one that is to be read next on, with their locations as names. */
+static lc_status list_commits(lc_ctx *cx, const lc_catalog *catalog, lc_arena *arena,
+                              lc_entries *out)
+{
+    const char *next, *folder, *number;
+    lc_entries all = {0};
+    TRY(file_location(cx, arena, catalog, catalog->next_version, &next));
+    const char *name = lc_location_name(next);
+    TRY(lc_arena_text(cx, arena, (lc_str){next, (size_t)(name - 1 - next)}, &folder));
+    TRY(lc_arena_text(cx, arena, (lc_str){name, strcspn(name, ".")}, &number));
+    TRY(catalog->store->list(cx, catalog->store, folder,
+                             (lc_list_options){number, .names_only = *folder == '/'}, arena, &all));
+    for (size_t i = 0; i < all.count; i++) {
+        lc_entry entry = all.items[i];
+        if (!lc_is_digit(*entry.name) || strlen(entry.name) != strlen(name))
+            continue;
+        TRY(lc_location_join(cx, arena, folder, entry.name, &entry.name));
+        TRY(LC_ARENA_PUSH(cx, arena, out, entry));
+    }
+    return LC_OK;
+}
+
+/* A remote store fetches listed commits all at once. It stops short at a gap. */
+static lc_status read_listed(lc_ctx *cx, lc_catalog *catalog, bool *is_whole)
 {
     SCOPED(lc_arena) arena = {0};
-    const char *name = lc_location_name(missing), *folder;
-    lc_entries later = {0};
-    TRY(lc_arena_text(cx, &arena, (lc_str){missing, (size_t)(name - 1 - missing)}, &folder));
-    TRY(catalog->store->list(cx, catalog->store, folder,
-                             (lc_list_options){.after = name, .names_only = true}, &arena, &later));
-    *out = false;
-    for (size_t i = 0; i < later.count; i++)
-        *out |= lc_is_digit(*later.items[i].name) && strlen(later.items[i].name) == strlen(name);
+    lc_entries commits = {0};
+    *is_whole = false;
+    TRY(list_commits(cx, catalog, &arena, &commits));
+    for (size_t i = 0; i < commits.count; i++, catalog->next_version++) {
+        SCOPED_BLOCK lc_input *input = NULL;
+        const char *location;
+        TRY(file_location(cx, &arena, catalog, catalog->next_version, &location));
+        if (strcmp(location, commits.items[i].name) != 0)
+            return LC_OK;
+        TRY(lc_store_open_listed(cx, catalog->store, &commits, i, &input));
+        TRY(read_input(cx, catalog, input, &(int64_t){0}));
+    }
+    *is_whole = true;
     return LC_OK;
 }
 
@@ -123,6 +157,11 @@ lc_status lc_catalog_refresh(lc_ctx *cx, lc_catalog *catalog)
 {
     if (!catalog->entries.count)
         TRY(read_state(cx, catalog));
+    bool is_whole = false;
+    if (*catalog->warehouse != '/')
+        TRY(read_listed(cx, catalog, &is_whole));
+    if (is_whole)
+        return LC_OK;
     /* A commit that is missing while a later one exists may only just have been made. */
     for (bool must_exist = false;;) {
         SCOPED(lc_arena) arena = {0};
@@ -133,7 +172,9 @@ lc_status lc_catalog_refresh(lc_ctx *cx, lc_catalog *catalog)
             if (must_exist)
                 return LC_FAIL(cx, CATALOG_CORRUPT,
                                "the catalog's log has a gap: \"%s\" is missing", location);
-            TRY(has_later_commit(cx, catalog, location, &must_exist));
+            lc_entries later = {0};
+            TRY(list_commits(cx, catalog, &arena, &later));
+            must_exist = later.count > 0;
             if (!must_exist)
                 return LC_OK;
             continue;

@@ -12,10 +12,10 @@ typedef struct {
     size_t alternatives;
 } search;
 
-/* As in Spark, "_day=1" is a partition and not hidden. */
+/* As in Spark, "_day=1" is a partition and not hidden. Only a path's first step is looked at. */
 static bool is_hidden(const char *name)
 {
-    return *name == '.' || (*name == '_' && !strchr(name, '='));
+    return *name == '.' || (*name == '_' && name[strcspn(name, "=/")] != '=');
 }
 
 static lc_status match(lc_ctx *cx, search *self, lc_entry found, const char *rest, int depth);
@@ -40,6 +40,25 @@ static lc_status match_entries(lc_ctx *cx, search *self, const char *folder, con
     return LC_OK;
 }
 
+/* On a remote store one deep listing does for a round trip to each folder. */
+static lc_status match_all_under(lc_ctx *cx, search *self, const char *folder)
+{
+    lc_entries entries = {0};
+    TRY(self->store->list(cx, self->store, folder, (lc_list_options){.recursive = true},
+                          self->arena, &entries));
+    for (size_t i = 0; i < entries.count; i++) {
+        lc_entry entry = entries.items[i];
+        const char *step = entry.name;
+        while (*step && !is_hidden(step))
+            step += strcspn(step, "/") + (strchr(step, '/') != NULL);
+        if (*step)
+            continue;
+        TRY(lc_location_join(cx, self->arena, folder, entry.name, &entry.name));
+        TRY(LC_ARENA_PUSH(cx, self->arena, self->out, entry));
+    }
+    return LC_OK;
+}
+
 static lc_status stat_if_there(lc_ctx *cx, search *self, const char *location, lc_entry *entry,
                                bool *there)
 {
@@ -55,6 +74,8 @@ static lc_status match(lc_ctx *cx, search *self, lc_entry found, const char *res
     if (!found.is_folder)
         return *rest && strcmp(rest, "**") != 0 ? LC_OK
                                                 : LC_ARENA_PUSH(cx, self->arena, self->out, found);
+    if (!*rest && *found.name != '/')
+        return match_all_under(cx, self, found.name);
     if (!*rest)
         return match_entries(cx, self, found.name, NULL, "", depth);
 

@@ -40,6 +40,7 @@ static const struct {
                                "skip_signature AWS_SKIP_SIGNATURE AZURE_SKIP_SIGNATURE "
                                "GOOGLE_SKIP_SIGNATURE"},
     [LC_OPT_ALLOW_UNSAFE_COMMITS] = {ALL, FLAG, "AWS_S3_ALLOW_UNSAFE_RENAME allow_unsafe_rename"},
+    [LC_OPT_BUCKET] = {ALL, TEXT, "bucket bucket_name container_name azure_storage_container_name"},
     [LC_OPT_SATISFIED] = {ALL, FLAG,
                           "http1_only disable_tagging aws_force_credential_load "
                           "mount_allow_unsafe_rename"},
@@ -112,6 +113,7 @@ static const struct {
                                 "AZURE_AUTHORITY_HOST AZURE_STORAGE_AUTHORITY_HOST authority_host"},
     [LC_OPT_AZURE_FEDERATED_TOKEN_FILE] = {LC_AZURE, TEXT,
                                            "AZURE_FEDERATED_TOKEN_FILE federated_token_file"},
+    [LC_OPT_AZURE_COMMAND] = {LC_AZURE, FLAG, "AZURE_USE_AZURE_CLI use_azure_cli"},
     [LC_OPT_AZURE_IDENTITY_ENDPOINT] = {LC_AZURE, TEXT,
                                         "AZURE_MSI_ENDPOINT AZURE_IDENTITY_ENDPOINT "
                                         "IDENTITY_ENDPOINT msi_endpoint"},

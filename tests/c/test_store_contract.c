@@ -128,16 +128,19 @@ static void listings_have_folders_or_depth(void **state)
     assert_string_equal(names(f, (lc_list_options){.after = "b"}), "c/");
     assert_string_equal(names(f, (lc_list_options){.recursive = true}), "a-1|a/x|a/y/z|b|c/d");
     assert_string_equal(names(f, (lc_list_options){"a/x", .recursive = true}), "a/y/z|b|c/d");
-    OK(f->store->remove(f->cx, f->store, folder, (const char *[]){at(f, "a/y/z"), at(f, "c/d")}, 2));
+    OK(f->store->remove(f->cx, f->store, folder, (const char *[]){at(f, "a/y/z"), at(f, "c/d")},
+                        2));
     assert_string_equal(names(f, (lc_list_options){0}), "a/|a-1|b");
 }
 
 static void odd_characters_survive(void **state)
 {
     fixture *f = *state;
-    const char *odd[] = {"a b/c d",   "a%20b",    "a%3Ab/100%", "a+b/c+d", "d=1/e=a&b",
-                         "q?x#y",     "s'\"<>;,", "t~!$()*@[]{}^`|", "é/日本😀",
-                         strstr(folder, "hdfs:") ? "éé" : "éé:colon"};
+    const char *odd[] = {"a b/c d",    "a%20b",
+                         "a%3Ab/100%", "a+b/c+d",
+                         "d=1/e=a&b",  "q?x#y",
+                         "s'\"<>;,",   "t~!$()*@[]{}^`|",
+                         "é/日本😀",    strstr(folder, "hdfs:") ? "éé" : "éé:colon"};
     const char *locations[LC_COUNT(odd)];
     for (size_t i = 0; i < LC_COUNT(odd); i++) {
         locations[i] = at(f, odd[i]);
@@ -195,7 +198,8 @@ static lc_status race(lc_ctx *cx, void *state, size_t index)
 {
     crowd *self = state;
     char text = (char)('a' + index);
-    lc_status status = self->store->put_if_absent(cx, self->store, *self->locations, (lc_str){&text, 1});
+    lc_status status =
+        self->store->put_if_absent(cx, self->store, *self->locations, (lc_str){&text, 1});
     if (!status) {
         self->winners++;
         self->winner = (uint8_t)text;
@@ -232,7 +236,8 @@ static lc_output *write_pieces(fixture *f, const char *name, lc_create_mode mode
     lc_output *output;
     OK(f->store->create(f->cx, f->store, at(f, name), mode, &output));
     for (size_t done = 0, step = 1000003; done < bytes.size; done += step)
-        OK(lc_output_write(f->cx, output, (lc_str){bytes.data + done, LC_MIN(step, bytes.size - done)}));
+        OK(lc_output_write(f->cx, output,
+                           (lc_str){bytes.data + done, LC_MIN(step, bytes.size - done)}));
     return output;
 }
 
@@ -245,7 +250,8 @@ static void sizes_around_a_part_come_back(void **state)
         char name[] = {(char)('a' + i), 0};
         SCOPED_BLOCK char *ballast = NULL; /* with little memory left, parts wait on disk */
         OK(LC_ALLOC(f->cx, i == 3 ? (size_t)1 << 30 : 1, &ballast));
-        SCOPED_BLOCK lc_output *output = write_pieces(f, name, i % 2, (lc_str){bytes + i, sizes[i]});
+        SCOPED_BLOCK lc_output *output =
+            write_pieces(f, name, i % 2, (lc_str){bytes + i, sizes[i]});
         OK(output->finish(f->cx, output));
         assert_int_equal(list(f, (lc_list_options){0}).items[i].size, sizes[i]);
         assert_true(memcmp(get(f, name), bytes + i, sizes[i]) == 0);

@@ -114,7 +114,8 @@ static lochan_status begin_upload(void *user, lochan_store_call *call, const cha
     return LOCHAN_OK;
 }
 
-static lochan_status write_upload(void *state, lochan_store_call *call, const void *data, size_t size)
+static lochan_status write_upload(void *state, lochan_store_call *call, const void *data,
+                                  size_t size)
 {
     (void)call;
     return fwrite(data, 1, size, ((upload *)state)->stream) == size ? LOCHAN_OK : LOCHAN_IO;
@@ -181,7 +182,8 @@ static void keep_a_warehouse(bool takes_uploads)
     assert_int_equal(lochan_connection_open(engine, &options, &connection, NULL), LOCHAN_OK);
     lochan_engine_close(engine);
 
-    expect(connection, "CREATE TABLE t PARTITIONED BY (k) AS SELECT id, id % 2 k FROM range(100)", "");
+    expect(connection, "CREATE TABLE t PARTITIONED BY (k) AS SELECT id, id % 2 k FROM range(100)",
+           "");
     shelf.loses_reply = true;
     expect(connection, "INSERT INTO t VALUES (1000, 1)", "");
     shelf.loses_reply = false;

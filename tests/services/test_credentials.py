@@ -190,7 +190,7 @@ def test_an_azure_signature_is_taken_decoded_and_never_shown(cli, azure, name):
     assert "403" in done.stderr and "sig=" not in done.stderr
 
 
-@pytest.mark.parametrize("kind", ["secret", "federated", "managed"])
+@pytest.mark.parametrize("kind", ["secret", "federated", "managed", "command"])
 def test_azure_identities(cli, azure, name, tmp_path, kind):
     def grants(exchange):
         form = form_of(exchange)
@@ -200,11 +200,14 @@ def test_azure_identities(cli, azure, name, tmp_path, kind):
         return exchange.path == "/tenant/oauth2/v2.0/token" and proof == "pro&of"
 
     (tmp_path / "token").write_text("pro&of")
+    (tmp_path / "az").write_text("""#!/bin/sh\necho '{"accessToken": "granted-token"}'""")
+    (tmp_path / "az").chmod(0o755)
     with guarded(azure, grants) as (store, url):
         environment = {"AZURE_CLIENT_ID": "app", "AZURE_TENANT_ID": "tenant"}
         environment |= {"AZURE_AUTHORITY_HOST": url} | {
             "secret": {"AZURE_CLIENT_SECRET": "pro&of"},
             "federated": {"AZURE_FEDERATED_TOKEN_FILE": tmp_path / "token"},
+            "command": {"AZURE_USE_AZURE_CLI": "true", "PATH": tmp_path},
             "managed": {"IDENTITY_ENDPOINT": url},
         }[kind]
         use(cli, store, name, environment, azure_storage_account_key=None)

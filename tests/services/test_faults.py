@@ -256,6 +256,7 @@ def test_a_failed_upload_is_aborted(cli, s3, name):
         ("s3", "lake", {"AWS_SKIP_SIGNATURE": "true"}, "carried no credentials"),
         ("s3", "lake", {"AWS_ALLOW_HTTP": None}, "needs the storage option allow_http"),
         ("s3", "lake", {"allowed_hosts": "localhost"}, "not among the allowed_hosts"),
+        ("s3", "lake", {"aws_bucket": "pond"}, 'name the bucket "pond"'),
         ("s3", "pond", {}, 'no bucket "pond"'),
         ("azure", "lake", {"azure_storage_account_key": "d3Jvbmc="}, "STORE_CREDENTIALS"),
         ("azure", "lake", {"azure_storage_account_key": "wrong-secret"}, "is not base64"),

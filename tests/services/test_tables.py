@@ -60,7 +60,7 @@ def test_a_warehouse_gives_what_a_local_one_does(cli, store, name):
 
 def test_files_are_saved_found_and_loaded(cli, store, name):
     folder, flags = f"{store.root}/{name}", store.flags()
-    for file in ("in/d=1/a.csv", "in/d=2/b.csv", "p/d=1/a.parquet", "p/d=2/b.parquet"):
+    for file in ("in/d=1/a.csv", "in/d=2/b.csv", "in/_x/d=3/c.csv", "p/d=1/a.parquet", "p/d=2/b.parquet"):
         cli("sql", "--output", f"{folder}/{file}", "SELECT id FROM range(100000)", *flags)
     cli("load", f"{folder}/t", f"{folder}/in/*/{{a,c}}.csv", *flags)
     sources = [f"read_files('{folder}/in')", f"parquet.`{folder}/p`", f"delta.`{folder}/t`"]

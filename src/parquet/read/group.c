@@ -76,7 +76,8 @@ static lc_status add_ranges(lc_ctx *cx, const lc_pqr_group *group, const lc_pqr_
     if (group->is_prepared && !group->spans.count)
         return LC_OK;
     /* The dictionary; or everything, where the pages' places are not known. */
-    TRY(LC_ARENA_PUSH(cx, arena, out, (lc_range){chunk->start, page_start(chunk, 0) - chunk->start}));
+    TRY(LC_ARENA_PUSH(cx, arena, out,
+                      (lc_range){chunk->start, page_start(chunk, 0) - chunk->start}));
     for (size_t i = 0, next = 0; chunk->location_count && i < group->spans.count; i++) {
         lc_pqr_span span = group->spans.items[i];
         uint64_t from = page_start(chunk, LC_MAX(lc_pqr_chunk_page_of(chunk, span.first), next));

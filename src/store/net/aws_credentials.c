@@ -1,6 +1,4 @@
 /* aws_credentials.c: the chain of places where AWS's own tools look, in their order. */
-#include <stdio.h>
-
 #include "store/location.h"
 #include "store/net/aws.h"
 #include "store/net/tokens.h"
@@ -187,19 +185,8 @@ static lc_status ask_instance(lc_ctx *cx, lc_bucket *bucket, lc_credentials *out
 static lc_status run_process(lc_ctx *cx, const char *command, lc_credentials *out)
 {
     static const char source[] = "the profile's credential_process";
-    SCOPED(lc_bytes) text = lc_bytes_make(cx);
-    SCOPED(lc_arena) arena = {0};
     const lc_node *reply;
-    lc_str whole;
-    char chunk[4096];
-    FILE *pipe = popen(command, "re"); /* NOLINT(cert-env33-c): the user's own profile names it */
-    for (size_t size; pipe && !text.refused && (size = fread(chunk, 1, sizeof chunk, pipe));)
-        lc_bytes_add(&text, chunk, size);
-    /* -1 also comes to a host that reaps its children itself, so the output decides then. */
-    if (!pipe || pclose(pipe) > 0)
-        return LC_FAIL(cx, STORE_CREDENTIALS, "%s failed", source);
-    TRY(lc_bytes_view(cx, &text, &whole));
-    TRY(lc_document_parse(cx, &arena, whole, &reply));
+    TRY(lc_token_run(cx, command, source, &out->arena, &reply));
     return take_keys(cx, reply, source, out);
 }
 

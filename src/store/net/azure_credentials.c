@@ -103,6 +103,17 @@ static lc_status ask_identity(lc_ctx *cx, lc_bucket *bucket, lc_credentials *out
     return lc_token_fetch(cx, bucket, request, "the managed identity", out);
 }
 
+static lc_status ask_command(lc_ctx *cx, lc_credentials *out)
+{
+    static const char source[] = "the command \"az account get-access-token\"";
+    const lc_node *reply;
+    TRY(lc_token_run(cx,
+                     "az account get-access-token --output json --resource "
+                     "https://storage.azure.com 2>/dev/null </dev/null",
+                     source, &out->arena, &reply));
+    return lc_token_take(cx, reply, source, out);
+}
+
 static lc_status use_option(lc_ctx *cx, lc_bucket *bucket, lc_option option, lc_credentials *out)
 {
     const char *value = bucket->options->of[option];
@@ -113,6 +124,8 @@ static lc_status use_option(lc_ctx *cx, lc_bucket *bucket, lc_option option, lc_
     case LC_OPT_AZURE_CLIENT_SECRET: return ask_entra(cx, bucket, false, out);
     case LC_OPT_AZURE_FEDERATED_TOKEN_FILE: return ask_entra(cx, bucket, true, out);
     case LC_OPT_AZURE_IDENTITY_ENDPOINT: return ask_identity(cx, bucket, out);
+    case LC_OPT_AZURE_COMMAND:
+        return lc_option_flag(bucket->options, option, false) ? ask_command(cx, out) : LC_OK;
     default:
         TRY(lc_azure_connection_field(cx, bucket, &out->arena, "AccountKey", &out->secret));
         TRY(lc_azure_connection_field(cx, bucket, &out->arena, "SharedAccessSignature", &value));
@@ -124,13 +137,10 @@ static lc_status use_option(lc_ctx *cx, lc_bucket *bucket, lc_option option, lc_
 lc_status lc_azure_find_credentials(lc_ctx *cx, lc_bucket *bucket, lc_credentials *out)
 {
     static const lc_option order[] = {
-        LC_OPT_AZURE_TOKEN,
-        LC_OPT_AZURE_KEY,
-        LC_OPT_AZURE_SAS,
-        LC_OPT_AZURE_CONNECTION_STRING,
-        LC_OPT_AZURE_CLIENT_SECRET,
-        LC_OPT_AZURE_FEDERATED_TOKEN_FILE,
-        LC_OPT_AZURE_IDENTITY_ENDPOINT,
+        LC_OPT_AZURE_TOKEN,         LC_OPT_AZURE_KEY,
+        LC_OPT_AZURE_SAS,           LC_OPT_AZURE_CONNECTION_STRING,
+        LC_OPT_AZURE_CLIENT_SECRET, LC_OPT_AZURE_FEDERATED_TOKEN_FILE,
+        LC_OPT_AZURE_COMMAND,       LC_OPT_AZURE_IDENTITY_ENDPOINT,
     };
     for (size_t i = 0; i < 2 * LC_COUNT(order); i++) {
         lc_option option = order[i % LC_COUNT(order)];

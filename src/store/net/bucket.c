@@ -68,6 +68,10 @@ lc_status lc_bucket_open(lc_ctx *cx, lc_client *client, const lc_service *servic
                        self->root, service->noun);
     self->name = self->host = slashes + 3;
     TRY(service->configure(cx, self));
+    const char *named = self->options->of[LC_OPT_BUCKET];
+    if (named && (service->kind & (LC_S3 | LC_AZURE | LC_GCS)) && strcmp(named, self->name) != 0)
+        return LC_FAIL(cx, INVALID_OPTION, "the storage options name the %s \"%s\", not \"%s\"",
+                       service->noun, named, self->name);
     *out = LC_MOVE(&self);
     return LC_OK;
 }

@@ -1,6 +1,7 @@
 /* tokens.c: local files with secrets, and calls to the services that hand out tokens. */
 #include "store/net/tokens.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/calendar.h"
@@ -80,9 +81,31 @@ lc_status lc_token_fetch(lc_ctx *cx, lc_bucket *bucket, lc_request *request, con
                          lc_credentials *out)
 {
     const lc_node *reply;
-    int64_t now = lc_now_micros(cx) / LC_MICROS_PER_SECOND, life = USUAL_LIFE_SECONDS, end;
     TRY(lc_token_call(cx, bucket, request, source, &reply));
-    TRY(lc_arena_copy(cx, &out->arena, lc_node_text(reply, "access_token"), &out->token));
+    return lc_token_take(cx, reply, source, out);
+}
+
+lc_status lc_token_run(lc_ctx *cx, const char *command, const char *source, lc_arena *arena,
+                       const lc_node **reply)
+{
+    SCOPED(lc_bytes) text = lc_bytes_make(cx);
+    lc_str whole;
+    char chunk[4096];
+    FILE *pipe = popen(command, "re"); /* NOLINT(cert-env33-c): the user's own set-up names it */
+    for (size_t size; pipe && !text.refused && (size = fread(chunk, 1, sizeof chunk, pipe));)
+        lc_bytes_add(&text, chunk, size);
+    /* -1 also comes to a host that reaps its children itself, so the output decides then. */
+    if (!pipe || pclose(pipe) > 0)
+        return LC_FAIL(cx, STORE_CREDENTIALS, "%s failed", source);
+    TRY(lc_bytes_view(cx, &text, &whole));
+    return lc_document_parse(cx, arena, whole, reply);
+}
+
+lc_status lc_token_take(lc_ctx *cx, const lc_node *reply, const char *source, lc_credentials *out)
+{
+    int64_t now = lc_now_micros(cx) / LC_MICROS_PER_SECOND, life = USUAL_LIFE_SECONDS, end;
+    const char *token = lc_node_text(reply, "access_token") ?: lc_node_text(reply, "accessToken");
+    TRY(lc_arena_copy(cx, &out->arena, token, &out->token));
     if (!out->token)
         return LC_FAIL(cx, STORE_CREDENTIALS, "the reply of %s has no access token", source);
     if (lc_node_number(reply, "expires_on", &end) && end > 0)

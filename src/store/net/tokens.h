@@ -24,6 +24,12 @@ LC_MUST_USE lc_status lc_token_call(lc_ctx *cx, lc_bucket *bucket, lc_request *r
 /* The same for a request that OAuth answers with an access token. */
 LC_MUST_USE lc_status lc_token_fetch(lc_ctx *cx, lc_bucket *bucket, lc_request *request,
                                      const char *source, lc_credentials *out);
+/* Runs a shell command that prints JSON. `reply` is NULL if it prints something else. */
+LC_MUST_USE lc_status lc_token_run(lc_ctx *cx, const char *command, const char *source,
+                                   lc_arena *arena, const lc_node **reply);
+/* Takes the access token out of a reply. */
+LC_MUST_USE lc_status lc_token_take(lc_ctx *cx, const lc_node *reply, const char *source,
+                                    lc_credentials *out);
 /* The error when a whole chain has found nothing. `status` is that of the metadata service. */
 LC_MUST_USE lc_status lc_fail_no_credentials(lc_ctx *cx, lc_status status, const char *vendor,
                                              const char *hint);
