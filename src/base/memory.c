@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sabotage.h"
 #include "base/slab.h"
 
 struct lc_memory {
@@ -11,6 +12,10 @@ struct lc_memory {
     atomic_size_t held;
     atomic_size_t uncharged;
     size_t limit;
+    struct {
+        bool is_set, lasts;
+        int64_t spared; /* negative once it has struck */
+    } fault;
     lc_slabs slabs;
 };
 
@@ -88,8 +93,18 @@ static header *obtain(lc_memory *memory, size_t size, lc_slab **slab)
     return bytes ? (header *)(bytes + SLAB_LEAD) : NULL;
 }
 
+bool lc_memory_sabotage(lc_memory *memory, int64_t spared, bool lasts)
+{
+    bool has_struck = memory->fault.is_set && memory->fault.spared < 0;
+    memory->fault = (__typeof__(memory->fault)){spared >= 0, lasts, spared};
+    return has_struck;
+}
+
 void *lc_memory_alloc(lc_memory *memory, size_t size)
 {
+    if (memory->fault.is_set && memory->fault.spared-- <= 0 &&
+        (memory->fault.lasts || memory->fault.spared == -1))
+        return NULL;
     if (size > memory->limit || size > SIZE_MAX / 4)
         return NULL;
     size_t cost = size + OVERHEAD;
