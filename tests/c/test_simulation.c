@@ -109,9 +109,13 @@ static void after_put(party *base, const char *location, const char *contents)
         give_up(h, "%s was committed after version %d", name, h->latest);
     const table_model *before = &h->versions[h->latest++];
     bool is_chore = self->step.kind >= STEP_SELECT || strstr(contents, "\"OPTIMIZE\"");
+    /* ERASE takes several commits, and is judged when it ends. */
+    bool is_erasure = self->step.kind == STEP_ERASE;
+    if (is_erasure && !party_run(&h->witness, "%s", MODEL_QUERY))
+        is_chore = model_matches(before, h->witness.rows);
     (void)fprintf(h->teller, "  version %d by %td\n", h->latest, self - h->actors);
     h->versions[h->latest] = is_chore ? *before : step_apply(&self->step, before, h->versions);
-    if (!is_chore && ++self->effects > 1)
+    if (!is_chore && !is_erasure && ++self->effects > 1)
         give_up(h, "one statement was committed twice");
     check_latest(h);
 }
@@ -148,8 +152,7 @@ static void judge(actor *self, lochan_status status, int first)
     step_kind kind = self->step.kind;
     if (status == LOCHAN_OK && !self->effects && !is_explained(self, first))
         give_up(h, "the statement succeeded, but no version has its result");
-    /* ERASE deletes after its commit, and says to run it again if that fails. */
-    if (status && status != LOCHAN_UNKNOWN_OUTCOME && self->effects && kind != STEP_ERASE)
+    if (status && status != LOCHAN_UNKNOWN_OUTCOME && self->effects)
         give_up(h, "the statement was refused, but is committed");
     if (status == LOCHAN_INTERNAL)
         give_up(h, "an internal error");

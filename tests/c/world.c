@@ -322,7 +322,8 @@ lc_memory *party_memory(const party *self)
 
 void party_open(party *self, world *in)
 {
-    lochan_engine_options options = {sizeof options, .threads = 1, .memory_limit = 256 << 20};
+    /* With more memory, work on remote files would start threads of its own. */
+    lochan_engine_options options = {sizeof options, .threads = 1, .memory_limit = 64 << 20};
     lochan_connection_options settings = {sizeof settings, .warehouse = "sim://lake"};
     *self = (party){in};
     assert_int_equal(lochan_engine_open(&options, &self->engine, NULL), LOCHAN_OK);
