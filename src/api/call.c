@@ -172,8 +172,15 @@ lochan_status lc_api_end(lc_api_call *call, lc_status status, lochan_result **re
                          lochan_error **error)
 {
     SCOPED_BLOCK lochan_result *self = call->result;
-    if (!status && result)
+    if (!status && result) {
         status = describe_columns(&call->cx, self);
+        if (status && self->command.written.committed) { /* an error would say that nothing was */
+            lc_warn(&call->cx, "the change is committed, but its report is lost: %s",
+                    call->cx.error.message);
+            lc_drop_variable(&self->command.rows);
+            status = describe_columns(&call->cx, self);
+        }
+    }
     if (self)
         lc_api_pass_messages(self);
     if (status || !result)

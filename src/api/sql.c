@@ -276,7 +276,8 @@ lochan_status lochan_sql(lochan_connection *connection, const char *statements,
         if (!status && !found)
             status = LC_FAIL(&call.cx, PARSE_EMPTY_STATEMENT, "the SQL has no statement");
         bool last = script.offset == script.text.size;
-        if (!status && call.result->command.rows && !(last && result))
+        if (!status && call.result->command.rows && !call.result->command.written.committed &&
+            !(last && result))
             status = lc_exec_discard(&call.cx, call.result->command.rows);
         lochan_status outcome = lc_api_end(&call, status, last ? result : NULL, error);
         /* The COMMIT of a transaction that this script began will never be reached. */

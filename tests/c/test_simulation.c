@@ -156,8 +156,10 @@ static void judge(actor *self, lochan_status status, int first)
         give_up(h, "the statement was refused, but is committed");
     if (status == LOCHAN_INTERNAL)
         give_up(h, "an internal error");
-    bool may_fail = self->has_met_fault || h->erases || kind == STEP_RESTORE ||
-                    kind == STEP_VACUUM_LOG || status == LOCHAN_CONFLICT;
+    /* VACUUM refuses a log that a rival cleans up while it reads. */
+    bool meets_clean_up = kind >= STEP_VACUUM && status == LOCHAN_NOT_FOUND;
+    bool may_fail = self->has_met_fault || h->erases || kind == STEP_RESTORE || meets_clean_up ||
+                    status == LOCHAN_CONFLICT;
     if (status && !may_fail)
         give_up(h, "the statement failed for no reason");
 }

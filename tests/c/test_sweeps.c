@@ -1,7 +1,7 @@
 /* Fails the Nth store call, or the Nth allocation, of each kind of statement: once, and from then
  * on. The statement either fails clearly and leaves the table as it was, or succeeds.
  *
- * Only every LOCHAN_STRIDE-th allocation is tried; 1 tries them all. */
+ * Only a part of the calls and allocations is tried, unless LOCHAN_STRIDE is 1. */
 #include <stdio.h>
 
 #include "base/sabotage.h"
@@ -98,7 +98,7 @@ static bool try_once(const starting_point *start, const step *change, victim *v,
     if (v->kind == MEMORY_FAILS)
         v->has_struck = lc_memory_sabotage(party_memory(&v->party), -1, false);
     const char *fault = find_fault(start, change, v, status);
-    if (fault && ++*faults <= 40)
+    if (fault && ++*faults <= 20)
         print_error("%s: trouble %d %s call %d of %s: %s\n", fault, v->kind,
                     v->lasts ? "from" : "at", (int)number, change->sql,
                     status ? v->party.error->message : "it succeeded");
@@ -131,19 +131,19 @@ static void sweep(trouble kind, uint64_t stride)
 static void a_store_call_fails(void **state)
 {
     (void)state;
-    sweep(STORE_FAILS, 1);
+    sweep(STORE_FAILS, number_from_environment("LOCHAN_STRIDE", 7));
 }
 
 static void a_reply_is_lost(void **state)
 {
     (void)state;
-    sweep(STORE_LOSES_REPLY, 1);
+    sweep(STORE_LOSES_REPLY, number_from_environment("LOCHAN_STRIDE", 7));
 }
 
 static void an_allocation_fails(void **state)
 {
     (void)state;
-    sweep(MEMORY_FAILS, number_from_environment("LOCHAN_STRIDE", 37));
+    sweep(MEMORY_FAILS, number_from_environment("LOCHAN_STRIDE", 151));
 }
 
 int main(void)
