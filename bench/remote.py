@@ -32,7 +32,9 @@ def serving(dataset: Path) -> Iterator[Any]:
     ):
         for path in sorted(path for path in dataset.rglob("*") if path.is_file()):
             key = urllib.parse.quote(str(path.relative_to(dataset)))
-            servers.ask_s3(store.port, "PUT", f"{URL.removeprefix('s3:/')}/{key}", path.read_bytes())
+            servers.ask_s3(
+                store.port, "PUT", f"{URL.removeprefix('s3:/')}/{key}", path.read_bytes()
+            )
         os.environ[OPTIONS_VARIABLE] = json.dumps(store.via(server.port).options)
         yield server
 

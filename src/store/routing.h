@@ -16,6 +16,6 @@ LC_MUST_USE lc_status lc_stores_register(lc_ctx *cx, lc_stores *stores, const ch
 LC_MUST_USE lc_status lc_routing_open(lc_ctx *cx, lc_stores *stores, const lc_pairs *options,
                                       lc_store **out);
 /* A router like another but for one option, which a NULL value takes away. */
-LC_MUST_USE lc_status lc_routing_vary(lc_ctx *cx, const lc_store *router, const char *key,
+LC_MUST_USE lc_status lc_routing_vary(lc_ctx *cx, const lc_store *store, const char *key,
                                       const char *value, lc_store **out);
-const lc_pairs *lc_routing_options(const lc_store *router);
+const lc_pairs *lc_routing_options(const lc_store *store);

@@ -26,7 +26,9 @@ def use(cli, store, name, environment=None, status=0, **changes):
     table = f"delta.`{store.root}/{name}`"
     script = f"CREATE TABLE {table} AS SELECT 7 AS id; SELECT id FROM {table}"
     environment = {**os.environ, **{key: str(value) for key, value in (environment or {}).items()}}
-    done = cli("sql", "--format=csv", script, *store.flags(**changes), env=environment, status=status)
+    done = cli(
+        "sql", "--format=csv", script, *store.flags(**changes), env=environment, status=status
+    )
     assert status or done.stdout == "id\n7\n"
     return done
 
@@ -83,15 +85,22 @@ def test_a_web_identity(cli, s3, name, tmp_path):
     def sts(exchange):
         form = form_of(exchange)
         if (form["WebIdentityToken"], form["RoleArn"]) != ("good+token", "arn:role"):
-            words = f"<Code>InvalidIdentityToken</Code><Message>{form['WebIdentityToken']}</Message>"
-            return exchange.reply(400, body=f"<ErrorResponse><Error>{words}</Error></ErrorResponse>")
+            words = (
+                f"<Code>InvalidIdentityToken</Code><Message>{form['WebIdentityToken']}</Message>"
+            )
+            return exchange.reply(
+                400, body=f"<ErrorResponse><Error>{words}</Error></ErrorResponse>"
+            )
         body = "".join(f"<{key}>{value}</{key}>" for key, value in keys().items())
         for tag in ("Credentials", f"{form['Action']}Result", f"{form['Action']}Response"):
             body = f"<{tag}>{body}</{tag}>"
         exchange.reply(200, body=body)
 
     with proxy.serving(sts) as server:
-        environment = {"AWS_WEB_IDENTITY_TOKEN_FILE": tmp_path / "token", "AWS_ROLE_ARN": "arn:role"}
+        environment = {
+            "AWS_WEB_IDENTITY_TOKEN_FILE": tmp_path / "token",
+            "AWS_ROLE_ARN": "arn:role",
+        }
         environment["AWS_ENDPOINT_URL_STS"] = server.url
         (tmp_path / "token").write_text("good+token\n")
         use(cli, s3, name, environment, **NO_KEYS)
@@ -218,7 +227,9 @@ def test_azure_identities(cli, azure, name, tmp_path, kind):
 
 
 def openssl(folder, arguments, **options):
-    return subprocess.run(["openssl", *arguments.split()], cwd=folder, capture_output=True, **options)
+    return subprocess.run(
+        ["openssl", *arguments.split()], cwd=folder, capture_output=True, **options
+    )
 
 
 @pytest.fixture(scope="module")
@@ -317,5 +328,7 @@ def test_a_web_server_is_read_and_its_signed_url_never_shown(cli, certificate, t
 
 
 def test_libcurl_is_not_loaded_for_local_work():
-    program = "import lochan; lochan.sql('SELECT 1').fetchall(); print(open('/proc/self/maps').read())"
+    program = (
+        "import lochan; lochan.sql('SELECT 1').fetchall(); print(open('/proc/self/maps').read())"
+    )
     assert "libcurl" not in subprocess.check_output([sys.executable, "-c", program], text=True)

@@ -80,7 +80,9 @@ def test_eight_writers_lose_and_double_nothing(s3, name, has_faults):
         assert [writer.wait() for writer in writers] == [0] * 8
     for package in (deltalake, lochan):
         table = package.DeltaTable(url, storage_options=s3.options)
-        found = Counter((row["writer"], row["number"]) for row in table.to_pyarrow_table().to_pylist())
+        found = Counter(
+            (row["writer"], row["number"]) for row in table.to_pyarrow_table().to_pylist()
+        )
         assert found == Counter((writer, number) for writer in range(8) for number in range(25))
         assert table.version() == 200
 

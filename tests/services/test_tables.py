@@ -60,14 +60,22 @@ def test_a_warehouse_gives_what_a_local_one_does(cli, store, name):
 
 def test_files_are_saved_found_and_loaded(cli, store, name):
     folder, flags = f"{store.root}/{name}", store.flags()
-    for file in ("in/d=1/a.csv", "in/d=2/b.csv", "in/_x/d=3/c.csv", "p/d=1/a.parquet", "p/d=2/b.parquet"):
+    for file in (
+        "in/d=1/a.csv",
+        "in/d=2/b.csv",
+        "in/_x/d=3/c.csv",
+        "p/d=1/a.parquet",
+        "p/d=2/b.parquet",
+    ):
         cli("sql", "--output", f"{folder}/{file}", "SELECT id FROM range(100000)", *flags)
     cli("load", f"{folder}/t", f"{folder}/in/*/{{a,c}}.csv", *flags)
     sources = [f"read_files('{folder}/in')", f"parquet.`{folder}/p`", f"delta.`{folder}/t`"]
     counts = " UNION ALL ".join(f"SELECT count(*), max(id) FROM {source}" for source in sources)
     assert rows(cli.query(counts, *flags)) == [(100000, 99999), (200000, 99999), (200000, 99999)]
     convert = f"CONVERT TO DELTA parquet.`{folder}/p` PARTITIONED BY (d INT)"
-    assert rows(cli.query(f"{convert}; SELECT sum(d) FROM delta.`{folder}/p`", *flags)) == [(300000,)]
+    assert rows(cli.query(f"{convert}; SELECT sum(d) FROM delta.`{folder}/p`", *flags)) == [
+        (300000,)
+    ]
 
 
 @pytest.mark.parametrize("kind", ["s3", "azure"])
@@ -103,14 +111,18 @@ def test_large_files_pass_through_little_memory(cli, s3, name):
 
 
 def append_in_child(url, options):
-    lochan.write_deltalake(url, pa.table({"id": [os.getpid()]}), mode="append", storage_options=options)
+    lochan.write_deltalake(
+        url, pa.table({"id": [os.getpid()]}), mode="append", storage_options=options
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_the_child_of_a_fork_goes_on(s3, name):
     url = f"{s3.root}/{name}"
     append_in_child(url, s3.options)
-    child = multiprocessing.get_context("fork").Process(target=append_in_child, args=(url, s3.options))
+    child = multiprocessing.get_context("fork").Process(
+        target=append_in_child, args=(url, s3.options)
+    )
     child.start()
     child.join(60)
     assert child.exitcode == 0
@@ -139,7 +151,8 @@ def test_files_and_deletion_vectors_are_fetched_side_by_side(cli, s3, name):
     table = f"delta.`{s3.root}/{name}`"
     cli(
         "sql",
-        f"CREATE TABLE {table} PARTITIONED BY (k) TBLPROPERTIES ('delta.enableDeletionVectors' = true)"
+        f"CREATE TABLE {table} PARTITIONED BY (k)"
+        " TBLPROPERTIES ('delta.enableDeletionVectors' = true)"
         " AS SELECT id, id % 30 AS k, md5(string(id)) AS h FROM range(300000);"
         f"DELETE FROM {table} WHERE id < 30",
         *s3.flags(),
@@ -154,7 +167,9 @@ def test_files_and_deletion_vectors_are_fetched_side_by_side(cli, s3, name):
 def test_a_lookup_fetches_only_its_pages(cli, s3, name, tmp_path):
     ids = pa.array(range(2_000_000))
     options = {"compression": "none", "use_dictionary": False, "write_page_index": True}
-    pq.write_table(pa.table({"id": ids}), tmp_path / "a.parquet", row_group_size=len(ids), **options)
+    pq.write_table(
+        pa.table({"id": ids}), tmp_path / "a.parquet", row_group_size=len(ids), **options
+    )
     fetched = []
 
     def serve(exchange):

@@ -22,8 +22,8 @@ typedef struct lc_transfer {
 /* Readies a request to be sent. This one is called by the sender. */
 LC_MUST_USE lc_status lc_transfer_make(lc_ctx *cx, const lc_curl *curl, lc_request *request);
 /* Makes the handle for one try; false, with the request's problem set, if it cannot. */
-bool lc_transfer_start(lc_transfer *transfer, int64_t now);
+bool lc_transfer_start(lc_transfer *self, int64_t now);
 /* Takes in how the try went. True if there is to be another, at `not_before`. */
-bool lc_transfer_judge(lc_transfer *transfer, CURLcode result, int64_t now);
+bool lc_transfer_judge(lc_transfer *self, CURLcode result, int64_t now);
 /* Frees the handle. */
-void lc_transfer_stop(lc_transfer *transfer);
+void lc_transfer_stop(lc_transfer *self);

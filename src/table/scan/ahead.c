@@ -3,7 +3,7 @@
 
 enum {
     FIRST_BYTES = 16 << 20,
-    MOST_BYTES = 128 << 20,
+    BYTES_FOR_A_THREAD = 16 << 20, /* about what it reads during one slow round trip */
     GROWTH = 3,
     BYTES_OF_A_SPLIT = 256 << 10, /* at most */
 };
@@ -59,7 +59,8 @@ lc_split *lc_ahead_take_split(lc_ahead *ahead)
 
 bool lc_ahead_wants_morsel(const lc_ctx *cx, const lc_ahead *ahead)
 {
-    size_t most = LC_MIN(lc_memory_limit(cx->runtime->memory) / 8, (size_t)MOST_BYTES);
+    size_t most = LC_MIN(lc_memory_limit(cx->runtime->memory) / 8,
+                         BYTES_FOR_A_THREAD * LC_MAX(cx->runtime->threads, 2));
     return !ahead->morsel_count ||
            (ahead->is_remote && ahead->morsel_count < LC_MOST_MORSELS_AHEAD &&
             ahead->bytes < LC_MIN(most, FIRST_BYTES + GROWTH * ahead->bytes_taken));
