@@ -46,7 +46,6 @@ test-packages: deb wheel $(VENV)/tests.installed
 	$(PYTHON) -m pytest -q tests/packages $(PYTEST_FLAGS)
 
 bench: package bench/.venv/installed
-	scripts/install-services minio
 	$(BENCH_PYTHON) bench/run.py $(BENCH_FLAGS)
 
 lint: lint-layers lint-format lint-python lint-tidy

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import subprocess
 import sys
 import tempfile
 import urllib.parse
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+ROOT = Path(__file__).resolve().parents[1]
 DELAY = 0.030
 FILES = 200
 URL = "s3://lake/remote"  # named as the dataset's folder is
@@ -21,7 +23,8 @@ OPTIONS_VARIABLE = "BENCH_STORAGE_OPTIONS"
 @contextlib.contextmanager
 def serving(dataset: Path) -> Iterator[Any]:
     """Puts a table at URL for the workers started meanwhile. Yields the proxy."""
-    sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "services"))
+    subprocess.run([ROOT / "scripts" / "install-services", "minio"], stdout=sys.stderr, check=True)
+    sys.path.append(str(ROOT / "tests" / "services"))
     import proxy
     import servers
 
