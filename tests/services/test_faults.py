@@ -65,7 +65,7 @@ def faulty(seed, loses_reply=lambda exchange: True):
 
 @pytest.mark.parametrize("has_faults", [False, True], ids=["direct", "faulty"])
 def test_eight_writers_lose_and_double_nothing(s3, name, has_faults):
-    """deltalake takes its own commit for a rival's if the reply is lost, so it is spared that."""
+    """Only lochan loses replies to its commits: how deltalake settles those is not under test."""
     url = f"{s3.root}/{name}"
     empty = pa.schema({"writer": pa.int64(), "number": pa.int64()}).empty_table()
     deltalake.write_deltalake(url, empty, storage_options=s3.options)

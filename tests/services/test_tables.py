@@ -102,6 +102,16 @@ def test_a_table_made_again_is_not_mistaken_for_the_old(s3, name):
             db.sql("DROP TABLE t")
 
 
+def test_a_transaction_of_several_statements(cli, s3, name):
+    table = f"delta.`{s3.root}/{name}`"
+    script = f"""
+        CREATE TABLE {table} AS SELECT 1 AS id;
+        BEGIN; INSERT INTO {table} VALUES (2); UPDATE {table} SET id = id * 10; COMMIT;
+        BEGIN; DELETE FROM {table}; ROLLBACK;
+        SELECT id FROM {table}"""
+    assert rows(cli.query(script, *s3.flags())) == [(10,), (20,)]
+
+
 def test_large_files_pass_through_little_memory(cli, s3, name):
     table, flags = f"delta.`{s3.root}/{name}`", [*s3.flags(), "--memory-limit=64MB"]
     source = "SELECT id, id % 3 AS k, sha2(string(id), 256) AS h FROM range(600000)"
