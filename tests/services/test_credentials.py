@@ -316,6 +316,8 @@ def test_a_web_server_is_read_and_its_signed_url_never_shown(cli, certificate, t
             query = f"SELECT sum(id) AS n FROM read_files('{server.url}/{path}')"
             assert cli.query(query, trust).to_pylist() == [{"n": 2_400_000}]
             assert "hush" not in cli("sql", f"EXPLAIN {query}", trust).stdout
+        cli("load", "./t", f"{server.url}/a%20b.csv?sig=hush", trust)
+        assert all(b"hush" not in path.read_bytes() for path in cli.folder.glob("t/_delta_log/*"))
         for statement, words in {
             f"SELECT * FROM read_files('{server.url}/none.csv?sig=hush')": "PATH_NOT_FOUND",
             f"SELECT * FROM read_files('{server.url}/plain.csv')": "allow_http",

@@ -2,6 +2,7 @@
 #include "text/input/detect.h"
 
 #include "base/json.h"
+#include "store/location.h"
 #include "text/input/feed.h"
 
 enum { HEAD_SIZE = 4096 };
@@ -28,7 +29,7 @@ static bool strip_suffix(lc_str *name, const char *suffix)
 
 bool lc_has_extension(const char *location, const char *extension)
 {
-    lc_str name = lc_str_of(location);
+    lc_str name = {location, strcspn(location, lc_location_is_web(location) ? "?#" : "")};
     if (!strip_suffix(&name, ".gz") && !strip_suffix(&name, ".zst"))
         strip_suffix(&name, ".zstd");
     return strip_suffix(&name, extension);
