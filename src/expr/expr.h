@@ -17,6 +17,7 @@ typedef struct {
     bool ansi_off;       /* overflow wraps, and bad casts and division by zero give NULL */
     int64_t now;         /* the instant at which the statement began */
     const char *schema;  /* the current one; NULL for "default" */
+    bool *reads_clock;   /* optional: binding sets it when it uses `now` */
 } lc_expr_settings;
 
 typedef enum {

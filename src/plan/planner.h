@@ -21,6 +21,9 @@ typedef struct {
     const lc_dataset *dataset;
 } lc_named_input;
 
+struct lc_planner;
+struct lc_scope;
+
 /* What the names in a statement can mean. */
 typedef struct {
     lc_store *store;
@@ -29,6 +32,9 @@ typedef struct {
     const lc_temp_view *(*find_view)(void *session, const char *name);
     void (*suggest_view)(void *session, lc_suggestion *near);
     void *session;
+    /* Optional: binds each STREAM, and each table in place of lc_bind_named_table. */
+    lc_status (*bind_table)(lc_ctx *cx, struct lc_planner *planner, const lc_relation *relation,
+                            struct lc_scope *out);
     struct lc_open_txn *open_txn; /* which says what the latest version of a table is; or NULL */
     const lc_named_input *inputs;
     size_t input_count;
@@ -41,7 +47,7 @@ typedef struct {
 } lc_environment;
 
 /* The state of planning one statement. Set `environment` and `table.arena`. */
-typedef struct {
+typedef struct lc_planner {
     const lc_environment *environment;
     lc_column_table table;
     /* The latest version of each table that the statement reads: it sees just one. */

@@ -144,6 +144,12 @@ typedef struct {
     const lc_syntax *rows, *share, *seed;
 } lc_sample_syntax;
 
+/* STREAM before a table or a function, which only a pipeline can have. */
+typedef struct {
+    lc_pairs options;                    /* WITH (…) */
+    const lc_syntax *event_time, *delay; /* WATERMARK; the time may be an ALIAS */
+} lc_stream_syntax;
+
 typedef struct lc_relation {
     lc_relation_kind kind;
     lc_position at;
@@ -160,6 +166,7 @@ typedef struct lc_relation {
     lc_names using_columns;
     const lc_pivot_syntax *pivot;
     const lc_sample_syntax *sample;
+    const lc_stream_syntax *stream;
 } lc_relation;
 
 /* ---- Queries ---- */

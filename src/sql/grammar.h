@@ -19,6 +19,7 @@ typedef struct {
     size_t next, nesting;
     lc_pairs texts;   /* see lc_script */
     bool spells_name; /* the text is just a name, in which IDENTIFIER means nothing */
+    bool in_pipeline;
     lc_status status;
     max_align_t spare[48]; /* stands in for any node once memory has run out */
 } lc_parser;
@@ -179,3 +180,6 @@ const lc_relation *lc_rule_from(lc_parser *p);
 void lc_rule_table_alias(lc_parser *p, lc_relation *relation);
 
 const lc_statement *lc_rule_statement(lc_parser *p);
+/* A statement of a pipeline, and in those what follows STREAM. */
+const lc_statement *lc_rule_declaration(lc_parser *p);
+const lc_relation *lc_rule_stream(lc_parser *p);

@@ -118,6 +118,7 @@ lc_status lc_script_next(lc_ctx *cx, lc_arena *arena, lc_script *script, const l
     SCOPED(lc_parser) p = {
         .origin = {.first_line = (uint32_t)script->line, .dialect = script->dialect},
         .texts = script->texts,
+        .in_pipeline = script->is_pipeline,
         .fragments = script->fragments,
         .fragment_count = script->fragment_count};
     for (; token.kind != LC_TOKEN_END && !is_symbol(&token, ';');
@@ -126,7 +127,7 @@ lc_status lc_script_next(lc_ctx *cx, lc_arena *arena, lc_script *script, const l
     move_script(script, rest.data);
 
     TRY(open_parser(cx, arena, (lc_str){start, last.text.data + last.text.size - start}, lead, &p));
-    const lc_statement *statement = lc_rule_statement(&p);
+    const lc_statement *statement = p.in_pipeline ? lc_rule_declaration(&p) : lc_rule_statement(&p);
     TRY(finish(&p, "the end of the statement"));
     *out = statement;
     return LC_OK;

@@ -31,7 +31,8 @@ typedef struct {
     lc_dialect dialect;
     const lc_fragment *fragments;
     size_t fragment_count;
-    lc_pairs texts; /* the parameters that are strings, for IDENTIFIER(:name) */
+    lc_pairs texts;   /* the parameters that are strings, for IDENTIFIER(:name) */
+    bool is_pipeline; /* its statements are those of statement/pipeline.h */
 } lc_script;
 
 /* Parses the next statement, or yields NULL at the end. It reads no further than that statement,

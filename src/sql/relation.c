@@ -16,6 +16,8 @@ void lc_rule_table_alias(lc_parser *p, lc_relation *relation)
 {
     if (looking_at(p, "TABLESAMPLE ("))
         lc_parser_unsupported(p, "TABLESAMPLE in this place");
+    if (p->in_pipeline && looking_at(p, "KEYS ("))
+        return;
     if (!take(p, "AS") && !lc_parser_sees_alias(p))
         return;
     relation->alias = lc_rule_name(p);
@@ -99,6 +101,8 @@ static const lc_relation *parenthesized_join(lc_parser *p)
 
 const lc_relation *lc_rule_relation(lc_parser *p)
 {
+    if (p->in_pipeline && (is_name(peek(p, 1)) || lc_parser_match(p, 1, "(")) && take(p, "STREAM"))
+        return lc_rule_stream(p);
     bool lateral = take(p, "LATERAL");
     if (looking_at(p, "(") && !lc_parser_sees_query(p, 1))
         return parenthesized_join(p);

@@ -21,6 +21,8 @@ static const int64_t unit_sizes[] = {
 
 static lc_status bind_now(lc_ctx *cx, lc_binding *call)
 {
+    if (call->settings->reads_clock)
+        *call->settings->reads_clock = true;
     return lc_expr_integer(cx, call->arena, call->type, call->settings->now, &call->replacement);
 }
 

@@ -7,6 +7,11 @@
 /* A query's scope has one entry for each column of its plan, in order. */
 LC_MUST_USE lc_status lc_bind_query(lc_ctx *cx, lc_planner *planner, const lc_query *query,
                                     lc_scope *out);
+/* The names and types of such a scope, and its optimized plan. */
+LC_MUST_USE lc_status lc_scope_schema(lc_ctx *cx, lc_planner *planner, const lc_scope *scope,
+                                      const lc_type **out);
+LC_MUST_USE lc_status lc_plan_scope(lc_ctx *cx, lc_planner *planner, const lc_scope *scope,
+                                    lc_planned *out);
 /* A SELECT with its ORDER BY; LIMIT is left to the caller. */
 LC_MUST_USE lc_status lc_bind_select(lc_ctx *cx, lc_planner *planner, const lc_select *select,
                                      const lc_sort_items *order_by, lc_scope *out);
@@ -24,6 +29,12 @@ LC_MUST_USE lc_status lc_bind_join(lc_ctx *cx, lc_planner *planner, const lc_rel
                                    lc_scope *out);
 LC_MUST_USE lc_status lc_bind_table(lc_ctx *cx, lc_planner *planner, const lc_relation *relation,
                                     lc_scope *out);
+/* A path, or a name in the catalog. */
+LC_MUST_USE lc_status lc_bind_named_table(lc_ctx *cx, lc_planner *planner,
+                                          const lc_relation *relation, lc_scope *out);
+/* A constant argument of a table function, as text. */
+LC_MUST_USE lc_status lc_bind_text_argument(lc_ctx *cx, lc_planner *planner, const lc_syntax *node,
+                                            const char **out);
 LC_MUST_USE lc_status lc_bind_table_function(lc_ctx *cx, lc_planner *planner, const lc_syntax *call,
                                              lc_scope *out);
 /* Its alias and column names are those of the generated columns alone. */

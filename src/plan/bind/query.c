@@ -340,6 +340,8 @@ static lc_status bind_table(lc_ctx *cx, lc_planner *planner, const lc_relation *
 static lc_status bind_unnamed(lc_ctx *cx, lc_planner *planner, const lc_relation *relation,
                               lc_scope *out)
 {
+    if (relation->stream)
+        return planner->environment->bind_table(cx, planner, relation, out);
     switch (relation->kind) {
     case LC_RELATION_TABLE: return bind_table(cx, planner, relation, out);
     case LC_RELATION_FUNCTION: return lc_bind_table_function(cx, planner, relation->function, out);
@@ -363,8 +365,8 @@ lc_status lc_bind_relation(lc_ctx *cx, lc_planner *planner, const lc_relation *r
     return lc_sql_locate(cx, lc_scope_rename(cx, out, qualifier, &relation->columns), relation->at);
 }
 
-static lc_status schema_of(lc_ctx *cx, lc_planner *planner, const lc_scope *scope,
-                           const lc_type **out)
+lc_status lc_scope_schema(lc_ctx *cx, lc_planner *planner, const lc_scope *scope,
+                          const lc_type **out)
 {
     lc_fields fields = {0};
     for (size_t i = 0; i < scope->entries.count; i++) {
@@ -380,14 +382,19 @@ lc_status lc_plan_view_schema(lc_ctx *cx, lc_planner *planner, const lc_temp_vie
 {
     lc_scope scope;
     TRY(lc_bind_view(cx, planner, view, &scope));
-    return schema_of(cx, planner, &scope, out);
+    return lc_scope_schema(cx, planner, &scope, out);
+}
+
+lc_status lc_plan_scope(lc_ctx *cx, lc_planner *planner, const lc_scope *scope, lc_planned *out)
+{
+    TRY(lc_scope_schema(cx, planner, scope, &out->schema));
+    out->root = scope->plan;
+    return lc_optimize(cx, planner, &out->root);
 }
 
 lc_status lc_plan_query(lc_ctx *cx, lc_planner *planner, const lc_query *query, lc_planned *out)
 {
     lc_scope scope;
     TRY(lc_bind_query(cx, planner, query, &scope));
-    TRY(schema_of(cx, planner, &scope, &out->schema));
-    out->root = scope.plan;
-    return lc_optimize(cx, planner, &out->root);
+    return lc_plan_scope(cx, planner, &scope, out);
 }

@@ -12,7 +12,7 @@ typedef struct {
 } lc_scope_entry;
 
 /* A plan, and what its columns are called. */
-typedef struct {
+typedef struct lc_scope {
     lc_plan *plan;
     LC_LIST(lc_scope_entry) entries;
 } lc_scope;

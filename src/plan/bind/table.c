@@ -229,8 +229,8 @@ static lc_status bind_delta(lc_ctx *cx, lc_planner *planner, const lc_relation *
     return bind_snapshot(cx, planner, snapshot, out);
 }
 
-static lc_status bind_named(lc_ctx *cx, lc_planner *planner, const lc_relation *relation,
-                            lc_scope *out)
+lc_status lc_bind_named_table(lc_ctx *cx, lc_planner *planner, const lc_relation *relation,
+                              lc_scope *out)
 {
     lc_table_place place;
     TRY(lc_planner_find(cx, planner, &relation->names, &place));
@@ -266,7 +266,8 @@ lc_status lc_bind_table(lc_ctx *cx, lc_planner *planner, const lc_relation *rela
         TRY(lc_bind_information(cx, planner, names, out, &found));
     }
     if (!found)
-        return bind_named(cx, planner, relation, out);
+        return (planner->environment->bind_table ?: lc_bind_named_table)(cx, planner, relation,
+                                                                         out);
     if (relation->version || relation->timestamp)
         return LC_FAIL(cx, INVALID_TIME_TRAVEL_SPEC,
                        "\"%s\" is not a Delta table, so it has no versions",

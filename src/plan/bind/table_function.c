@@ -2,7 +2,8 @@
 #include "expr/generator/generator.h"
 #include "plan/bind/generator.h"
 
-static lc_status bind_text(lc_ctx *cx, lc_planner *planner, const lc_syntax *node, const char **out)
+lc_status lc_bind_text_argument(lc_ctx *cx, lc_planner *planner, const lc_syntax *node,
+                                const char **out)
 {
     const lc_vector *value;
     TRY(lc_bind_constant(cx, planner, node, &value));
@@ -30,7 +31,7 @@ static lc_status bind_read_files(lc_ctx *cx, lc_planner *planner, const lc_synta
         const lc_syntax *arg = args->items[i];
         if ((arg->kind == LC_SYNTAX_ARGUMENT) != (i > 0))
             return wrong_arguments(cx, "read_files(path[, option => value, …])");
-        TRY(bind_text(cx, planner, i ? arg->args.items[0] : arg, &value));
+        TRY(lc_bind_text_argument(cx, planner, i ? arg->args.items[0] : arg, &value));
         if (!i)
             path = value;
         else if (lc_name_equal(arg->text, "schema"))
@@ -54,7 +55,7 @@ static lc_status bind_feed(lc_ctx *cx, lc_planner *planner, const lc_syntax_list
     lc_names name = {0};
     lc_table_place place;
     lc_as_of ends[2] = {0};
-    TRY(bind_text(cx, planner, args->items[0], &text));
+    TRY(lc_bind_text_argument(cx, planner, args->items[0], &text));
     const char *path[] = {"delta", text};
     if (is_path)
         name = (lc_names){path, LC_COUNT(path)};

@@ -15,5 +15,7 @@ bool lc_parser_sees_constraint(const lc_parser *p);
 void lc_rule_constraint(lc_parser *p, lc_check_list *checks);
 /* What follows DEFAULT, as the text to store. */
 const char *lc_rule_default(lc_parser *p);
+/* USING, PARTITIONED BY, LOCATION and the others that follow the columns. */
+void lc_rule_table_clauses(lc_parser *p, lc_table_syntax *table, lc_fields *columns);
 /* What follows CLUSTER BY: dotted names, with backticks where they need them. */
 lc_names lc_rule_cluster_by(lc_parser *p);

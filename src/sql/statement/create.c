@@ -26,7 +26,7 @@ static void partition_columns(lc_parser *p, lc_table_syntax *table, lc_fields *c
     lc_parser_expect(p, ")");
 }
 
-static void table_clauses(lc_parser *p, lc_table_syntax *table, lc_fields *columns)
+void lc_rule_table_clauses(lc_parser *p, lc_table_syntax *table, lc_fields *columns)
 {
     for (;;) {
         lc_parser_refuse(p, "CLUSTERED BY|ROW FORMAT|STORED AS|STORED BY|"
@@ -74,7 +74,7 @@ static void create_table(lc_parser *p, lc_statement *statement)
         statement->table.like = lc_rule_dotted_name(p);
     else if (!looking_at(p, "( SELECT|( (") && take(p, "("))
         table_elements(p, &statement->table, &columns);
-    table_clauses(p, &statement->table, &columns);
+    lc_rule_table_clauses(p, &statement->table, &columns);
     if (columns.count)
         statement->table.schema = lc_parser_struct_type(p, &columns);
     if (take(p, "AS") || lc_parser_sees_query(p, 0))

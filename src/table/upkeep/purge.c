@@ -42,7 +42,7 @@ LC_MUST_USE static lc_status judge_hidden(lc_ctx *cx, lc_usage *usage, const lc_
     } else if (lc_name_within(LC_MANIFEST_FOLDER, entry->name) && lc_str_is(last, "manifest")) {
         *out = usage->snapshot->definition->mapping == LC_MAPPING_NONE ? STAYS : GOES;
     } else if (lc_name_within("_lochan", entry->name)) {
-        *out = STAYS;
+        *out = lc_name_within(LC_AGGREGATE_FOLDER, entry->name) ? GOES : STAYS;
     } else if (lc_name_within("_temporary", entry->name) || lc_str_ends_with(last, ".tmp") ||
                lc_str_is(last, "_SUCCESS") || lc_str_is(last, "_metadata") ||
                lc_str_starts_with(last, "_committed_") || lc_str_starts_with(last, "_started_")) {

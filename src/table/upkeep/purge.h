@@ -3,6 +3,9 @@
 
 #include "table/upkeep/usage.h"
 
+/* Where a pipeline keeps the state of a table's aggregates, which holds the keys of its rows. */
+#define LC_AGGREGATE_FOLDER "_lochan/aggregate"
+
 /* Picks the entries that no live version uses, and that are the table's to delete; and in `left`
  * those that may hold its old rows but are not: links, and hidden files of others. */
 LC_MUST_USE lc_status lc_purge_choose(lc_ctx *cx, lc_usage *usage, lc_picks *doomed,
