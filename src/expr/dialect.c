@@ -3,6 +3,8 @@
  * Each becomes Spark's own, so nothing after the binder knows of dialects. What no rule covers is
  * refused: Spark's answer would look just as right, and DELETE would act on it.
  */
+#include "expr/dialect.h"
+
 #include "expr/binder.h"
 #include "expr/functions/families.h"
 #include "expr/node.h"
@@ -13,12 +15,18 @@ typedef struct {
     /* A letter for each argument: see is_of_class. A final "+" repeats the one before it. */
     const char *classes;
     const char *spark; /* over the arguments a, b, c; NULL if the call means the same in Spark */
+    const char *word;  /* if not NULL, the last argument must be this very text */
 } rule;
 
 #define AS_INT(x) "CAST(" x " AS INT)"
 #define LOGARITHM(call) \
     "CASE WHEN a = 0 THEN double('-inf') WHEN a < 0 THEN double('nan') ELSE " call " END"
 #define IN_UTC(time) "CAST(CAST(" time " AS TIMESTAMP) AS TIMESTAMP_NTZ)"
+#define MICROS(time) "unix_micros(CAST(" time " AS TIMESTAMP))"
+#define BINNED(origin)                                                               \
+    "timestamp_micros(" MICROS("b") " - pmod(" MICROS("b") " - " origin ", " MICROS( \
+        "timestamp_seconds(0) + a") "))"
+#define OR_EMPTY(array) "coalesce(" array ", array())"
 
 /* The first that fits counts. */
 static const rule rules[] = {
@@ -36,19 +44,24 @@ static const rule rules[] = {
     {"& | ^", "ii"},
     {"<<", "ii", "shiftleft(bigint(a), " AS_INT("b") ")"},
     {">>", "ii", "shiftright(bigint(a), " AS_INT("b") ")"},
-    {"||", "aa", "CASE WHEN a IS NULL THEN b WHEN b IS NULL THEN a ELSE a || b END"},
+    {"|| array_concat array_cat", "aa",
+     "CASE WHEN a IS NULL THEN b WHEN b IS NULL THEN a ELSE a || b END"},
     {"||", "ss"},
     {"like ilike", "s+"},
     {"rlike regexp_like", "ss"},
+    {"regexp_like", "sss", "a RLIKE '(?i)' || b", "i"},
     {"~*", "ss", "a RLIKE '(?i)' || b"},
     {"[] array_element", "ai", "try_element_at(a, " AS_INT("nullif(b, 0)") ")"},
     {"[]", "r*"},
 
     {"coalesce nullif nvl ifnull nvl2 greatest least named_struct", "*+"},
     {"now current_timestamp current_date pi uuid", ""},
+    {"today", "", "current_date()"},
     {"random", "", "rand()"},
 
     {"sqrt cbrt exp sin cos tan asin acos atan sinh cosh tanh degrees radians signum", "n"},
+    {"asinh acosh atanh cot", "n"},
+    {"iszero", "n", "a = 0"},
     {"isnan", "n", "IF(a IS NULL, NULL, isnan(a))"},
     {"power pow atan2 nanvl", "nn"},
     {"ln", "n", LOGARITHM("ln(a)")},
@@ -61,6 +74,9 @@ static const rule rules[] = {
     {"ceil", "n", "CASE WHEN abs(a) < 1e18 THEN double(ceil(a)) ELSE double(a) END"},
     {"floor", "n", "CASE WHEN abs(a) < 1e18 THEN double(floor(a)) ELSE double(a) END"},
     {"trunc", "n", "CASE WHEN abs(a) < 1e18 THEN double(bigint(a)) ELSE double(a) END"},
+    {"trunc", "ni",
+     "CASE WHEN abs(a) * power(10, b) < 1e18 THEN bigint(a * power(10, b)) / power(10, b) "
+     "WHEN b IS NOT NULL THEN double(a) END"},
     {"round", "i", "double(a)"},
     {"round", "ii", "double(round(a, " AS_INT("b") "))"},
     {"round", "n"},
@@ -70,7 +86,7 @@ static const rule rules[] = {
      "trim ltrim rtrim btrim",
      "s"},
     {"replace translate", "sss"},
-    {"contains instr position levenshtein btrim", "ss"},
+    {"contains instr position levenshtein btrim find_in_set", "ss"},
     {"strpos", "ss", "instr(a, b)"},
     {"starts_with", "ss", "startswith(a, b)"},
     {"ends_with", "ss", "endswith(a, b)"},
@@ -92,21 +108,57 @@ static const rule rules[] = {
     {"split_part", "ssi", "split_part(a, b, " AS_INT("c") ")"},
     {"to_hex", "i", "lower(hex(a))"},
     {"concat_ws", "s+"},
+    {"substr_index substring_index", "ssi", "substring_index(a, b, " AS_INT("c") ")"},
+    {"initcap", "s",
+     "array_join(transform(regexp_extract_all(a, r'(?s)[\\p{L}\\p{N}]+|.', 0), "
+     "w -> upper(left(w, 1)) || lower(substr(w, 2))), '')"},
+    {"chr", "i",
+     "IF(a < 0 OR a > 255, raise_error('chr takes 0 to 255 in the deltalake dialect'), chr(a))"},
+    {"md5", "b"},
+    {"sha224", "b", "unhex(sha2(a, 224))"},
+    {"sha256", "b", "unhex(sha2(a, 256))"},
+    {"sha384", "b", "unhex(sha2(a, 384))"},
+    {"sha512", "b", "unhex(sha2(a, 512))"},
+    {"digest", "bs", "unhex(md5(a))", "md5"},
+    {"digest", "bs", "unhex(sha2(a, 256))", "sha256"},
+    {"digest", "bs", "unhex(sha2(a, 512))", "sha512"},
+    {"encode", "bs", "lower(hex(a))", "hex"},
+    {"encode", "bs", "translate(base64(a), '=\\r\\n', '')", "base64"},
+    {"decode", "ss", "to_binary(a, 'hex')", "hex"},
+    {"decode", "ss", "to_binary(a, 'base64')", "base64"},
 
     {"date_trunc datetrunc", "sz", "date_trunc(a, b)"},
     {"date_trunc datetrunc", "st", IN_UTC("date_trunc(a, b)")},
     {"to_date", "t", "CAST(a AS DATE)"},
     {"to_date", "s", "CAST(CAST(a AS TIMESTAMP) AS DATE)"},
-    {"to_timestamp to_timestamp_micros", "z", "a"},
     {"to_timestamp to_timestamp_micros", "t", IN_UTC("a")},
     {"to_timestamp to_timestamp_micros", "s", IN_UTC("a")},
     {"to_timestamp to_timestamp_seconds from_unixtime", "i", IN_UTC("timestamp_seconds(a)")},
     {"to_timestamp_millis", "i", IN_UTC("timestamp_millis(a)")},
     {"to_timestamp_micros", "i", IN_UTC("timestamp_micros(a)")},
-    {"to_unixtime", "t", "unix_micros(CAST(a AS TIMESTAMP)) div 1000000"},
+    {"to_timestamp_seconds", "T", IN_UTC("date_trunc('second', CAST(a AS TIMESTAMP))")},
+    {"to_timestamp_millis", "T", IN_UTC("date_trunc('millisecond', CAST(a AS TIMESTAMP))")},
+    {"to_local_time", "t", IN_UTC("a")},
+    {"to_unixtime", "T", MICROS("a") " div 1000000"},
+    {"date_bin", "yz", BINNED("0")},
+    {"date_bin", "yt", IN_UTC(BINNED("0"))},
+    {"date_bin", "yzT", BINNED(MICROS("c"))},
+    {"date_bin", "ytT", IN_UTC(BINNED(MICROS("c")))},
     {"make_date", "iii", "make_date(" AS_INT("a") ", " AS_INT("b") ", " AS_INT("c") ")"},
 
     {"array_length", "a", "bigint(size(a))"},
+    {"cardinality", "l", "bigint(size(a))"},
+    {"empty array_empty", "a", "size(a) = 0"},
+    {"array_distinct array_min array_max", "l"},
+    {"array_sort", "l", "sort_array(a)"},
+    {"array_reverse", "a", "reverse(a)"},
+    {"array_append", "a*", "array_append(" OR_EMPTY("a") ", b)"},
+    {"array_prepend", "*a", "array_prepend(" OR_EMPTY("b") ", a)"},
+    {"array_remove_all", "l*", "array_remove(a, b)"},
+    {"array_to_string array_join", "ws", "array_join(a, b)"},
+    {"array_has_any", "ll", "IF(a IS NULL OR b IS NULL, NULL, size(array_intersect(a, b)) > 0)"},
+    {"array_has_all", "ll", "size(array_except(b, a)) = 0"},
+    {"map_keys map_values", "m"},
     {"array_has array_contains", "a*",
      "IF(a IS NULL OR b IS NULL, NULL, "
      "array_contains(a, b) <=> true)"},
@@ -124,12 +176,41 @@ static const lc_pair date_parts[] = {
     {"hour", "hour(b)"},
     {"minute", "minute(b)"},
     {"second", "second(b)"},
-    {"epoch", "unix_micros(CAST(b AS TIMESTAMP)) / 1e6"},
+    {"millisecond", AS_INT("pmod(" MICROS("b") ", 60000000) div 1000")},
+    {"microsecond", AS_INT("pmod(" MICROS("b") ", 60000000)")},
+    {"epoch", MICROS("b") " / 1e6"},
+};
+
+/* Calls whose b is a format, which Spark's get as a pattern. */
+static const rule formatted_rules[] = {
+    {"to_char date_format", "ts", "date_format(a, b)"},
+    {"to_date", "ss", "to_date(a, b)"},
+    {"to_timestamp to_timestamp_micros", "ss", "to_timestamp_ntz(a, b)"},
+};
+
+static const struct {
+    const char *name;
+    lc_kind kind;
+} arrow_types[] = {
+    {"Boolean", LC_BOOLEAN},
+    {"Int8", LC_BYTE},
+    {"Int16", LC_SHORT},
+    {"Int32", LC_INT},
+    {"Int64", LC_LONG},
+    {"Float32", LC_FLOAT},
+    {"Float64", LC_DOUBLE},
+    {"Utf8", LC_STRING},
+    {"LargeUtf8", LC_STRING},
+    {"Utf8View", LC_STRING},
+    {"Date32", LC_DATE},
+    {"Timestamp(Microsecond, None)", LC_TIMESTAMP_NTZ},
+    {"Timestamp(Microsecond, Some(\"UTC\"))", LC_TIMESTAMP},
 };
 
 static const char date_part_names[] = "extract date_part datepart";
 static const char joining_names[] = "concat concat_ws ||";
 static const char array_names[] = "make_array array";
+static const char other_names[] = "struct arrow_cast regexp_replace to_char date_format";
 /* Aggregates and window functions that mean the same. */
 static const char analytic_names[] =
     "count sum avg mean min max median stddev stddev_samp stddev_pop var_samp var_pop corr "
@@ -161,11 +242,17 @@ static bool is_of_class(const lc_type *type, char class)
     case 'd': return type->kind == LC_DECIMAL;
     case 'n': return is_number(type);
     case 's': return type->kind == LC_STRING;
+    case 'b': return type->kind == LC_STRING || type->kind == LC_BINARY;
     case 'D': return type->kind == LC_DATE;
     case 'z': return type->kind == LC_TIMESTAMP;
     case 't': return is_time(type);
+    case 'T': return is_time(type) || type->kind == LC_STRING;
+    case 'y': return type->kind == LC_DAY_TIME;
     case 'v': return type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME;
     case 'a': return type->kind == LC_ARRAY;
+    case 'l': return type->kind == LC_ARRAY && !lc_is_nested(type->fields[0].type);
+    case 'w': return type->kind == LC_ARRAY && type->fields[0].type->kind == LC_STRING;
+    case 'm': return type->kind == LC_MAP;
     case 'r': return type->kind == LC_STRUCT || type->kind == LC_MAP;
     default: return true;
     }
@@ -179,6 +266,28 @@ static bool fits(const char *classes, const lc_exprs *args)
         classes += classes[1] != '+' ? 1 : i + 1 == args->count ? 2 : 0;
     }
     return !*classes;
+}
+
+/* Whether the argument is a constant text, which is then put in `out`. */
+static bool has_text(const lc_exprs *args, size_t index, lc_str *out)
+{
+    if (index >= args->count || args->items[index]->type->kind != LC_STRING ||
+        !lc_expr_is_value(args->items[index]))
+        return false;
+    *out = lc_vector_text(args->items[index]->value, 0);
+    return true;
+}
+
+static bool is_text(lc_str text, const char *wanted)
+{
+    return lc_str_compare(text, lc_str_of(wanted)) == 0;
+}
+
+static bool applies(const rule *r, const char *name, const lc_exprs *args)
+{
+    lc_str last;
+    return is_listed(r->names, name) && fits(r->classes, args) &&
+           (!r->word || (has_text(args, args->count - 1, &last) && is_text(last, r->word)));
 }
 
 static lc_status refuse(lc_ctx *cx, const char *what, const lc_exprs *args)
@@ -215,12 +324,18 @@ static lc_status expand(lc_ctx *cx, lc_binder *binder, const char *name, const c
     "date_format(a, 'yyyy-MM-dd') || 'T' || date_format(a, 'HH:mm:ss') || " \
     "regexp_replace(date_format(a, '.SSSSSS'), '^[.]000000$|(?<=[.][0-9]{3})000$', '')"
 
+/* Both write the same digits, but that package keeps them plain over a wider range. */
+#define FLOATING_TEXT(least, limit)                                                          \
+    "CASE WHEN abs(double(string(a))) >= " least " AND abs(double(string(a))) < " limit      \
+    " THEN regexp_replace(string(CAST(string(a) AS DECIMAL(38, 22))), '(?<=[0-9])0+$', '') " \
+    "ELSE replace(regexp_replace(string(a), '([.]0)?E', 'e'), 'Infinity', 'inf') END"
+
 /* Spark SQL over a; NULL if Spark's cast needs no help; "" if none would do. */
 static const char *cast_rule(const lc_type *from, const lc_type *to)
 {
-    if (to->kind == LC_STRING && lc_is_floating(from)) /* the range in which both write digits */
-        return "IF(abs(a) >= 1e7 AND NOT isnan(a) OR abs(a) < 1e-3 AND a != 0, raise_error("
-               "string(a) || ' is not cast to text in the deltalake dialect'), string(a))";
+    if (to->kind == LC_STRING && lc_is_floating(from))
+        return from->kind == LC_FLOAT ? FLOATING_TEXT("1e-6", "1e13")
+                                      : FLOATING_TEXT("1e-5", "1e16");
     if (to->kind == LC_STRING && is_time(from) && from->kind != LC_DATE)
         return from->kind == LC_TIMESTAMP ? ISO_TIME " || 'Z'" : ISO_TIME;
     if (to->kind == LC_STRING && (lc_is_nested(from) || is_of_class(from, 'v')))
@@ -255,21 +370,42 @@ static lc_status cast(lc_ctx *cx, lc_binder *binder, const lc_type *type, const 
     return lc_expr_cast(cx, binder->arena, &binder->settings, *value, type, LC_CAST_ANSI, value);
 }
 
+lc_status lc_deltalake_before_store(lc_ctx *cx, lc_binder *binder, const lc_type *type,
+                                    bool is_computed, const lc_expr **value)
+{
+    if (type->kind == LC_STRING)
+        return lc_deltalake_before_cast(cx, binder, type, value);
+    if (!is_computed || (*value)->type->kind != LC_DOUBLE)
+        return LC_OK;
+    /* A fraction in this dialect is a DOUBLE, and so is all that it touches. What is too large, or
+     * has digits of its own past a decimal's, is left for storing to refuse. */
+    lc_exprs args = {value, 1};
+    const char *spark = "IF(abs(a) <= 3.4028234663852886e38, double(float(a)), a)";
+    if (type->kind == LC_DECIMAL)
+        TRY(lc_arena_printf(cx, binder->arena, &spark,
+                            "IF(abs(a - round(a, %d)) <= greatest(abs(a) * 1e-15, 1e-%d), "
+                            "round(a, %d), a)",
+                            type->scale, type->scale + 6, type->scale));
+    else if (type->kind != LC_FLOAT)
+        return LC_OK;
+    return expand(cx, binder, "an assignment", spark, &args, value);
+}
+
 /* That package's changes give a literal the type of what it is compared with, so that a FLOAT
  * column can equal 0.1. They compare a column of text with a number as text. */
 lc_status lc_deltalake_before_compare(lc_ctx *cx, lc_binder *binder, lc_exprs *args)
 {
-    bool has_text = false, has_float = false, has_local_time = false;
+    bool has_string = false, has_float = false, has_local_time = false;
     for (size_t i = 0; i < args->count; i++) {
         const lc_expr *arg = args->items[i];
         has_local_time |= arg->type->kind == LC_TIMESTAMP_NTZ;
-        has_text |= arg->type->kind == LC_STRING && arg->kind != LC_EXPR_LITERAL;
+        has_string |= arg->type->kind == LC_STRING && arg->kind != LC_EXPR_LITERAL;
         has_float |= arg->type->kind == LC_FLOAT && arg->kind != LC_EXPR_LITERAL;
     }
     for (size_t i = 0; i < args->count; i++) {
         const lc_expr **arg = &args->items[i];
         lc_kind kind = (*arg)->type->kind;
-        if (has_text && is_number((*arg)->type))
+        if (has_string && is_number((*arg)->type))
             TRY(cast(cx, binder, LC_TYPE(LC_STRING), arg));
         else if (has_local_time && kind == LC_STRING)
             TRY(cast(cx, binder, LC_TYPE(LC_TIMESTAMP_NTZ), arg));
@@ -287,7 +423,7 @@ lc_status lc_deltalake_check_call(lc_ctx *cx, const lc_syntax *node)
     const char *name = node->text;
     bool is_known = is_listed(analytic_names, name) || is_listed(date_part_names, name) ||
                     is_listed(joining_names, name) || is_listed(array_names, name) ||
-                    strcmp(name, "struct") == 0;
+                    is_listed(other_names, name);
     for (size_t i = 0; !is_known && i < LC_COUNT(rules); i++)
         is_known = is_listed(rules[i].names, name);
     for (size_t i = 0; i < node->args.count; i++)
@@ -316,13 +452,74 @@ static lc_status concat(lc_ctx *cx, lc_binder *binder, const lc_exprs *args, con
 static lc_status date_part(lc_ctx *cx, lc_binder *binder, const char *name, const lc_exprs *args,
                            const lc_expr **out)
 {
-    if (!fits("st", args) || !lc_expr_is_value(args->items[0]))
+    lc_str part;
+    if (!fits("st", args) || !has_text(args, 0, &part))
         return refuse(cx, name, args);
-    lc_str part = lc_vector_text(args->items[0]->value, 0);
+    part.size -= part.size && lc_ascii_lower(part.data[part.size - 1]) == 's'; /* a plural */
     for (size_t i = 0; i < LC_COUNT(date_parts); i++)
         if (lc_str_is_word(part, date_parts[i].key))
             return expand(cx, binder, name, date_parts[i].value, args, out);
     return refuse(cx, "this part of a date", NULL);
+}
+
+static lc_status arrow_cast(lc_ctx *cx, lc_binder *binder, const lc_exprs *args,
+                            const lc_expr **out)
+{
+    lc_str name;
+    if (args->count != 2 || !has_text(args, 1, &name))
+        return refuse(cx, "arrow_cast", args);
+    *out = args->items[0];
+    for (size_t i = 0; i < LC_COUNT(arrow_types); i++) {
+        const lc_type *type = LC_TYPE(arrow_types[i].kind);
+        /* There a number would count the type's unit, and not seconds as in CAST. */
+        if (is_text(name, arrow_types[i].name) && !(is_number((*out)->type) && is_time(type))) {
+            binder->has_translated = true;
+            return cast(cx, binder, type, out);
+        }
+    }
+    return refuse(cx, "this arrow_cast", NULL);
+}
+
+static lc_status keep_string(lc_ctx *cx, lc_binder *binder, lc_bytes *text, const lc_expr **out)
+{
+    lc_str kept = {.size = text->size};
+    TRY(lc_bytes_keep(cx, text, binder->arena, &kept.data));
+    return lc_expr_string(cx, binder->arena, kept, out);
+}
+
+static lc_status formatted_call(lc_ctx *cx, lc_binder *binder, const char *name, const rule *r,
+                                const lc_exprs *args, const lc_expr **out)
+{
+    SCOPED(lc_bytes) pattern = lc_bytes_make(cx);
+    lc_str format;
+    if (!has_text(args, 1, &format) ||
+        !lc_deltalake_time_pattern(format, r->classes[0] == 's', &pattern))
+        return refuse(cx, "this format of a time", NULL);
+    TRY(keep_string(cx, binder, &pattern, &args->items[1]));
+    return expand(cx, binder, name, r->spark, args, out);
+}
+
+/* Spark replaces every match. For the first alone, the pattern also takes in all before it. */
+static lc_status regexp_replace(lc_ctx *cx, lc_binder *binder, const lc_exprs *args,
+                                const lc_expr **out)
+{
+    SCOPED(lc_bytes) replacement = lc_bytes_make(cx);
+    lc_str text, flags = LC_STR("");
+    if (!(fits("sss", args) || (fits("ssss", args) && has_text(args, 3, &flags))) ||
+        !has_text(args, 2, &text))
+        return refuse(cx, "regexp_replace with a computed replacement or flags", NULL);
+    bool is_global = memchr(flags.data, 'g', flags.size);
+    bool ignores_case = memchr(flags.data, 'i', flags.size);
+    lc_bytes_add_text(&replacement, is_global ? "" : "$1");
+    if (flags.size != (size_t)is_global + ignores_case ||
+        !lc_deltalake_replacement(text, is_global ? 0 : 2, &replacement))
+        return refuse(cx, "regexp_replace with this replacement or these flags", NULL);
+    TRY(keep_string(cx, binder, &replacement, &args->items[2]));
+    const char *spark;
+    TRY(lc_arena_printf(cx, binder->arena, &spark, "regexp_replace(a, '%s' || %s, c)",
+                        ignores_case ? "(?i)" : "",
+                        is_global ? "b" : "r'\\A((?s:.*?))(' || b || ')'"));
+    return expand(cx, binder, "regexp_replace", spark, args, out);
 }
 
 lc_status lc_deltalake_call(lc_ctx *cx, lc_binder *binder, const char *name, const lc_exprs *args,
@@ -330,6 +527,13 @@ lc_status lc_deltalake_call(lc_ctx *cx, lc_binder *binder, const char *name, con
 {
     if (is_listed(date_part_names, name))
         return date_part(cx, binder, name, args, out);
+    if (strcmp(name, "arrow_cast") == 0)
+        return arrow_cast(cx, binder, args, out);
+    if (strcmp(name, "regexp_replace") == 0)
+        return regexp_replace(cx, binder, args, out);
+    for (size_t i = 0; i < LC_COUNT(formatted_rules); i++)
+        if (applies(&formatted_rules[i], name, args))
+            return formatted_call(cx, binder, name, &formatted_rules[i], args, out);
     if (strcmp(name, "struct") == 0 || is_listed(array_names, name)) {
         binder->has_translated = true;
         return same_call(cx, binder, name[0] == 's' ? "named_struct" : "array", args, out);
@@ -343,7 +547,7 @@ lc_status lc_deltalake_call(lc_ctx *cx, lc_binder *binder, const char *name, con
     if (strcmp(name, "concat") == 0 && fits("s+", args))
         return concat(cx, binder, args, out);
     for (const rule *r = rules; r < rules + LC_COUNT(rules); r++) {
-        if (!is_listed(r->names, name) || !fits(r->classes, args))
+        if (!applies(r, name, args))
             continue;
         binder->has_translated |= strcmp(name, "rlike") == 0; /* it was written as ~ */
         return r->spark ? expand(cx, binder, name, r->spark, args, out)

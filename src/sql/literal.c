@@ -190,7 +190,9 @@ static lc_syntax *typed_string(lc_parser *p)
     if (looking_at(p, "X"))
         return binary(p);
     lc_parser_refuse(p, "TIME");
-    if (is_deltalake(p) && looking_at(p, "TIMESTAMP|TIMESTAMPTZ")) {
+    static const char cast_names[] = "TIMESTAMP|TIMESTAMPTZ|BOOLEAN|TINYINT|SMALLINT|INT|INTEGER|"
+                                     "BIGINT|FLOAT|REAL|DOUBLE|DECIMAL|STRING|TEXT|VARCHAR";
+    if (is_deltalake(p) && looking_at(p, cast_names)) {
         const lc_type *type = lc_rule_type(p);
         lc_syntax *node = lc_syntax_over(
             p, LC_SYNTAX_CAST, at, lc_syntax_literal(p, LC_TYPE(LC_STRING), lc_rule_string(p), at));

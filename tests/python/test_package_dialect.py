@@ -63,13 +63,41 @@ to_timestamp('2024-01-01T00:00:00Z'); to_timestamp(5); to_timestamp_micros(5); t
 to_date('2024-01-02'); make_date(2024, 1, 2); now() > ts; current_date > d
 """
 
+SAME += r"""
+regexp_replace(s, 'l', 'L'); regexp_replace(s, 'l', 'L', 'g'); regexp_replace(s, '$', '!')
+regexp_replace(s, '(h)(e)', '\2\1', 'i'); regexp_replace(s, '(l+)', '<$1>${1}0$$', 'gi')
+regexp_replace(s, 'x*', '-'); regexp_replace(s, '^l|o', '[$0]'); regexp_replace(s, '\s+', '', 'g')
+regexp_replace(s, '\b', '1'); regexp_like(s, 'h', 'i'); initcap(s); initcap('éA_b9c-D'); chr(233)
+sha256(s); sha224(s); sha384(s); encode(sha512(s), 'base64'); encode(s, 'hex'); digest(s, 'md5')
+digest(s, 'sha256'); decode('6162', 'hex'); decode('YWI', 'base64'); substr_index(s, 'l', 2)
+substring_index(s, 'l', -1); find_in_set('b', 'a,b'); iszero(x); asinh(0); trunc(x * 1.2345, 2)
+to_char(d, '%Y-%m-%d'); to_char(ts, '%Y%m%dT%H:%M:%S%.3f'); to_char(nt, 'at %R, %-d/%-m%.6f')
+date_format(nt, '%d %b %y %B %a %A %j %I %p %F %T %%'); to_date('5/03/2024', '%d/%m/%Y')
+to_date('20240305', '%Y%m%d'); to_timestamp('2024-03-05 1:11', '%F %H:%M'); today() > d
+to_timestamp_seconds(nt); to_timestamp_millis(ts); to_unixtime('2024-01-01T00:00:00Z')
+to_timestamp_seconds(ts); to_timestamp(ts); to_timestamp_micros(ts)
+to_local_time(ts); date_bin(INTERVAL '15 minutes', ts); date_part('years', d)
+date_bin(INTERVAL '1 day', nt, TIMESTAMP '2031-01-01 06:00:00'); date_part('millisecond', ts)
+extract(MICROSECONDS FROM nt); arrow_cast(i, 'Utf8'); arrow_cast(x, 'Int64'); i + int'10'
+arrow_cast('2024-01-01T00:00:00', 'Timestamp(Microsecond, None)'); double '1.5'; boolean 'true'
+arrow_cast(nt, 'Timestamp(Microsecond, Some("UTC"))'); (x * 1e7)::text; (x * 1e16)::text
+(x / 1e4)::text; (x / 1e5)::text; (x * 4e19)::text; (x * 0)::text; (x / 3)::text; f::text
+(x * 1e13)::float::text; (x / 1e6)::float::text; ln(x)::text; ln(0.0)::text
+array_append(a, 9); array_prepend(9, a); array_concat(a, a); array_distinct([1, NULL, 1, i])
+array_remove_all(a, 2); array_sort([3, NULL, i]); array_max(a); array_min(a); array_reverse(a)
+empty(a); cardinality(a); array_has_any(a, [1, 9]); array_has_all(a, [1, 2])
+array_to_string([s, NULL, 'b'], ',')
+"""
+
 SAME += """
 sum(i); avg(i); mean(x); min(s); max(d); median(x); count(s); stddev(x); var_pop(x); corr(i, x)
 bool_or(i > 0); bit_or(i); covar_pop(i, x); string_agg(s, ',')
 """
 
 REFUSED = """
-soundex(s); year(d); regexp_replace(s, 'l', 'L'); chr(300); a::text
+soundex(s); year(d); regexp_replace(s, '(l)', '$1st'); regexp_replace(s, 'l', s); a::text
+regexp_replace(s, 'l', 'L', 's'); to_char(d, '%U'); to_char(d, '%m%b'); to_date(s, '%y')
+arrow_cast(i, 'Timestamp(Microsecond, None)'); encode(s, 'utf-8')
 transform(a, v -> v); array_agg(i); s + 1
 """
 
@@ -125,6 +153,46 @@ def test_an_expression_stays_one_expression(path, predicate):
     assert lochan.DeltaTable(path).version() == 0
 
 
+@pytest.mark.parametrize(
+    "query",
+    ["SELECT s, i FROM t ORDER BY 2", "SELECT i > 0, count(*) FROM t GROUP BY 1 ORDER BY 1"],
+)
+def test_a_number_stands_for_a_column(path, query):
+    def rows(dl):
+        found = dl.QueryBuilder().register("t", dl.DeltaTable(path)).execute(query).read_all()
+        return [column.to_pylist() for column in pa.table(found).columns]
+
+    assert rows(lochan) == rows(deltalake)
+
+
+@pytest.mark.parametrize(
+    "column, value",
+    [("f", "t.f * 1.1"), ("f", "t.i / 3.0"), ("m", "t.m * 3.0 + 0.1"), ("m", "t.m - 12.3")]
+    + [("s", "t.ts"), ("s", "t.x * 1e7"), ("s", None)],
+)
+def test_what_an_assignment_stores(tmp_path, column, value):
+    def stored(dl):
+        dl.write_deltalake(tmp_path / dl.__name__, DATA)
+        table = dl.DeltaTable(tmp_path / dl.__name__)
+        merge = table.merge(pa.table({"i": DATA["i"], "s": DATA["nt"]}), "s.i = t.i", "s", "t")
+        if value:
+            merge.when_matched_update({column: value}).execute()
+        else:
+            merge.when_matched_update_all().execute()
+        return table.to_pyarrow_table().sort_by("i")[column].to_pylist()
+
+    assert stored(lochan) == stored(deltalake)
+
+
+@pytest.mark.parametrize(
+    "updates", [{"m": "m * 1.1"}, {"f": "f * 1e300"}, {"f": "0.123456789012"}, {"i": "i * 1.1"}]
+)
+def test_an_assignment_drops_no_digit_of_the_callers(tmp_path, updates):
+    lochan.write_deltalake(tmp_path, DATA)
+    with pytest.raises(DeltaError, match="DELTA_CAST_OVERFLOW_IN_TABLE_WRITE"):
+        lochan.DeltaTable(tmp_path).update(updates)
+
+
 def test_a_comment_or_an_or_reaches_no_further(tmp_path):
     lochan.write_deltalake(tmp_path, DATA.select(["i", "s"]))
     table = lochan.DeltaTable(tmp_path)
@@ -139,6 +207,7 @@ def test_a_comment_or_an_or_reaches_no_further(tmp_path):
         ("i > -10", "i > -10"),
         ("\"two words\" <> 'a\\'", "`two words` <> 'a\\\\'"),
         ("i / 2 IN (3, -3)", None),
+        ("initcap(s) <> regexp_replace(s, '(l)', '$1') AND to_char(d, '%Y') > int'1000'", None),
     ],
 )
 def test_constraints_are_stored_as_spark_sql(tmp_path, check, stored):

@@ -1,6 +1,7 @@
 /* align.c: from a clause's assignments to a whole new value for each column that it changes. */
 #include "command/dml/dml.h"
 #include "command/dml/store.h"
+#include "expr/dialect.h"
 #include "log/schema.h"
 #include "log/stored.h"
 #include "table/write/row_rules.h"
@@ -132,6 +133,12 @@ static lc_status assigned_value(lc_ctx *cx, const aligner *self, const place *at
         return lc_column_default(cx, self->arena, self->storing.settings, at->field, out);
     if (syntax->is_star && syntax->then == LC_THEN_UPDATE && self->dml->evolves)
         return overlay(cx, self, at, out);
+    const lc_syntax *given = at->assigned.items[0]->given;
+    if (given && given->at.dialect == LC_DIALECT_DELTALAKE) {
+        lc_binder binder = {self->arena, *self->storing.settings};
+        bool is_computed = given->kind != LC_SYNTAX_NAME && given->kind != LC_SYNTAX_LITERAL;
+        TRY(lc_deltalake_before_store(cx, &binder, at->field->type, is_computed, out));
+    }
     return lc_store_as(cx, &self->storing, at->path, at->field->type, out);
 }
 

@@ -131,7 +131,7 @@ static lc_status bind_listed(lc_ctx *cx, const lc_dml *dml, const lc_scope *scop
     bool may_add = dml->evolves && syntax->when != LC_WHEN_NOT_MATCHED_BY_SOURCE;
     for (size_t i = 0; i < syntax->assignments.count; i++) {
         const lc_assignment_syntax *given = &syntax->assignments.items[i];
-        lc_assignment assignment = {given->at};
+        lc_assignment assignment = {given->at, .given = given->value};
         if (!given->path.count && syntax->assignments.count != table->field_count)
             return LC_FAIL(cx, INSERT_COLUMN_ARITY_MISMATCH,
                            "INSERT has %zu columns to fill, but is given %zu", table->field_count,

@@ -16,8 +16,9 @@
 
 typedef struct {
     lc_position at;
-    lc_names path;        /* a column of the table, then fields in it */
-    const lc_expr *value; /* NULL for DEFAULT */
+    lc_names path;          /* a column of the table, then fields in it */
+    const lc_expr *value;   /* NULL for DEFAULT */
+    const lc_syntax *given; /* the value as it was written; NULL for a star */
 } lc_assignment;
 
 typedef struct {

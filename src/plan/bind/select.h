@@ -89,7 +89,8 @@ LC_MUST_USE lc_status lc_bind_padded(lc_ctx *cx, lc_select_binder *self, const l
 /* For GROUP BY 2 and ORDER BY 2: whether the node is such a position. */
 static inline bool lc_is_ordinal(const lc_syntax *node)
 {
-    return node->kind == LC_SYNTAX_LITERAL && node->type->kind == LC_INT;
+    lc_kind plain = node->at.dialect == LC_DIALECT_DELTALAKE ? LC_LONG : LC_INT;
+    return node->kind == LC_SYNTAX_LITERAL && node->type->kind == plain;
 }
 
 /* The name of a select item that has bound, as its dialect has it. */
