@@ -126,6 +126,7 @@ typedef struct {
     size_t threads;        /* default: $LOCHAN_THREADS, else every core */
     uint64_t memory_limit; /* bytes; default: $LOCHAN_MEMORY_LIMIT, else half of the machine's */
     const char *temp_dir;  /* for spilled rows; default: $TMPDIR, else /tmp */
+    uint64_t temp_limit;   /* the most bytes there at once; default: no limit */
 } lochan_engine_options;
 
 LOCHAN_API lochan_status lochan_engine_open(const lochan_engine_options *options,
@@ -545,6 +546,10 @@ typedef struct lochan_write_options {
     size_t page_rows, page_bytes, dictionary_bytes, bound_bytes;
     const lochan_column_options *columns;
     size_t column_count;
+
+    /* For lochan_table_add_files alone: the commit only moves rows between files, so streams and
+     * the change feed pass it by. Nothing checks that this is true. */
+    bool keeps_rows;
 } lochan_write_options;
 
 /* Writes a stream of struct arrays in one commit, and creates the table if there is none. It takes
@@ -614,6 +619,41 @@ LOCHAN_API lochan_status lochan_table_alter(lochan_connection *connection, locha
                                             const lochan_alter_options *changes,
                                             const lochan_write_options *options,
                                             lochan_result **result, lochan_error **error);
+
+/* ---- The objects in a table's folder, as bytes. The log is neither read nor written. ----
+ *
+ * A path is relative to the folder and not percent-encoded. It has no empty part, "." or "..". */
+
+typedef struct {
+    const char *name;
+    uint64_t size;
+    int64_t modified; /* microseconds since 1970 */
+    bool is_folder;
+} lochan_file_info;
+
+/* A missing one is LOCHAN_NOT_FOUND. The name is `path` itself. */
+LOCHAN_API lochan_status lochan_file_stat(lochan_connection *connection, lochan_table *table,
+                                          const char *path, lochan_file_info *info,
+                                          lochan_error **error);
+/* `info` is valid until this returns, and its name is relative to the folder listed. */
+typedef void lochan_file_visitor(void *user, const lochan_file_info *info);
+/* Visits, in name order and on the calling thread, what a folder holds: with `recursive`, the files
+ * at every depth and no folders. "" is the table's own, and a missing one is empty. */
+LOCHAN_API lochan_status lochan_file_list(lochan_connection *connection, lochan_table *table,
+                                          const char *folder, bool recursive,
+                                          lochan_file_visitor *visit, void *user,
+                                          lochan_error **error);
+/* Reads exactly `size` bytes. */
+LOCHAN_API lochan_status lochan_file_read(lochan_connection *connection, lochan_table *table,
+                                          const char *path, uint64_t offset, size_t size,
+                                          void *into, lochan_error **error);
+/* The object appears whole, in place of any other. It is no way to commit. */
+LOCHAN_API lochan_status lochan_file_put(lochan_connection *connection, lochan_table *table,
+                                         const char *path, const void *data, size_t size,
+                                         lochan_error **error);
+/* A missing one is no error. */
+LOCHAN_API lochan_status lochan_file_remove(lochan_connection *connection, lochan_table *table,
+                                            const char *path, lochan_error **error);
 
 #ifdef __cplusplus
 }

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Collection, Iterable, Mapping
 from typing import TypeVar
 
-from lochan.exceptions import InvalidArgumentError, NotSupportedError
+from lochan.exceptions import InvalidArgumentError
 
 T = TypeVar("T")
 
@@ -19,13 +19,6 @@ def wrong_type(name: str, wanted: str, value: object) -> TypeError:
 def is_from(value: object, module: str, kind: str) -> bool:
     """As isinstance, without importing a package that the caller has not."""
     return isinstance(value, getattr(sys.modules.get(module), kind, ()))
-
-
-def refuse(**arguments: object) -> None:
-    """For arguments that `deltalake` has and that are not implemented."""
-    for name, value in arguments.items():
-        if value is not None:
-            raise NotSupportedError(f"the argument {name} is not supported")
 
 
 def text(name: str, value: object) -> str:

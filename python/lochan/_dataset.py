@@ -18,6 +18,7 @@ from lochan import _checks, _native
 from lochan._filters import Hint, Predicate
 from lochan._handle import Version
 from lochan.exceptions import NotSupportedError
+from lochan.fs import DeltaStorageHandler
 from lochan.result import Result
 
 _COMPARISONS = {
@@ -286,11 +287,14 @@ def make_dataset(
     version.predicate("partitions", partitions)  # to check them now
     if filesystem is None and read_options is None:
         return DeltaDataset(version, partitions, schema)
-    if not _is_plain(version) or (filesystem is None and version.place.location[0] != "/"):
+    if not _is_plain(version):
         raise NotSupportedError(
             "with filesystem or parquet_read_options pyarrow reads the files, which it cannot "
-            "under deletion vectors, column mapping or variants, nor in a store with no filesystem"
+            "under deletion vectors, column mapping or variants"
         )
+    if filesystem is None and not version.place.location.startswith("/"):
+        options: Any = dict(version.place.storage)
+        filesystem = pyarrow.fs.PyFileSystem(DeltaStorageHandler(version.place.location, options))
     if isinstance(filesystem, str):
         store, folder = pyarrow.fs.FileSystem.from_uri(filesystem)
         filesystem = pyarrow.fs.SubTreeFileSystem(folder, store)

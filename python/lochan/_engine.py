@@ -19,10 +19,9 @@ def default_engine() -> _native.Engine:
     return _default[0]
 
 
-def limited_engine(threads: int, memory_limit: int = 0) -> _native.Engine:
+def limited_engine(threads: int, memory_limit: int = 0, temp_limit: int = 0) -> _native.Engine:
     """One of its own for a caller that asks for less than the default has. Zero is no limit."""
     most = int(os.environ.get("LOCHAN_THREADS") or os.cpu_count() or 1)
     threads = threads if threads < most else 0
-    return (
-        _native.engine_open(threads, memory_limit) if threads or memory_limit else default_engine()
-    )
+    limits = threads, memory_limit, temp_limit
+    return _native.engine_open(*limits) if any(limits) else default_engine()

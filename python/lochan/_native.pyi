@@ -13,6 +13,7 @@ Parameter: TypeAlias = tuple[str, str | bytes | None, str]
 Pairs: TypeAlias = tuple[tuple[str, str | None], ...]
 ColumnOptions: TypeAlias = tuple[str | None, int, int, int, float, int]
 DataFile: TypeAlias = tuple[str, int, int, Pairs, str | None]
+FileInfo: TypeAlias = tuple[bytes, int, int, bool]
 # Its format, name, flags, metadata, children and dictionary.
 Described: TypeAlias = tuple[
     str, str, int, list[tuple[bytes, bytes]], list[Described], Described | None
@@ -42,13 +43,14 @@ class Write(TypedDict, total=False):
     checkpoint: int
     clean_log: int
     max_attempts: int
+    keeps_rows: bool
     commit_info: Pairs
     app_versions: tuple[tuple[str, int, int], ...]
 
 VERSION: str
 
 def parse_size(text: str, /) -> int | None: ...
-def engine_open(threads: int, memory_limit: int, /) -> Engine: ...
+def engine_open(threads: int, memory_limit: int, temp_limit: int = 0, /) -> Engine: ...
 def connection_open(
     engine: Engine, warehouse: str | None, storage: Pairs, calls_back: bool, /
 ) -> Connection: ...
@@ -100,6 +102,15 @@ def table_alter(
     write: Write,
     /,
 ) -> Result: ...
+def file_stat(connection: Connection, table: Table, path: str, /) -> FileInfo | None: ...
+def file_list(
+    connection: Connection, table: Table, folder: str, recursive: bool, /
+) -> list[FileInfo]: ...
+def file_read(
+    connection: Connection, table: Table, path: str, offset: int, size: int, /
+) -> bytes: ...
+def file_put(connection: Connection, table: Table, path: str, data: bytes, /) -> None: ...
+def file_remove(connection: Connection, table: Table, path: str, /) -> None: ...
 def snapshot_version(snapshot: Snapshot, /) -> int: ...
 def snapshot_json(snapshot: Snapshot, /) -> str: ...
 def snapshot_app_version(

@@ -192,7 +192,7 @@ class TableReader:
     def to_pyarrow_table(
         self,
         partitions: FilterConjunctionType | None = None,
-        columns: list[str] | None = None,
+        columns: list[str] | dict[str, Expression] | None = None,
         filesystem: str | FileSystem | None = None,
         filters: FilterType | Expression | None = None,
     ) -> pyarrow.Table:
@@ -200,14 +200,16 @@ class TableReader:
 
         Args:
             partitions: Conditions on partition columns, as for `file_uris`.
-            columns: The columns to read, or fields such as "address.city". Default: all.
+            columns: The columns to read, or fields such as "address.city"; or a dict with a
+                pyarrow Expression for each column to give. Default: all.
             filesystem: As for `to_pyarrow_dataset`.
             filters: `(column, operator, value)` conditions that must all hold, or a list of such
                 lists of which one must; or a pyarrow Expression. They skip files and pages.
         """
-        names = _checks.names("columns", columns)
+        computes = isinstance(columns, dict)
+        names = None if computes else _checks.names("columns", columns)
         has_paths = any("." in name and not self.schema()._find(name) for name in names or ())
-        if filesystem is not None or has_paths:
+        if filesystem is not None or has_paths or computes:
             from pyarrow.parquet import filters_to_expression
 
             return self.to_pyarrow_dataset(partitions, filesystem).to_table(
@@ -255,7 +257,7 @@ class TableReader:
     def to_pandas(
         self,
         partitions: FilterConjunctionType | None = None,
-        columns: list[str] | None = None,
+        columns: list[str] | dict[str, Expression] | None = None,
         filesystem: str | FileSystem | None = None,
         filters: FilterType | Expression | None = None,
         types_mapper: Callable[[pyarrow.DataType], Any] | None = None,

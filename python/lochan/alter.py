@@ -76,7 +76,7 @@ class TableAlterer:
             raise InvalidArgumentError(
                 f"that needs reader version {reader} and writer version 7: pass {argument}=True"
             )
-        properties = [(f"delta.feature.{name}", "supported") for name in names]
+        properties = [(f"delta.feature.{name}", "supported") for name in dict.fromkeys(names)]
         properties += [("delta.minReaderVersion", str(reader)), ("delta.minWriterVersion", "7")]
         self._alter(Statement(), f"SET TBLPROPERTIES {_quoting.properties(properties)}", write)
 

@@ -23,7 +23,8 @@ def _assignment(path: list[str], value: str, lenient: Schema | None) -> tuple[st
     for name in path:
         field = kind._find(name) if isinstance(kind, StructType) else None
         kind = field.type if field else None
-    if isinstance(kind, PrimitiveType):  # a cast would pair the fields of structs by position
+    # A cast would pair the fields of structs by position, and write text in Spark's way.
+    if isinstance(kind, PrimitiveType) and kind.type != "string":
         value = f"try_cast({value} AS {kind._sql()})"
     return dotted(path), value
 
@@ -117,7 +118,7 @@ class _Merge:
             if name not in known and not schema._find(name):
                 raise InvalidArgumentError(f"except_cols names {name!r}, which is no column")
         values = [
-            ([name], dotted((self._source, name)))
+            ([name], self.statement.expression(name, dotted((self._source, name))))
             for name in self._source_columns
             if name.lower() not in clause.left_out and (self.evolves or schema._find(name))
         ]
@@ -133,11 +134,11 @@ class TableMerger:
     """
 
     def __init__(
-        self, table: DeltaTable, merge: _Merge, write: _native.Write, memory_limit: int
+        self, table: DeltaTable, merge: _Merge, write: _native.Write, limits: tuple[int, int]
     ) -> None:
         """Use `DeltaTable.merge` to make one."""
         self._table, self._merge, self._write = table, merge, write
-        self._memory_limit = memory_limit
+        self._limits = limits
 
     def when_matched_update(
         self, updates: dict[str, str], predicate: str | None = None
@@ -195,7 +196,7 @@ class TableMerger:
                 merge.statement,
                 lambda name: f"{merge.head(name)} {text}",
                 self._write,
-                memory_limit=self._memory_limit,
+                limits=self._limits,
             )
         metrics = done.counts(
             num_source_rows="numSourceRows",

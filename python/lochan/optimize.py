@@ -21,10 +21,11 @@ if TYPE_CHECKING:
 _LEAST_MEMORY = 64 << 20
 
 
-def _memory_limit(max_spill_size: int | None) -> int:
-    """That of an engine which spills at this size: two fifths of its limit."""
+def _spill_limits(max_spill_size: int | None, max_temp_size: int | None) -> tuple[int, int]:
+    """An engine's limits on memory and on disk. It spills at two fifths of the first."""
     size = _checks.count_or_default("max_spill_size", max_spill_size)
-    return size and min(max(size // 2 * 5, _LEAST_MEMORY), 2**62)
+    memory = size and min(max(size // 2 * 5, _LEAST_MEMORY), 2**62)
+    return memory, _checks.count_or_default("max_temp_directory_size", max_temp_size)
 
 
 class TableOptimizer:
@@ -53,14 +54,14 @@ class TableOptimizer:
             target_size: The bytes to aim at in a file. Default: the table's property.
             max_concurrent_tasks: The most threads to use.
             max_spill_size: The bytes of rows to hold in memory before more go to disk.
-            max_temp_directory_size: Not supported.
+            max_temp_directory_size: The most bytes that those may take there, or else it fails.
             min_commit_interval: 0 commits each partition by itself. Otherwise there is one commit.
         """
         hooks = post_commithook_properties
         write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
-        _checks.refuse(max_temp_directory_size=max_temp_directory_size)
+        limits = _spill_limits(max_spill_size, max_temp_directory_size)
         scopes = self._scopes(partition_filters, min_commit_interval, write)
-        return self._run([], scopes, target_size, max_concurrent_tasks, max_spill_size, write)
+        return self._run([], scopes, target_size, max_concurrent_tasks, limits, write)
 
     def z_order(
         self,
@@ -79,14 +80,14 @@ class TableOptimizer:
         """As `compact`, and orders the rows so that a filter on any of the columns skips files."""
         hooks = post_commithook_properties
         write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
-        _checks.refuse(max_temp_directory_size=max_temp_directory_size)
+        limits = _spill_limits(max_spill_size, max_temp_directory_size)
         names = _checks.names("columns", columns)
         if not names:
             raise InvalidArgumentError("columns must name at least one column")
         schema = self.table.schema()
         keys = [quote(name) if schema._find(name) else dotted(name.split(".")) for name in names]
         scopes = self._scopes(partition_filters, min_commit_interval, write)
-        return self._run(keys, scopes, target_size, max_concurrent_tasks, max_spill_size, write)
+        return self._run(keys, scopes, target_size, max_concurrent_tasks, limits, write)
 
     def _scopes(
         self, filters: FilterConjunctionType | None, interval: object, write: _native.Write
@@ -114,7 +115,7 @@ class TableOptimizer:
         scopes: list[Predicate],
         target_size: int | None,
         threads: int | None,
-        spill_size: int | None,
+        limits: tuple[int, int],
         write: _native.Write,
     ) -> dict[str, Any]:
         order = f" ZORDER BY ({', '.join(keys)})" if keys else ""
@@ -129,7 +130,7 @@ class TableOptimizer:
                 write,
                 keeps_rows=True,
                 threads=_checks.count_or_default("max_concurrent_tasks", threads),
-                memory_limit=_memory_limit(spill_size),
+                limits=limits,
             )
             return [row["metrics"] for row in done.rows._dicts()]
 

@@ -16,7 +16,7 @@ from lochan._reading import DeltaTableConfig, Metadata, ProtocolVersions, TableR
 from lochan.alter import TableAlterer, _check_keys
 from lochan.exceptions import InvalidArgumentError
 from lochan.merge import TableMerger, _assignment, _Merge
-from lochan.optimize import TableOptimizer, _memory_limit
+from lochan.optimize import TableOptimizer, _spill_limits
 from lochan.properties import WriterProperties
 from lochan.schema import Schema, _as_schema
 from lochan.transaction import (
@@ -202,16 +202,17 @@ class DeltaTable(TableReader):
             error_on_type_mismatch: As for `update`. If false, nanoseconds are cut too.
             streamed_exec: Either way the source is streamed, and its keys skip files.
             max_spill_size: The bytes of rows to hold in memory before more go to disk.
-            max_temp_directory_size: Not supported.
+            max_temp_directory_size: The most bytes that those may take there, or else it fails.
         """
         hooks = post_commithook_properties
         write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
-        _checks.refuse(max_temp_directory_size=max_temp_directory_size)
         _checks.flag("streamed_exec", streamed_exec)
         merge = _Merge(Statement(), source, predicate, source_alias, target_alias)
         merge.evolves = _checks.flag("merge_schema", merge_schema)
         merge.is_lenient = not _checks.flag("error_on_type_mismatch", error_on_type_mismatch)
-        return TableMerger(self, merge, write, _memory_limit(max_spill_size))
+        return TableMerger(
+            self, merge, write, _spill_limits(max_spill_size, max_temp_directory_size)
+        )
 
     def restore(
         self,
@@ -401,12 +402,12 @@ class DeltaTable(TableReader):
         write: _native.Write,
         keeps_rows: bool = False,
         threads: int = 0,
-        memory_limit: int = 0,
+        limits: tuple[int, int] = (0, 0),
     ) -> Outcome:
         """Runs the statement that `text_for` makes of the table's name."""
         version = self._version
-        if threads or memory_limit:
-            version = version.on(limited_engine(threads, memory_limit))
+        if threads or any(limits):
+            version = version.on(limited_engine(threads, *limits))
         name = version.place.sql_name()
         if not keeps_rows and self._guards(write):
             name = "lochan_target"

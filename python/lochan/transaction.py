@@ -11,7 +11,7 @@ from typing import Any, Literal
 from lochan import _checks, _native
 from lochan._arrow import SchemaExportable
 from lochan._handle import Place
-from lochan.exceptions import InvalidArgumentError, NotSupportedError
+from lochan.exceptions import InvalidArgumentError
 from lochan.properties import WriterProperties, _choice, _Record
 from lochan.schema import Schema, _as_schema
 
@@ -102,7 +102,11 @@ class PostCommitHookProperties(_Record):
 
 
 class AddAction(_Record):
-    """A Parquet file that the caller wrote, as Delta's log describes one."""
+    """A Parquet file that the caller wrote, as Delta's log describes one.
+
+    `data_change=False` says that the commit only moves rows between files, so that streams and the
+    change feed pass it by. The actions of one commit must agree on it.
+    """
 
     def __init__(
         self,
@@ -117,8 +121,6 @@ class AddAction(_Record):
         self.modification_time, self.data_change, self.stats = modification_time, data_change, stats
 
     def _file(self) -> _native.DataFile:
-        if not _checks.flag("data_change", self.data_change):
-            raise NotSupportedError("an action with data_change=False is not supported")
         values = _checks.items("partition_values", self.partition_values)
         return (
             _checks.text("path", self.path),
@@ -196,7 +198,12 @@ def _add_files(
     actions: Iterable[AddAction],
     write: _native.Write,
 ) -> _native.Result:
-    files = tuple(_checks.instance(f"each of {name}", a, AddAction)._file() for a in actions)
+    given = [_checks.instance(f"each of {name}", action, AddAction) for action in actions]
+    changes = {_checks.flag("data_change", action.data_change) for action in given}
+    if len(changes) > 1:
+        raise InvalidArgumentError(f"all of {name} must have the same data_change")
+    write["keeps_rows"] = False in changes
+    files = tuple(action._file() for action in given)
     if len({file[0] for file in files}) < len(files):
         raise InvalidArgumentError(f"{name} names a file twice")
     if write["mode"] == "overwrite" and not write.get("replace_where"):

@@ -17,10 +17,11 @@ FUNCTION(parse_size)
 FUNCTION(engine_open)
 {
     Py_ssize_t threads;
-    long long memory_limit;
-    if (!PyArg_ParseTuple(args, "nL", &threads, &memory_limit))
+    long long memory_limit, temp_limit = 0;
+    if (!PyArg_ParseTuple(args, "nL|L", &threads, &memory_limit, &temp_limit))
         return NULL;
-    lochan_engine_options options = {sizeof options, (size_t)threads, (uint64_t)memory_limit};
+    lochan_engine_options options = {sizeof options, (size_t)threads, (uint64_t)memory_limit,
+                                     .temp_limit = (uint64_t)temp_limit};
     lochan_engine *engine = NULL;
     py_call call;
     py_call_begin(&call);
@@ -418,6 +419,11 @@ static PyMethodDef functions[] = {
     {"table_create", py_table_create, METH_VARARGS},
     {"table_add_files", py_table_add_files, METH_VARARGS},
     {"table_alter", py_table_alter, METH_VARARGS},
+    {"file_stat", py_file_stat, METH_VARARGS},
+    {"file_list", py_file_list, METH_VARARGS},
+    {"file_read", py_file_read, METH_VARARGS},
+    {"file_put", py_file_put, METH_VARARGS},
+    {"file_remove", py_file_remove, METH_VARARGS},
     {"snapshot_version", snapshot_version, METH_VARARGS},
     {"snapshot_json", snapshot_json, METH_VARARGS},
     {"snapshot_app_version", snapshot_app_version, METH_VARARGS},

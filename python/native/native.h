@@ -90,6 +90,14 @@ PyObject *py_array_length(PyObject *module, PyObject *args);
 
 PyObject *py_to_values(PyObject *module, PyObject *args);
 
+/* ---- files.c ---- */
+
+PyObject *py_file_stat(PyObject *module, PyObject *args);
+PyObject *py_file_list(PyObject *module, PyObject *args);
+PyObject *py_file_read(PyObject *module, PyObject *args);
+PyObject *py_file_put(PyObject *module, PyObject *args);
+PyObject *py_file_remove(PyObject *module, PyObject *args);
+
 /* ---- lists.c: tuples as C arrays that point into them ---- */
 
 /* `items` is NULL for None. */

@@ -34,7 +34,7 @@ static bool read_values(PyObject *dict, lochan_write_options *options)
            READ(row_group_rows, "n") && READ(user_metadata, "z") && READ(replace_where, "z") &&
            READ(dialect, "I") && READ(checkpoint, "I") && READ(clean_log, "I") &&
            READ(max_attempts, "I") && READ(page_rows, "n") && READ(page_bytes, "n") &&
-           READ(dictionary_bytes, "n") && READ(bound_bytes, "n") &&
+           READ(dictionary_bytes, "n") && READ(bound_bytes, "n") && READ(keeps_rows, "b") &&
            read_with(dict, "base", py_to_snapshot, &options->base);
 }
 

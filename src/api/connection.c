@@ -1,5 +1,6 @@
 /* connection.c: engines and connections, which are lc_engine and lc_session by other names. */
 #include "api/call.h"
+#include "base/disk_budget.h"
 #include "session/transaction.h"
 
 const char *lochan_version(void)
@@ -17,8 +18,11 @@ static lc_status open_engine(lc_ctx *cx, const lochan_engine_options *given, loc
     lochan_engine_options options;
     TRY(LC_REQUIRE(cx, engine));
     TRY(LC_READ_OPTIONS(cx, given, &options));
-    return lc_engine_open(cx, options.threads, options.memory_limit, options.temp_dir,
-                          (lc_engine **)engine);
+    lc_engine *opened;
+    TRY(lc_engine_open(cx, options.threads, options.memory_limit, options.temp_dir, &opened));
+    lc_disk_budget_of(opened->runtime.memory)->limit = options.temp_limit;
+    *engine = (lochan_engine *)opened;
+    return LC_OK;
 }
 
 lochan_status lochan_engine_open(const lochan_engine_options *options, lochan_engine **engine,

@@ -82,6 +82,8 @@ static lc_status read_settings(lc_ctx *cx, lc_arena *arena, const lochan_write_o
                                lc_write_settings *out)
 {
     int checkpoints;
+    if (options->keeps_rows)
+        return LC_FAIL(cx, INVALID_ARGUMENT, "the write option keeps_rows does not apply here");
     TRY(read_choice(cx, options->checkpoint, &checkpoints));
     TRY(read_choice(cx, options->clean_log, &out->cleans_log));
     out->user_metadata = options->user_metadata ?: out->user_metadata;

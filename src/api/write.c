@@ -170,11 +170,15 @@ static lc_status read_file(lc_ctx *cx, lc_arena *arena, const lochan_data_file *
 
 static lc_status add_files(lc_ctx *cx, lochan_result *self, lochan_table *table, const char *schema,
                            const lochan_data_file *given, size_t count,
-                           const lochan_write_options *options)
+                           const lochan_write_options *write_options)
 {
     SCOPED(target) to = {0};
-    lc_foreign_files files = {.count = count};
-    TRY(aim(cx, self, table, options, "append", &to));
+    lochan_write_options options;
+    TRY(LC_READ_OPTIONS(cx, write_options, &options));
+    lc_foreign_files files = {.count = count, .keeps_rows = options.keeps_rows};
+    options.size = sizeof options;
+    options.keeps_rows = false; /* which every other write refuses */
+    TRY(aim(cx, self, table, &options, "append", &to));
     TRY(read_schema(cx, self, schema, &to.write.schema));
     TRY(LC_NEW(cx, &self->arena, count, &files.items));
     for (size_t i = 0; i < count; i++)

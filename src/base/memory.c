@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/disk_budget.h"
 #include "base/sabotage.h"
 #include "base/slab.h"
 
@@ -17,6 +18,7 @@ struct lc_memory {
         int64_t spared; /* negative once it has struck */
     } fault;
     lc_slabs slabs;
+    lc_disk_budget disk;
 };
 
 typedef struct {
@@ -67,6 +69,11 @@ void lc_memory_close(lc_memory *memory)
         return;
     lc_slabs_stop_keeping(&memory->slabs);
     let_go(memory, 1);
+}
+
+lc_disk_budget *lc_disk_budget_of(lc_memory *memory)
+{
+    return &memory->disk;
 }
 
 size_t lc_memory_limit(const lc_memory *memory)

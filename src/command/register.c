@@ -129,6 +129,8 @@ static lc_status make_change(lc_ctx *cx, lc_edit *edit, const lc_write *write,
     frame.operation = "WRITE";
     TRY(lc_edit_parameter(cx, edit, "mode",
                           write->mode == LC_WRITE_OVERWRITE ? "Overwrite" : "Append"));
+    if (files->keeps_rows)
+        lc_txn_rearrange(edit->txn);
     TRY(lc_edit_write(cx, edit, &frame));
     TRY(check_table(cx, lc_txn_definition(edit->txn), write->schema));
     if (is_partial)

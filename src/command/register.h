@@ -9,7 +9,12 @@ typedef struct {
     const char *statistics; /* or NULL */
     lc_pairs partition_values;
 } lc_foreign_file;
-typedef LC_LIST(lc_foreign_file) lc_foreign_files;
+
+typedef struct {
+    lc_foreign_file *items;
+    size_t count;
+    bool keeps_rows; /* the commit only moves rows between files */
+} lc_foreign_files;
 
 /* The write has a schema and no source; its `snapshot` is the version to build on, or NULL if there
  * is no table. */

@@ -23,6 +23,9 @@ LC_MUST_USE lc_status lc_posix_remove(lc_ctx *cx, lc_store *store, const char *r
 LC_MUST_USE lc_status lc_posix_check_path(lc_ctx *cx, const char *location);
 /* An input that takes over an open file. */
 LC_MUST_USE lc_status lc_posix_input(lc_ctx *cx, int file, const char *location, lc_input **out);
+/* Counts more bytes of such an input, a temporary file, against the disk budget until it is gone.
+ */
+LC_MUST_USE lc_status lc_posix_charge(lc_ctx *cx, lc_input *input, size_t size);
 
 static inline int64_t lc_posix_modified(const struct stat *facts)
 {

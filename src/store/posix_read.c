@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "base/disk_budget.h"
 #include "store/location.h"
 #include "store/posix.h"
 
@@ -16,6 +17,8 @@ enum { DEEPEST_FOLDER = 64, ROOM_FOR_TEMP_NAME = 64 };
 typedef struct {
     lc_input input;
     int file;
+    lc_disk_budget *budget; /* of a temporary file */
+    uint64_t charged;
     char location[];
 } posix_input;
 
@@ -50,7 +53,25 @@ static lc_status read_ranges(lc_ctx *cx, lc_input *input, const lc_range *ranges
 
 static void destroy_input(void *block)
 {
-    close(((posix_input *)block)->file);
+    posix_input *self = block;
+    close(self->file);
+    if (self->budget)
+        atomic_fetch_sub(&self->budget->used, self->charged);
+}
+
+lc_status lc_posix_charge(lc_ctx *cx, lc_input *input, size_t size)
+{
+    posix_input *self = (posix_input *)input;
+    self->budget = lc_disk_budget_of(cx->runtime->memory);
+    self->charged += size;
+    uint64_t used = atomic_fetch_add(&self->budget->used, size) + size, limit = self->budget->limit;
+    if (!limit || used <= limit)
+        return LC_OK;
+    return lc_hint(cx,
+                   LC_FAIL(cx, LIMIT_EXCEEDED,
+                           "the temporary files in \"%s\" would pass their limit of %llu bytes",
+                           cx->runtime->temp_dir, (unsigned long long)limit),
+                   "Raise that limit, or the memory limit.");
 }
 
 lc_status lc_posix_input(lc_ctx *cx, int file, const char *location, lc_input **out)

@@ -144,6 +144,8 @@ static lc_status write_parts(lc_ctx *cx, lc_output *output, const lc_str *parts,
             call[i] = (struct iovec){(void *)parts[first + i].data, parts[first + i].size};
             size += parts[first + i].size;
         }
+        if (self->reader)
+            TRY(lc_posix_charge(cx, self->reader, size));
         int number = write_all(self->file, call, taken);
         if (number)
             return lc_fail_errno(cx, number, "could not write \"%s\"", output->location);

@@ -1,6 +1,7 @@
 """What changing a table from Python does beyond `deltalake`: conflicts, options and our extras."""
 
 import json
+import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timezone
@@ -333,3 +334,44 @@ def test_history_shows_the_callers_words(path):
     table = DeltaTable(path)
     table.delete("id = 1")
     assert json.loads(table.history(1)[0]["operationParameters"]["predicate"]) == ["id = 1"]
+
+
+def test_own_files_that_change_no_data(tmp_path):
+    feed = {"delta.enableChangeDataFeed": "true"}
+    lochan.write_deltalake(tmp_path, ACCOUNTS, configuration=feed)
+    pq.write_table(ACCOUNTS, tmp_path / "packed")
+    packed = AddAction("packed", (tmp_path / "packed").stat().st_size, {}, 0, False, "")
+    table = DeltaTable(tmp_path)
+    with pytest.raises(ValueError, match="data_change"):
+        mixed = [packed, AddAction("other", 1, {}, 0, True, "")]
+        table.create_write_transaction(mixed, "overwrite", table.schema())
+    table.create_write_transaction([packed], "overwrite", table.schema())
+    lines = (tmp_path / "_delta_log" / f"{1:020}.json").read_text().splitlines()
+    actions = {kind: body for line in lines for kind, body in json.loads(line).items()}
+    assert (actions["add"]["dataChange"], actions["remove"]["dataChange"]) == (False, False)
+    assert table.load_cdf(1).read_all().num_rows == 0
+    assert balances(tmp_path) == {1: 10, 2: 20}
+
+
+def test_the_limit_on_temporary_files(tmp_path):
+    lochan.write_deltalake(tmp_path, pa.table({"id": [0], "text": [b""]}))
+    rows = {"id": range(100_000), "text": [os.urandom(600) for _ in range(100_000)]}
+    with pytest.raises(exceptions.DeltaError, match="limit of 100000 bytes"):
+        upsert(DeltaTable(tmp_path), rows, max_spill_size=1, max_temp_directory_size=100_000)
+    assert DeltaTable(tmp_path).version() == 0
+    upsert(DeltaTable(tmp_path), rows, max_spill_size=1, max_temp_directory_size=1 << 30)
+    assert DeltaTable(tmp_path).count() == 100_000
+
+
+def test_a_feature_may_be_named_twice(path):
+    table = DeltaTable(path)
+    table.alter.add_feature([lochan.TableFeatures.ChangeDataFeed] * 2, True)
+    assert "changeDataFeed" in table.protocol().writer_features
+
+
+@pytest.mark.parametrize("statement", ["delete from t", "-- a\n/* b */ CREATE TABLE m AS SELECT 1"])
+def test_a_query_builder_changes_nothing(path, statement, monkeypatch):
+    monkeypatch.chdir(path.parent)
+    with pytest.raises(exceptions.NotSupportedError, match="runs queries"):
+        lochan.QueryBuilder().register("t", DeltaTable(path)).execute(statement)
+    assert (os.listdir(), DeltaTable(path).version()) == (["t"], 0)

@@ -273,8 +273,8 @@ def test_writer_properties(tmp_path):
             "updates",
         ),
         (
-            lambda p: lochan.DeltaTable(p).optimize.compact(max_temp_directory_size=1),
-            NotImplementedError,
+            lambda p: lochan.DeltaTable(p).optimize.compact(max_temp_directory_size=-1),
+            ValueError,
             "max_temp",
         ),
         (lambda p: lochan.DeltaTable(p).optimize.z_order("id"), TypeError, "columns"),

@@ -361,6 +361,12 @@ def own_files(dl, path):
 
 
 @script
+def computed_columns(dl, path):
+    table = two_versions(dl, path)
+    return rows(table.to_pyarrow_table(columns={"n": ds.field("id") * 2}, filters=[("id", ">", 1)]))
+
+
+@script
 def change_feed_with_a_predicate(dl, path):
     table = two_versions(dl, path, configuration=FEED)
     table.update({"v": "'z'"}, predicate="id IN (2, 4)")
