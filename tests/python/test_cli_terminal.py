@@ -106,19 +106,19 @@ def test_editing_and_history(cli, tmp_path):
 
 
 def test_completion(cli):
-    cli("load", "orders", "-", input="quantity,quota,unit price\n7,8,9\n")
+    cli("load", "orders", "-", input="quantity,quorum,unit price\n7,8,9\n")
     cli("load", "./other", "-", input="zebra\n5\n")
     with Terminal(cli, "--format", "csv") as terminal:
         terminal.expect("lochan> ")
         for typed, shown in [
             ("sele", "ct"),
-            (" quo", "ta"),
+            (" quor", "um"),
             (", unit", "price`"),
             (", qu", "quantity"),  # several, so they are listed
             ("an", "tity"),
             (" FROM orders WHER", "E"),
             (" greate", "st"),
-            ("(orders.quo", "ta"),
+            ("(orders.quo", "rum"),
         ]:
             for key in typed:  # or its echo could pass for the completion
                 terminal.type(key)
