@@ -16,7 +16,7 @@ compile = cmake --build $(BUILD) --parallel $(JOBS)
 
 C_FILES = $(shell find include src python tests examples -name '*.[ch]')
 
-.PHONY: staged install deb wheel test-packages all demo test test-peers test-services services bench lint format clean \
+.PHONY: soak staged install deb wheel test-packages all demo test test-peers test-services services bench lint format clean \
     build-packages python-packages package lint-format lint-tidy lint-python lint-layers
 .NOTPARALLEL:
 
@@ -33,6 +33,12 @@ test: package $(VENV)/tests.installed
 	$(compile)
 	cd $(BUILD) && ctest --parallel $(JOBS) --output-on-failure
 	$(PYTHON) -m pytest -q tests/python $(PYTEST_FLAGS)
+
+soak: python-packages
+	$(configure) -DLOCHAN_TESTS=ON
+	$(compile) --target test_simulation test_sweeps
+	LOCHAN_STRIDE=1 $(BUILD)/tests/c/test_sweeps
+	LOCHAN_HISTORIES=100000 $(BUILD)/tests/c/test_simulation
 
 test-peers: package $(VENV)/peers.installed
 	$(PYTHON) -m pytest -q tests/peers $(PYTEST_FLAGS)
