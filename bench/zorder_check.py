@@ -65,9 +65,8 @@ def main() -> None:
     print(f"peak {peak / 1e6:.0f} MB, {peak / (size // 10):.2f} times the limit")
     for names in (["source", "destination"], ["source"], ["destination"]):
         shares = [skipped(files, {name: probe[name] for name in names}) for probe in probes]
-        print(
-            f"by {' and '.join(names)}: skips {statistics.mean(shares):.1%}, least {min(shares):.1%}"
-        )
+        mean, least = statistics.mean(shares), min(shares)
+        print(f"by {' and '.join(names)}: skips {mean:.1%}, and at least {least:.1%}")
 
 
 if __name__ == "__main__":

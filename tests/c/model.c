@@ -36,11 +36,11 @@ step step_make(step_kind kind, int key, int other, int64_t value)
         "DELETE FROM t WHERE p = $k % 2",
         "UPDATE t SET v = v * 2 % 1009 + 1 WHERE k <= $k",
         "UPDATE t SET k = $o, p = $o % 2 WHERE k = $k",
-        "MERGE INTO t USING (SELECT $k AS k) s ON t.k = s.k WHEN MATCHED THEN UPDATE SET v = v + "
-        "$v "
-        "WHEN NOT MATCHED THEN INSERT (k, v, p) VALUES (s.k, $v, s.k % 2)",
-        "BEGIN; UPDATE t SET v = v - $v WHERE k = $k; INSERT INTO t VALUES ($o, $v, $o % 2); "
-        "COMMIT",
+        ("MERGE INTO t USING (SELECT $k AS k) s ON t.k = s.k WHEN MATCHED THEN UPDATE SET v = v + "
+         "$v "
+         "WHEN NOT MATCHED THEN INSERT (k, v, p) VALUES (s.k, $v, s.k % 2)"),
+        ("BEGIN; UPDATE t SET v = v - $v WHERE k = $k; INSERT INTO t VALUES ($o, $v, $o % 2); "
+         "COMMIT"),
         "RESTORE t TO VERSION AS OF $k",
         "ERASE FROM t WHERE k = $k TRUNCATE HISTORY",
         MODEL_QUERY,

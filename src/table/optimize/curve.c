@@ -183,7 +183,7 @@ static inline uint64_t cell_of(const lc_curve *curve, const uint32_t *ranks)
         const node *fork = &curve->nodes.items[at];
         at = fork->sides[read_from(curve, point, fork->column) >= fork->threshold];
     }
-    return (uint64_t)~at;
+    return ~(uint32_t)at;
 }
 
 lc_status lc_curve_keys(lc_ctx *cx, const lc_curve *curve, const lc_batch *columns, lc_vector **out)
