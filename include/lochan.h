@@ -249,8 +249,10 @@ LOCHAN_API const char *lochan_result_column_type(const lochan_result *result, si
 typedef struct {
     const char *location;
     int64_t version;
-    bool created; /* there was no table before */
-    int64_t rows, files, bytes;
+    bool created;               /* there was no table before */
+    int64_t rows, files, bytes; /* of the files that it added, copied rows included */
+    const char *operation;      /* as the history names it */
+    int64_t removed_files, deletion_vectors;
 } lochan_commit;
 
 /* The commit that the statement made, or NULL. It lives as long as the result. */

@@ -187,8 +187,10 @@ lochan_status lc_api_end(lc_api_call *call, lc_status status, lochan_result **re
         return lc_api_report(&call->cx, status, error);
     const lc_write_result *written = &self->command.written;
     if (written->committed)
-        self->commit = (lochan_commit){self->command.location, written->version, written->created,
-                                       written->rows,          written->files,   written->bytes};
+        self->commit = (lochan_commit){
+            self->command.location, written->version,       written->created,
+            written->rows,          written->files,         written->bytes,
+            written->operation,     written->removed_files, written->deletion_vectors};
     *result = LC_MOVE(&self);
     return LOCHAN_OK;
 }

@@ -1,6 +1,7 @@
 /* read.c: the results that come from one table: its rows, changes, files and history. */
 #include "api/call.h"
 #include "log/history.h"
+#include "log/padding.h"
 #include "log/summary.h"
 #include "table/deletion_list.h"
 #include "table/file_list.h"
@@ -38,7 +39,7 @@ static lc_status read_options(lc_ctx *cx, lochan_result *self, const lochan_scan
     lc_binder binder;
     TRY(lc_api_predicate(cx, self, options.filter, options.dialect, options.parameters,
                          options.parameter_count, &filter, &binder));
-    binder.schema = table;
+    lc_binder_use_table(&binder, table);
     return lc_bind_predicate(cx, &binder, filter, "the filter", &(*out)->predicate);
 }
 

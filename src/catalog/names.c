@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "catalog/catalog.h"
+#include "log/errors.h"
+#include "log/snapshot.h"
 #include "store/location.h"
 
 /* Names become folders, so they are held to Spark's alphabet and cannot lead elsewhere. */
@@ -110,6 +112,14 @@ static bool is_taken(const lc_catalog *catalog, const char *folder)
     return false;
 }
 
+/* A writer that was at work while its table was dropped may have left a commit behind. */
+static bool has_remains(lc_ctx *cx, const lc_catalog *catalog, const char *folder)
+{
+    SCOPED_BLOCK lc_snapshot *snapshot = NULL;
+    return lc_snapshot_find(cx, catalog->store, folder, &snapshot) &&
+           LC_FAILED_WITH(cx, DELTA_TRUNCATED_TRANSACTION_LOG);
+}
+
 /* orders, else orders-2, …: writers that race to make one table must choose alike. */
 static lc_status choose_folder(lc_ctx *cx, const lc_catalog *catalog, lc_arena *arena,
                                lc_catalog_entry *table)
@@ -118,7 +128,8 @@ static lc_status choose_folder(lc_ctx *cx, const lc_catalog *catalog, lc_arena *
     TRY(lc_catalog_schema_folder(cx, catalog, table->schema, arena, &first));
     TRY(lc_location_join(cx, arena, first, table->name, &first));
     table->location = first;
-    for (size_t number = 2; is_taken(catalog, table->location); number++)
+    for (size_t number = 2;
+         is_taken(catalog, table->location) || has_remains(cx, catalog, table->location); number++)
         TRY(lc_arena_printf(cx, arena, &table->location, "%s-%zu", first, number));
     return LC_OK;
 }

@@ -138,6 +138,33 @@ cli_status cli_write_outcome(cli_run *run, int cause)
     return cli_fail_system(run, "write to", "standard output", cause);
 }
 
+static void add_count(cli_text *text, const char *before, int64_t count, const char *noun)
+{
+    if (count == 0)
+        return;
+    cli_text_put(text, before);
+    cli_text_count(text, (unsigned long long)count, noun);
+}
+
+/* Rows are counted only for a write. After a DELETE, say, they would be the ones that stayed. */
+static void describe_commit(cli_text *text, const lochan_commit *commit)
+{
+    const char *operation = commit->operation;
+    bool is_write = strcmp(operation, "WRITE") == 0 || strcmp(operation, "COPY INTO") == 0 ||
+                    strstr(operation, "AS SELECT");
+    if (is_write)
+        cli_text_count(text, (unsigned long long)commit->rows, "row");
+    else
+        cli_text_put(text, operation);
+    add_count(text, is_write ? " in " : "; added ", commit->files, "file");
+    if (commit->files > 0) {
+        cli_text_put(text, ", ");
+        cli_text_size(text, (unsigned long long)commit->bytes);
+    }
+    add_count(text, is_write ? ", in place of " : "; removed ", commit->removed_files, "file");
+    add_count(text, "; set ", commit->deletion_vectors, "deletion vector");
+}
+
 void cli_note_commit(cli_run *run, const lochan_result *result)
 {
     const lochan_commit *commit = lochan_result_commit(result);
@@ -150,12 +177,6 @@ void cli_note_commit(cli_run *run, const lochan_result *result)
     CLI_TEXT text = {0};
     cli_text_format(&text, "committed version %lld of \"%s\": ", (long long)commit->version,
                     commit->location);
-    cli_text_count(&text, (unsigned long long)commit->rows, "row");
-    if (commit->files > 0) {
-        cli_text_put(&text, " in ");
-        cli_text_count(&text, (unsigned long long)commit->files, "file");
-        cli_text_put(&text, ", ");
-        cli_text_size(&text, (unsigned long long)commit->bytes);
-    }
+    describe_commit(&text, commit);
     cli_say(NULL, text.bytes);
 }

@@ -14,6 +14,13 @@ static const lc_named_input *find_input(const lc_environment *environment, const
     return NULL;
 }
 
+bool lc_command_is_local_name(const lc_command *command, const lc_names *name)
+{
+    const lc_environment *environment = command->planner.environment;
+    return find_input(environment, name) ||
+           (name->count == 1 && environment->find_view(environment->session, name->items[0]));
+}
+
 lc_status lc_command_target(lc_ctx *cx, lc_command *command, const lc_names *name, lc_target *out)
 {
     lc_planner *planner = &command->planner;
@@ -23,7 +30,7 @@ lc_status lc_command_target(lc_ctx *cx, lc_command *command, const lc_names *nam
         *out = (lc_target){{input->snapshot->location}, input->snapshot, .is_pinned = true};
         return LC_ARENA_PUSH(cx, planner->table.arena, &planner->snapshots, input->snapshot);
     }
-    if (input || (name->count == 1 && environment->find_view(environment->session, name->items[0])))
+    if (lc_command_is_local_name(command, name))
         return LC_FAIL(cx, UNSUPPORTED_FEATURE, "\"%s\" is a view, which cannot be changed",
                        name->items[0]);
     *out = (lc_target){0};

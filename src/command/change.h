@@ -38,3 +38,6 @@ LC_MUST_USE lc_status lc_command_change(lc_ctx *cx, lc_command *command,
 /* For a statement that has its own loop: whether to run it again after it ended with `*status`.
  * If so, this has counted the run, paused, and made the command ready. `*runs` starts at 0. */
 bool lc_command_runs_again(lc_ctx *cx, lc_command *command, int *runs, lc_status *status);
+
+/* Whether it is the name of an input or a temporary view, which hides any in the catalog. */
+bool lc_command_is_local_name(const lc_command *command, const lc_names *name);

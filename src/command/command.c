@@ -49,7 +49,8 @@ lc_status lc_command_write(lc_ctx *cx, lc_command *command, const lc_table_place
 
 lc_status lc_command_name_table(lc_ctx *cx, lc_command *command, const lc_table_place *place)
 {
-    if (place->catalog && !place->registered) {
+    /* If a table that had a name was created all the same, a rival has just dropped it. */
+    if (place->catalog && (!place->registered || command->written.created)) {
         lc_status status = lc_catalog_add_table(cx, place->catalog, &place->entry);
         if (status && command->written.committed) {
             lc_add_context(

@@ -241,6 +241,17 @@ static lc_status create(lc_ctx *cx, lc_command *command, const lc_statement *sta
     return lc_command_write(cx, command, place, &write);
 }
 
+/* A new table gets its name a moment after its first commit. */
+static lc_status await_name(lc_ctx *cx, lc_table_place *place)
+{
+    for (int micros = 1000; !place->registered && micros < 1000000; micros *= 2) {
+        lc_sleep_micros(cx, micros);
+        TRY(lc_catalog_refresh(cx, place->catalog));
+        place->registered = lc_catalog_find(place->catalog, place->entry.schema, place->entry.name);
+    }
+    return LC_OK;
+}
+
 static lc_status create_delta(lc_ctx *cx, lc_command *command, const lc_statement *statement)
 {
     lc_table_place place;
@@ -259,6 +270,8 @@ static lc_status create_delta(lc_ctx *cx, lc_command *command, const lc_statemen
         TRY(check_existing(cx, command->planner.table.arena, &statement->table, existing));
         return lc_catalog_add_table(cx, place.catalog, &place.entry);
     }
+    if (statement->if_not_exists && place.catalog && place.entry.managed)
+        TRY(await_name(cx, &place));
     if (statement->if_not_exists && (!place.catalog || place.registered))
         return LC_OK;
     return lc_hint(cx,

@@ -5,11 +5,12 @@
  */
 #include "command/change.h"
 #include "expr/cast.h"
+#include "log/lengths.h"
 #include "log/schema.h"
 #include "log/stored.h"
 #include "plan/bind/bind.h"
-#include "table/write/lengths.h"
 #include "table/write/overwrite.h"
+#include "table/write/violation.h"
 
 /* Where a column of the written rows comes from. */
 typedef struct {
@@ -32,21 +33,44 @@ typedef struct {
     const lc_zone *zone;
 } insertion;
 
+typedef struct {
+    const lc_field *field;
+    const lc_zone *zone;
+} destination;
+
+static lc_status convert(lc_ctx *cx, destination to, const lc_vector *values, lc_vector **out)
+{
+    const lc_type *type = to.field->type;
+    TRY_CTX(cx, lc_hint_cast(cx, lc_cast(cx, values, type, LC_CAST_LOSSLESS, to.zone, out), type),
+            "column \"%s\"", to.field->name);
+    return LC_OK;
+}
+
+static lc_status try_values(lc_ctx *cx, const void *to, const lc_vector *values)
+{
+    SCOPED_BLOCK lc_vector *converted = NULL;
+    return convert(cx, *(const destination *)to, values, &converted);
+}
+
 static lc_status assign(lc_ctx *cx, void *state, lc_batch *batch)
 {
     const insertion *self = state;
+    SCOPED(lc_batch) given = {0};
     SCOPED(lc_batch) result = {0};
+    lc_type names = {LC_STRUCT, .field_count = self->fields.count, .fields = self->fields.items};
+    TRY(lc_batch_make(cx, self->fields.count, batch->rows, &given));
     TRY(lc_batch_make(cx, self->fields.count, batch->rows, &result));
-    for (size_t i = 0; i < result.width; i++) {
-        const lc_field *field = &self->fields.items[i];
+    for (size_t i = 0; i < given.width; i++) {
         origin from = self->origins.items[i];
-        SCOPED_BLOCK lc_vector *value =
-            from.constant ? NULL : lc_retain(batch->columns[from.input]);
         if (from.constant)
-            TRY(lc_vector_make_constant(cx, from.constant, 0, batch->rows, &value));
-        TRY_CTX(cx,
-                lc_cast(cx, value, field->type, LC_CAST_LOSSLESS, self->zone, &result.columns[i]),
-                "column \"%s\"", field->name);
+            TRY(lc_vector_make_constant(cx, from.constant, 0, batch->rows, &given.columns[i]));
+        else
+            given.columns[i] = lc_retain(batch->columns[from.input]);
+    }
+    for (size_t i = 0; i < given.width; i++) {
+        destination to = {&self->fields.items[i], self->zone};
+        lc_status status = convert(cx, to, given.columns[i], &result.columns[i]);
+        TRY(lc_show_bad_value(cx, status, &names, &given, i, try_values, &to));
     }
     lc_batch_release(batch);
     *batch = lc_batch_move(&result);

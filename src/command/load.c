@@ -1,5 +1,5 @@
 /* load.c: files into a table, in one commit. */
-#include "command/command.h"
+#include "command/change.h"
 #include "table/read_files.h"
 
 static lc_status write_files(lc_ctx *cx, lc_command *command, const lc_table_place *place,
@@ -34,18 +34,20 @@ static lc_status refuse_emptying(lc_ctx *cx, const lc_entries *files)
                    "To empty a table: INSERT OVERWRITE t SELECT * FROM t LIMIT 0.");
 }
 
-lc_status lc_command_load(lc_ctx *cx, lc_command *command, const lc_table_place *place,
-                          const lc_load *load, lc_write *write)
+static void restart_progress(lc_ctx *cx)
+{
+    atomic_store(&cx->job->work_done, 0);
+    atomic_store(&cx->job->work_total, 0);
+}
+
+static lc_status attempt(lc_ctx *cx, lc_command *command, const lc_table_place *place,
+                         const lc_load *load, const lc_text_request *found, lc_write given)
 {
     lc_arena *arena = command->planner.table.arena;
-    if (!load->paths.count)
-        return LC_FAIL(cx, INVALID_ARGUMENT, "there is no file to load");
+    lc_write *write = &given;
     lc_text_request *request;
     TRY(LC_NEW(cx, arena, 1, &request));
-    *request = (lc_text_request){.store = command->planner.environment->store,
-                                 .options = load->options,
-                                 .zone = write->settings.zone};
-    TRY(lc_loose_files_find(cx, arena, &load->paths, true, request));
+    *request = *found;
     if (write->snapshot && (write->mode == LC_WRITE_ERROR || write->mode == LC_WRITE_IGNORE)) {
         write->schema = write->snapshot->definition->schema; /* no file need be read */
         return lc_command_write(cx, command, place, write);
@@ -72,7 +74,29 @@ lc_status lc_command_load(lc_ctx *cx, lc_command *command, const lc_table_place 
     if (!status || !LC_FAILED_WITH(cx, TEXT_SPECULATION_FAILED))
         return status;
     request->speculate = false;
-    atomic_store(&cx->job->work_done, 0);
-    atomic_store(&cx->job->work_total, 0);
+    restart_progress(cx);
     return write_files(cx, command, place, load, request, write);
+}
+
+/* Pipes have been copied, so any input can be read again after a conflict. */
+lc_status lc_command_load(lc_ctx *cx, lc_command *command, const lc_table_place *place,
+                          const lc_load *load, lc_write *write)
+{
+    lc_arena *arena = command->planner.table.arena;
+    if (!load->paths.count)
+        return LC_FAIL(cx, INVALID_ARGUMENT, "there is no file to load");
+    lc_text_request *request;
+    TRY(LC_NEW(cx, arena, 1, &request));
+    *request = (lc_text_request){.store = command->planner.environment->store,
+                                 .options = load->options,
+                                 .zone = write->settings.zone};
+    TRY(lc_loose_files_find(cx, arena, &load->paths, true, request));
+    for (int runs = 0;;) {
+        lc_status status = attempt(cx, command, place, load, request, *write);
+        if (write->read_snapshot || !lc_command_runs_again(cx, command, &runs, &status))
+            return status;
+        restart_progress(cx);
+        lc_drop(LC_MOVE(&write->snapshot));
+        TRY(lc_snapshot_find(cx, request->store, place->location, &write->snapshot));
+    }
 }

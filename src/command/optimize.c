@@ -6,6 +6,7 @@
 #include "command/change.h"
 #include "command/report.h"
 #include "log/clustering.h"
+#include "log/padding.h"
 #include "sql/statement/optimize.h"
 
 LC_ERROR_CLASS(DELTA_CLUSTERING_WITH_ZORDER_BY, "42613", LC_BAD_QUERY)
@@ -81,7 +82,7 @@ static lc_status bind_condition(lc_ctx *cx, lc_command *command, const lc_defini
 {
     lc_binder binder = lc_planner_binder(&command->planner);
     column_check check = {table};
-    binder.schema = table->schema;
+    lc_binder_use_table(&binder, table->schema);
     TRY(lc_bind_predicate(cx, &binder, condition, "WHERE", out));
     lc_expr_walk(*out, check_column, &check);
     if (!check.other)

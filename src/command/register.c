@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "log/actions.h"
+#include "log/padding.h"
 #include "log/partition.h"
 #include "log/properties.h"
 #include "log/schema.h"
@@ -102,7 +103,7 @@ static lc_status remove_partitions(lc_ctx *cx, lc_edit *edit, const lc_write *wr
     lc_files_request request = {.whole = true};
     lc_binder binder = write->binder;
     SCOPED_BLOCK lc_files *files = NULL;
-    binder.schema = edit->base->definition->schema;
+    lc_binder_use_table(&binder, edit->base->definition->schema);
     TRY(lc_bind_predicate(cx, &binder, write->replace_where, "the predicate", &request.predicate));
     TRY(lc_txn_read(cx, edit->txn, request.predicate));
     TRY(lc_files_open(cx, edit->base, &request, &files));

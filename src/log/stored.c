@@ -7,8 +7,10 @@
 #include "base/number.h"
 #include "expr/bind.h"
 #include "expr/cast.h"
+#include "expr/node.h"
 #include "log/definition_errors.h"
 #include "log/features.h"
+#include "log/padding.h"
 #include "log/properties.h"
 #include "log/schema.h"
 #include "sql/lexer.h"
@@ -113,12 +115,16 @@ LC_MUST_USE static lc_status bind_as_written(lc_ctx *cx, lc_arena *arena,
                                              const lc_expr **out)
 {
     const char *text = stored->text;
-    if (stored->kind == LC_STORED_DEFAULT)
-        schema = NULL;
-    else if (strchr(text, '"'))
+    lc_binder binder = {arena, *lc_settings_or_default(settings)};
+    const lc_syntax *node;
+    if (stored->kind != LC_STORED_DEFAULT)
+        lc_binder_use_table(&binder, schema);
+    if (binder.schema && strchr(text, '"'))
         TRY(requote_columns(cx, arena, schema, &text));
-    TRY_CTX(cx, lc_bind_text(cx, arena, settings, schema, text, out), "%s",
-            lc_stored_label(cx, stored).text);
+    TRY_CTX(cx,
+            lc_parse_expression(cx, arena, lc_str_of(text), LC_DIALECT_SPARK, &node)
+                ?: lc_bind(cx, &binder, node, out),
+            "%s", lc_stored_label(cx, stored).text);
     return LC_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "table/edit.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/json.h"
 #include "log/segment.h"
@@ -221,6 +222,9 @@ lc_status lc_edit_commit(lc_ctx *cx, lc_edit *edit, lc_write_result *out)
         out->rows = counts.records_added;
         out->files = counts.files_added;
         out->bytes = counts.bytes_added;
+        out->removed_files = counts.files_removed;
+        out->deletion_vectors = counts.deletions_set;
+        snprintf(out->operation, sizeof out->operation, "%s", edit->commit.operation);
     }
     /* What a twin made needless has not happened. */
     if (edit->is_repeat) {

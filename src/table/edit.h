@@ -40,7 +40,9 @@ typedef struct {
     bool committed; /* false if there was nothing to do, or a transaction is open */
     bool created;
     int64_t rows, files, bytes; /* added */
-    char *metrics;              /* a block: the operation's, as a JSON object; or NULL */
+    int64_t removed_files, deletion_vectors;
+    char operation[64];
+    char *metrics; /* a block: the operation's, as a JSON object; or NULL */
 } lc_write_result;
 
 static inline void lc_write_result_release(lc_write_result *result)

@@ -52,6 +52,23 @@ def test_a_folder_whose_deletion_was_cut_short_is_not_used_again(cli, house):
     assert rows(cli, "CREATE TABLE t (id INT); SELECT count(*) FROM t") == [(0,)]
 
 
+def test_a_commit_that_landed_after_the_drop_does_not_block_the_name(cli, house):
+    cli("sql", "CREATE TABLE t (id INT); INSERT INTO t VALUES (1)")
+    commit = house / "t" / "_delta_log" / f"{1:020}.json"
+    text = commit.read_text()
+    cli("sql", "DROP TABLE t")
+    commit.parent.mkdir(parents=True)
+    commit.write_text(text)
+    assert rows(cli, "CREATE TABLE t AS SELECT 2 AS id; SELECT * FROM t") == [(2,)]
+
+
+def test_racing_creations_if_not_exists_all_succeed(cli):
+    script = "".join(f"CREATE TABLE IF NOT EXISTS t{i} AS SELECT {i} AS id;" for i in range(15))
+    racers = [cli.start("sql", "--quiet", script) for _ in range(4)]
+    assert [racer.wait() for racer in racers] == [0] * 4
+    assert rows(cli, "SELECT * FROM t14") == [(14,)]
+
+
 @pytest.mark.parametrize("location", ["../out", "/tmp", "", "_lochan", "s.db", "s.db/../.."])
 def test_a_managed_location_cannot_lead_out_of_its_place(cli, house, location):
     entry = {"kind": "table", "schema": "default", "name": "t", "managed": True}
@@ -151,6 +168,9 @@ def test_tables_of_files(cli, tmp_path):
     assert rows(cli, "SELECT tags[0] FROM j") == [("a",)]
     assert "only be queried" in error(cli, "INSERT INTO c VALUES (3, 'c')")
     assert "only be queried" in cli("load", "c", "c/1.csv", status=1).stderr
+    cli("sql", "COMMENT ON TABLE c IS 'Names'; ALTER TABLE c SET TBLPROPERTIES (a = 1, b = 2)")
+    assert rows(cli, "ALTER TABLE c UNSET TBLPROPERTIES (a); SHOW TBLPROPERTIES c") == [("b", "2")]
+    assert "COMMENT 'Names'" in rows(cli, "SHOW CREATE TABLE c")[0][0]
     cli("sql", "DROP TABLE c")
     assert len(list((tmp_path / "c").iterdir())) == 2
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import subprocess
 import unicodedata
@@ -211,3 +212,19 @@ def test_the_demo(cli, tmp_path):
     table = DeltaTable(tmp_path / "demo" / "orders")
     assert table.version() == 1
     assert sorted(table.to_pyarrow_table()["order_id"].to_pylist()) == list(range(1001, 1014))
+
+
+def test_the_notice_of_a_commit_counts_rows_only_for_a_write(cli):
+    steps = [
+        ("CREATE TABLE t AS SELECT id FROM range(9)", "9 rows in 1 file"),
+        ("DELETE FROM t WHERE id = 1", "DELETE; added 1 file; removed 1 file"),
+        (
+            "ALTER TABLE t SET TBLPROPERTIES (delta.enableDeletionVectors = true)",
+            "SET TBLPROPERTIES",
+        ),
+        ("DELETE FROM t WHERE id = 2", "DELETE; set 1 deletion vector"),
+        ("INSERT OVERWRITE t VALUES (1)", "1 row in 1 file, in place of 1 file"),
+    ]
+    notices = cli("sql", ";".join(statement for statement, _ in steps)).stderr
+    said = re.findall(r'committed version .*": (.*)', re.sub(r", [\d.]+ \w*(B|bytes)", "", notices))
+    assert said == [notice for _, notice in steps]

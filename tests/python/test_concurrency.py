@@ -155,3 +155,12 @@ def test_a_stream_that_was_used_up_is_not_run_again(tmp_path):
     with pytest.raises(lochan.exceptions.CommitFailedError):
         t.connection.sql(f"INSERT OVERWRITE {t.name} SELECT * FROM s", tables={"s": stream})
     assert len(t.balances()) == 5
+
+
+def test_racing_loads_run_again(cli, tmp_path):
+    cli("sql", "CREATE TABLE t (id BIGINT GENERATED ALWAYS AS IDENTITY, n INT)")
+    (tmp_path / "in.csv").write_text("n\n" + "1\n" * 20000)
+    racers = [cli.start("load", "--quiet", "t", "in.csv") for _ in range(6)]
+    assert [racer.wait() for racer in racers] == [0] * 6
+    counts = cli.query("SELECT count(*) AS n, count(DISTINCT id) AS ids FROM t").to_pylist()
+    assert counts == [{"n": 120000, "ids": 120000}]

@@ -257,3 +257,50 @@ def test_lengths_inside_nested_columns_follow_alterations(t):
         "ALTER TABLE {t} ALTER COLUMN s.c TYPE VARCHAR(1)",
         "DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP",
     )
+
+
+def test_stored_expressions_and_predicates_compare_char_as_a_query_does(t):
+    t(
+        "CREATE TABLE {t} (id INT, c CHAR(4), g BOOLEAN GENERATED ALWAYS AS (c = 'ab'),"
+        " CHECK (c IN ('ab', 'cd')))",
+        "INSERT INTO {t} (id, c) VALUES (1, 'ab'), (2, 'cd')",
+        "INSERT INTO {t} (id, c) REPLACE WHERE c = 'ab' VALUES (3, 'ab')",
+    )
+    assert t.rows() == [(2, "cd  ", False), (3, "ab  ", True)]
+    t.refuses("UPDATE {t} SET c = 'a'", VIOLATED)
+    add = "ALTER TABLE {t} ADD CONSTRAINT other CHECK (c <> 'ab')"
+    t.refuses(add, "DELTA_NEW_CHECK_CONSTRAINT_VIOLATION", "id = 3")
+    assert t("VERIFY TABLE {t} DEEP") == []
+
+
+LOSES, TOO_LONG = "DELTA_CAST_OVERFLOW_IN_TABLE_WRITE", "DELTA_EXCEED_CHAR_VARCHAR_LIMIT"
+PRICES = "SELECT id, if(id = 77, 1.25, 1.00) AS price, if(id = 77, 'abc', 'a') AS v FROM range(200)"
+INSERT_NEW = "MERGE INTO {t} USING (" + PRICES + ") s ON false WHEN NOT MATCHED THEN INSERT"
+
+
+@pytest.mark.parametrize(
+    ("statement", "error_class", "words"),
+    [
+        ("UPDATE {t} SET price = price * 1.1", LOSES, "round(…, 2) or CAST(… AS DECIMAL(10,2))"),
+        ("UPDATE {t} SET price = 1 / (price - 1.25)", "DIVIDE_BY_ZERO", ""),
+        ("UPDATE {t} SET price = price * 2", VIOLATED, "price = 2.50"),
+        ("UPDATE {t} SET v = v || 'x'", TOO_LONG, "'abcx'"),
+        (f"{INSERT_NEW} (id, price) VALUES (s.id, s.price * 1.1)", LOSES, "round(…, 2)"),
+        (f"INSERT INTO {{t}} SELECT id, price, v || 'x' FROM ({PRICES})", TOO_LONG, "'abcx'"),
+        (
+            f"INSERT INTO {{t}} SELECT id, price * 1.1, v FROM ({PRICES})",
+            "CAST_LOSES_VALUE",
+            "round(…, 2)",
+        ),
+    ],
+)
+def test_a_value_that_does_not_fit_is_shown_with_its_row(t, statement, error_class, words):
+    t("CREATE TABLE {t} (id INT, price DECIMAL(10,2), v VARCHAR(3), CHECK (price <= 2))")
+    t(f"INSERT INTO {{t}} {PRICES}")
+    t.refuses(statement, error_class, "id = 77", words)
+
+
+def test_arrow_data_that_does_not_fit_is_shown_with_its_row(t):
+    t("CREATE TABLE {t} (n INT, id INT)")
+    with refused(t.path, LOSES, "id = 6, n = 2.5"):
+        append(t.path, pa.table({"id": [5, 6, 7], "n": [1.0, 2.5, 3.5]}))

@@ -363,3 +363,14 @@ def test_random_prefixes(t):
     sql(f"DELETE FROM {t} WHERE p = 1")
     sql(f"VACUUM {t} {UNCHECKED}")
     assert t.ids() == [2] and len(list(t.path.iterdir())) == 2
+
+
+def test_files_that_are_taken_over_unread_get_no_constraint(t, tmp_path):
+    t.create().insert(1)
+    clone = f"CREATE TABLE delta.`{tmp_path}/c` SHALLOW CLONE {t}"
+    failure(f"{clone} TBLPROPERTIES ('delta.constraints.c' = 'id < 0')", "UNSUPPORTED_FEATURE")
+    (tmp_path / "p").mkdir()
+    pq.write_table(pa.table({"id": [1]}), tmp_path / "p" / "a.parquet")
+    with pytest.raises(NotImplementedError, match="ADD CONSTRAINT"):
+        lochan.convert_to_deltalake(tmp_path / "p", configuration={"delta.constraints.c": "id < 0"})
+    assert not (tmp_path / "c").exists() and not (tmp_path / "p" / "_delta_log").exists()

@@ -1,6 +1,7 @@
 /* alter.c: ALTER TABLE: the frame of an action, and CLUSTER BY. */
 #include "command/alter/alteration.h"
 
+#include "command/catalog/commands.h"
 #include "log/clustering.h"
 #include "log/features.h"
 
@@ -80,6 +81,17 @@ lc_status lc_alter_cluster_by(lc_ctx *cx, lc_alteration *self)
     return describe_columns(cx, self, "newClusteringColumns", columns);
 }
 
+/* A name that cannot be found is reported by the action. */
+static bool annotates_files(lc_ctx *cx, lc_command *command, const lc_statement *statement)
+{
+    const lc_alter_syntax *syntax = statement->syntax;
+    lc_table_place place;
+    return (syntax->kind == LC_ALTER_SET_PROPERTIES || syntax->kind == LC_ALTER_UNSET_PROPERTIES) &&
+           !lc_command_is_local_name(command, &statement->name) &&
+           lc_planner_find(cx, &command->planner, &statement->name, &place) == LC_OK &&
+           place.entry.kind == LC_ENTRY_FILES;
+}
+
 lc_status lc_command_alter_table(lc_ctx *cx, lc_command *command, const lc_statement *statement)
 {
     static const struct {
@@ -98,6 +110,8 @@ lc_status lc_command_alter_table(lc_ctx *cx, lc_command *command, const lc_state
         [LC_ALTER_CLUSTER_BY] = {"CLUSTER BY", lc_alter_cluster_by},
     };
     const lc_alter_syntax *syntax = statement->syntax;
+    if (annotates_files(cx, command, statement))
+        return lc_command_annotate_file_table(cx, command, statement, &syntax->properties);
     if (syntax->kind == LC_ALTER_DROP_FEATURE)
         return lc_alter_drop_feature(cx, command, statement);
     return lc_alter_run(cx, command, &statement->name, syntax, actions[syntax->kind].operation,

@@ -5,11 +5,11 @@
 
 #include "base/json.h"
 #include "log/features.h"
+#include "log/lengths.h"
 #include "log/properties.h"
 #include "log/schema.h"
 #include "log/stored.h"
 #include "log/widening.h"
-#include "table/write/lengths.h"
 
 /* ---- Places in the schema ---- */
 

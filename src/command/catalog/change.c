@@ -97,6 +97,40 @@ lc_status lc_plan_rename(lc_ctx *cx, lc_catalog *catalog, void *state, lc_catalo
     return LC_ARENA_PUSH(cx, run->arena, &change->put, entry);
 }
 
+static lc_status plan_annotation(lc_ctx *cx, lc_catalog *catalog, void *state,
+                                 lc_catalog_change *change)
+{
+    (void)catalog;
+    lc_catalog_run *run = state;
+    lc_catalog_entry entry;
+    bool found;
+    TRY(lc_catalog_run_find(cx, run, false, &entry, &found));
+    if (!found || entry.kind != LC_ENTRY_FILES)
+        return LC_FAIL(cx, WRONG_COMMAND_FOR_OBJECT_TYPE, "\"%s.%s\" is no longer a table of files",
+                       entry.schema, entry.name);
+    TRY(lc_catalog_run_describe(cx, run, &entry));
+    return LC_ARENA_PUSH(cx, run->arena, &change->put, entry);
+}
+
+lc_status lc_command_annotate_file_table(lc_ctx *cx, lc_command *command,
+                                         const lc_statement *statement, const lc_pairs *properties)
+{
+    lc_catalog_syntax syntax = {0};
+    lc_catalog_run run = lc_catalog_run_make(command, statement);
+    lc_catalog *catalog;
+    run.syntax = &syntax;
+    for (size_t i = 0; i < properties->count; i++) {
+        if (strcmp(properties->items[i].key, "comment") == 0) {
+            syntax.sets_comment = true;
+            syntax.comment = properties->items[i].value;
+        } else {
+            TRY(LC_ARENA_PUSH(cx, run.arena, &syntax.properties, properties->items[i]));
+        }
+    }
+    TRY(lc_planner_catalog(cx, run.planner, &catalog));
+    return lc_catalog_commit(cx, catalog, plan_annotation, &run);
+}
+
 lc_status lc_command_change_catalog(lc_ctx *cx, lc_command *command, const lc_statement *statement)
 {
     static lc_catalog_plan *const plans[] = {

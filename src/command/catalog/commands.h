@@ -15,6 +15,10 @@ LC_MUST_USE lc_status lc_command_show(lc_ctx *cx, lc_command *command,
                                       const lc_statement *statement, const lc_names *views);
 /* CREATE TABLE … USING parquet, csv or json. */
 LC_MUST_USE lc_command_fn lc_command_create_file_table;
+/* Sets the properties of such a table, or removes those without a value. One is "comment". */
+LC_MUST_USE lc_status lc_command_annotate_file_table(lc_ctx *cx, lc_command *command,
+                                                     const lc_statement *statement,
+                                                     const lc_pairs *properties);
 
 /* ---- Between the files of this folder ---- */
 

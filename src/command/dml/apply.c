@@ -1,11 +1,17 @@
 /* apply.c: hands each row of the query to its clause, and what that makes of it to the rewrite. */
 #include "command/dml/dml.h"
+#include "table/write/violation.h"
 
 typedef struct {
     const lc_dml *dml;
     lc_rewrite *rewrite;
     lc_profile *profile;                           /* of the target's scan */
     atomic_int_fast64_t unmatched[LC_THEN_INSERT]; /* target rows, by what became of them */
+    const lc_type *schema;                         /* of the query */
+    /* The first target row whose new value could not be computed, and why. */
+    atomic_bool has_failed;
+    int64_t failed_address;
+    lc_error failure;
 } applier;
 
 /* Some rows of a batch, ascending. */
@@ -22,15 +28,64 @@ static lc_status evaluate(lc_ctx *cx, const lc_expr *expr, const selection *some
                : lc_expr_eval_rows(cx, expr, some->batch, some->rows, some->count, out);
 }
 
+typedef struct {
+    const lc_expr *value;
+    const selection *some;
+} value_trial;
+
+static lc_status try_rows(lc_ctx *cx, const void *state, size_t first, size_t count)
+{
+    const value_trial *self = state;
+    SCOPED_BLOCK lc_vector *values = NULL;
+    return evaluate(cx, self->value,
+                    &(selection){self->some->batch, self->some->rows + first, count}, &values);
+}
+
+/* A new row is shown as the source has it. */
+static lc_status show_source_row(lc_ctx *cx, const applier *self, const lc_dml_clause *clause,
+                                 const lc_batch *batch, size_t row)
+{
+    SCOPED_BLOCK bool *shown = NULL;
+    TRY(LC_ALLOC_ZEROED(cx, batch->width, &shown));
+    for (size_t i = 0; i < clause->values.count; i++)
+        if (clause->values.items[i])
+            lc_expr_mark_columns(clause->values.items[i], shown);
+    return lc_detail(cx, LC_BAD_DATA, "The source row has %s.",
+                     lc_row_label(cx, self->schema, batch, row, shown).text);
+}
+
+static lc_status blame_row(lc_ctx *cx, applier *self, const lc_dml_clause *clause,
+                           const value_trial *trial)
+{
+    SCOPED_BLOCK lc_vector *address = NULL;
+    const selection *some = trial->some;
+    ptrdiff_t at = lc_find_bad_row(cx, some->count, try_rows, trial);
+    if (at < 0)
+        return LC_BAD_DATA;
+    if (clause->syntax->then == LC_THEN_INSERT)
+        return show_source_row(cx, self, clause, some->batch, some->rows[at]);
+    lc_error failure = cx->error;
+    TRY(evaluate(cx, self->dml->address, &(selection){some->batch, some->rows + at, 1}, &address));
+    if (!atomic_exchange(&self->has_failed, true)) {
+        self->failed_address = (int64_t)lc_vector_integer(address, 0);
+        self->failure = failure;
+    }
+    cx->error = failure;
+    return LC_BAD_DATA;
+}
+
 static lc_status act(lc_ctx *cx, applier *self, const lc_dml_clause *clause, const selection *some)
 {
     SCOPED(lc_batch) values = {0};
     SCOPED_BLOCK lc_vector *addresses = NULL;
     lc_then then = clause->syntax->then;
     TRY(lc_batch_make(cx, clause->values.count, some->count, &values));
-    for (size_t i = 0; i < values.width; i++)
-        if (clause->values.items[i])
-            TRY(evaluate(cx, clause->values.items[i], some, &values.columns[i]));
+    for (size_t i = 0; i < values.width; i++) {
+        const lc_expr *value = clause->values.items[i];
+        lc_status status = value ? evaluate(cx, value, some, &values.columns[i]) : LC_OK;
+        TRY(status == LC_BAD_DATA ? blame_row(cx, self, clause, &(value_trial){value, some})
+                                  : status);
+    }
     if (then == LC_THEN_INSERT)
         return lc_rewrite_insert(cx, self->rewrite, some->lane, &values);
     if (clause->syntax->when == LC_WHEN_NOT_MATCHED_BY_SOURCE)
@@ -100,8 +155,37 @@ static lc_status run_query(lc_ctx *cx, applier *self)
     lc_planned query = {self->dml->root};
     SCOPED_BLOCK lc_source *rows = NULL;
     TRY(lc_columns_schema(cx, &planner->table, &query.root->columns, &query.schema));
+    self->schema = query.schema;
     TRY(lc_exec_query(cx, planner, &query, false, &rows));
     return lc_source_drain(cx, rows, apply_batch, self);
+}
+
+static lc_status read_row(lc_ctx *cx, const lc_dml *dml, int64_t address, lc_batch *out)
+{
+    lc_arena *arena = dml->planner->table.arena;
+    const lc_dataset *dataset = dml->scan->dataset;
+    const lc_expr *column, *wanted;
+    lc_scan_request request = {0};
+    SCOPED_BLOCK lc_source *rows = NULL;
+    SCOPED_BLOCK lc_stream *stream = NULL;
+    TRY(lc_expr_column(cx, arena, (size_t)lc_type_find(dataset->schema, LC_ADDRESS_COLUMN),
+                       LC_ADDRESS_COLUMN, LC_TYPE(LC_LONG), &column));
+    TRY(lc_expr_integer(cx, arena, LC_TYPE(LC_LONG), address, &wanted));
+    TRY(lc_expr_compare(cx, arena, NULL, LC_EQ, column, wanted, &request.predicate));
+    TRY(lc_scan_open(cx, dataset, &request, &rows));
+    TRY(lc_stream_open(cx, rows, &stream));
+    return lc_stream_next(cx, stream, out);
+}
+
+/* The query read only the columns that it needs, and those seldom say which row it is. */
+static lc_status show_target_row(lc_ctx *cx, const applier *self)
+{
+    SCOPED(lc_batch) row = {0};
+    bool is_read = read_row(cx, self->dml, self->failed_address, &row) == LC_OK && row.rows;
+    cx->error = self->failure;
+    return is_read
+               ? lc_show_row(cx, LC_BAD_DATA, self->dml->edit->base->definition->schema, &row, 0)
+               : LC_BAD_DATA;
 }
 
 static lc_status count_files(lc_ctx *cx, void *state, lc_plan *scan)
@@ -128,7 +212,8 @@ lc_status lc_dml_apply(lc_ctx *cx, const lc_dml *dml, lc_dml_counts *counts, lc_
     TRY(LC_NEW(cx, dml->planner->table.arena, 1, &self.profile));
     if (dml->spool)
         TRY(lc_each_scan(cx, dml->root, count_files, &self));
-    TRY(run_query(cx, &self));
+    lc_status status = run_query(cx, &self);
+    TRY(status == LC_BAD_DATA && self.has_failed ? show_target_row(cx, &self) : status);
     counts->files_before =
         (int64_t)(self.profile->scan.files_read + self.profile->scan.files_skipped);
     counts->scan_millis = lc_millis_since(start);

@@ -3,6 +3,7 @@
 
 #include "command/dml/errors.h"
 #include "expr/node.h"
+#include "table/write/violation.h"
 #include "vector/reshape.h"
 
 static bool have_same_shape(const lc_type *a, const lc_type *b)
@@ -44,12 +45,14 @@ static lc_status run_store(lc_ctx *cx, lc_call *call, lc_vector **out)
     lc_status status = convert(cx, call->args[0], expr->type, expr->settings.zone, out);
     if (status != LC_BAD_DATA)
         return status;
+    lc_hint_cast(cx, status, expr->type);
+    lc_error cause = cx->error;
     bool is_malformed = LC_FAILED_WITH(cx, CAST_INVALID_INPUT);
-    lc_set_error(cx, is_malformed ? cx->error.cause : &lc_class_DELTA_CAST_OVERFLOW_IN_TABLE_WRITE,
+    lc_set_error(cx, is_malformed ? cause.cause : &lc_class_DELTA_CAST_OVERFLOW_IN_TABLE_WRITE,
                  "column \"%s\" is %s, and cannot hold this %s value: %s",
                  (const char *)expr->prepared, lc_type_name(cx, expr->type).text,
-                 lc_type_name(cx, from).text, cx->error.message);
-    return lc_hint(cx, status, "CAST the value to have it rounded, or TRY_CAST it to get NULL.");
+                 lc_type_name(cx, from).text, cause.message);
+    return lc_hint(cx, status, "%s", cause.hint);
 }
 
 static const lc_function store = {.name = "store", .sees_nulls = true, .run = run_store};

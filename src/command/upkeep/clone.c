@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "command/upkeep/upkeep.h"
-#include "log/properties.h"
 #include "table/upkeep/copy.h"
 
 LC_MUST_USE static lc_status check_target(lc_ctx *cx, const lc_statement *statement,
@@ -54,11 +53,7 @@ LC_MUST_USE static lc_status define(lc_ctx *cx, lc_edit *edit, const lc_snapshot
     metadata.description = own->description ? own->description : metadata.description;
     metadata.created_millis = own->created_millis;
     TRY(lc_upkeep_imitate(cx, edit, source, metadata, false));
-    for (size_t i = 0; i < properties->count; i++)
-        if (lc_property_suffix(properties->items[i].key, LC_CONSTRAINT_PREFIX))
-            return lc_hint(cx,
-                           LC_FAIL(cx, UNSUPPORTED_FEATURE, "a clone cannot be given a constraint"),
-                           "Use ALTER TABLE … ADD CONSTRAINT, which checks the rows.");
+    TRY(lc_upkeep_refuse_constraints(cx, properties));
     if (!properties->count)
         return LC_OK;
     const lc_definition *table = lc_txn_definition(edit->txn);

@@ -145,6 +145,7 @@ LC_MUST_USE static lc_status define(lc_ctx *cx, conversion *self, const lc_write
                        LC_FAIL(cx, DELTA_CONVERSION_UNSUPPORTED_COLUMN_MAPPING,
                                "a converted table cannot start with column mapping"),
                        "Switch it on afterwards.");
+    TRY(lc_upkeep_refuse_constraints(cx, &spec.properties));
     TRY(lc_folder_columns_find(cx, &edit->arena, edit->location, &self->files, &folders));
     if (self->syntax->partition_schema)
         TRY(check_given(cx, self, &folders));

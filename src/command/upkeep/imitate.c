@@ -123,3 +123,15 @@ lc_status lc_upkeep_imitate(lc_ctx *cx, lc_edit *edit, const lc_snapshot *model,
     TRY(lc_txn_set_definition(cx, edit->txn, definition));
     return copy_clustering(cx, edit, model);
 }
+
+lc_status lc_upkeep_refuse_constraints(lc_ctx *cx, const lc_pairs *properties)
+{
+    for (size_t i = 0; i < properties->count; i++)
+        if (lc_property_suffix(properties->items[i].key, LC_CONSTRAINT_PREFIX))
+            return lc_hint(cx,
+                           LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                                   "%s cannot be set here, since the rows are not read",
+                                   properties->items[i].key),
+                           "Use ALTER TABLE … ADD CONSTRAINT afterwards, which checks the rows.");
+    return LC_OK;
+}

@@ -55,3 +55,6 @@ LC_MUST_USE lc_status lc_upkeep_figures(lc_ctx *cx, lc_command *command, lc_edit
  * `lowers_protocol`, identity marks, column ids, and the properties that describe its past. */
 LC_MUST_USE lc_status lc_upkeep_imitate(lc_ctx *cx, lc_edit *edit, const lc_snapshot *model,
                                         lc_metadata metadata, bool lowers_protocol);
+
+/* For the properties of a table that takes over files unread. */
+LC_MUST_USE lc_status lc_upkeep_refuse_constraints(lc_ctx *cx, const lc_pairs *properties);

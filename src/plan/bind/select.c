@@ -2,6 +2,7 @@
 #include "plan/bind/select.h"
 
 #include "expr/cast.h"
+#include "log/padding.h"
 
 enum { FEW_COLUMNS = 64 };
 
@@ -91,13 +92,24 @@ static lc_status expand_star(lc_ctx *cx, lc_binder *binder, const lc_syntax *sta
     return lc_scope_expand(cx, self->planner, &self->from, star, list);
 }
 
+/* An ambiguous name may yet be that of a selected item, and is otherwise reported later. */
+static const lc_field *find_field(lc_ctx *cx, lc_binder *binder, const lc_names *names,
+                                  size_t *used)
+{
+    lc_select_binder *self = (lc_select_binder *)binder;
+    const lc_expr *column;
+    if (lc_scope_find(cx, self->planner, &self->from, names, used, &column) || !column)
+        return NULL;
+    return &self->planner->table.columns.items[column->index];
+}
+
 static lc_status intercept(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
                            const lc_expr **out)
 {
     lc_select_binder *self = (lc_select_binder *)binder;
     if (node->query)
         return lc_bind_subquery(cx, self, node, out);
-    TRY(lc_bind_padded(cx, self, node, out));
+    TRY(lc_bind_padded(cx, binder, find_field, node, out));
     if (*out)
         return LC_OK;
     TRY(lc_sql_locate(cx, lc_bind_analytic_call(cx, self, node, out), node->at));

@@ -82,10 +82,6 @@ LC_MUST_USE lc_status lc_declare_session_window(lc_ctx *cx, lc_select_binder *se
 /* Puts the windows and generators on the plan, above any aggregation. */
 LC_MUST_USE lc_status lc_bind_analytics(lc_ctx *cx, lc_select_binder *self);
 
-/* Takes over a comparison with a CHAR column whose operands differ in length. */
-LC_MUST_USE lc_status lc_bind_padded(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,
-                                     const lc_expr **out);
-
 /* For GROUP BY 2 and ORDER BY 2: whether the node is such a position. */
 static inline bool lc_is_ordinal(const lc_syntax *node)
 {

@@ -7,6 +7,7 @@
 
 #include "log/deletion_writer.h"
 #include "table/rewrite/errors.h"
+#include "table/write/violation.h"
 #include "vector/compare.h"
 #include "vector/format.h"
 #include "vector/reshape.h"
@@ -24,6 +25,7 @@ typedef struct {
     bool uses_vector;
     lc_update_cursor updates;
     lc_shelf patches;
+    const lc_error *violation; /* while its row is read */
 } work;
 
 static void work_release(work *w)
@@ -113,14 +115,14 @@ static lc_status fail_stray(lc_ctx *cx, const work *w, uint64_t position)
                    w->task->split->location, position);
 }
 
-static lc_status fail_repeat(lc_ctx *cx, work *w, uint64_t position)
+static lc_status show_old_row(lc_ctx *cx, work *w, uint64_t position, rows_fn *show)
 {
     SCOPED_BLOCK uint8_t *marks = NULL;
     TRY(open_file(cx, w));
     TRY(make_marks(cx, w, &marks));
     if (position < w->old->file->rows)
         lc_bit_set(marks, position);
-    TRY(for_old_rows(cx, w, marks, NULL, false, show_repeat));
+    TRY(for_old_rows(cx, w, marks, NULL, false, show));
     return fail_stray(cx, w, position);
 }
 
@@ -133,7 +135,7 @@ static lc_status mark_rows(lc_ctx *cx, work *w, lc_row_fate fate, const lc_vecto
     for (size_t i = 0; i < addresses->length; i++) {
         uint64_t position = lc_address_position(addresses->i64[i]);
         if (lc_bit(seen, position % LC_STRETCH_ROWS) && !may_repeat)
-            return fail_repeat(cx, w, position);
+            return show_old_row(cx, w, position, show_repeat);
         lc_bit_set(seen, position % LC_STRETCH_ROWS);
         if (fate == LC_ROW_KEPT)
             continue;
@@ -200,6 +202,41 @@ static void put_column(lc_batch *batch, size_t column, lc_vector *values)
     batch->columns[column] = values;
 }
 
+typedef struct {
+    const lc_rewrite_plan *plan;
+    lc_batch rows; /* borrowed */
+} rule_trial;
+
+static lc_status try_rules(lc_ctx *cx, const void *state, size_t first, size_t count)
+{
+    const rule_trial *self = state;
+    SCOPED(lc_batch) some = {0};
+    TRY(lc_batch_slice(cx, &self->rows, first, count, &some));
+    return lc_row_rules_update(cx, self->plan->rules, self->plan->assigned, &some);
+}
+
+static lc_status show_violator(lc_ctx *cx, work *w, lc_batch *row)
+{
+    lc_label label = lc_row_label(cx, table_schema(w->plan), row, 0, NULL);
+    cx->error = *w->violation;
+    return lc_detail(cx, LC_BAD_DATA, "Before the update it had %s.", label.text);
+}
+
+/* The rules saw only the columns that they need, and those seldom say which row it is. */
+static lc_status fail_violation(lc_ctx *cx, work *w, const lc_batch *rows,
+                                const lc_vector *addresses)
+{
+    rule_trial trial = {w->plan, {rows->rows, table_schema(w->plan)->field_count, rows->columns}};
+    ptrdiff_t row = lc_find_bad_row(cx, rows->rows, try_rules, &trial);
+    if (row < 0)
+        return LC_BAD_DATA;
+    lc_error violation = cx->error;
+    w->violation = &violation;
+    lc_status status = show_old_row(cx, w, lc_address_position(addresses->i64[row]), show_violator);
+    w->violation = NULL;
+    return status;
+}
+
 /* Turns old rows into new ones, and gives their addresses. */
 static lc_status assign(lc_ctx *cx, work *w, lc_batch *rows, lc_vector **addresses)
 {
@@ -211,7 +248,8 @@ static lc_status assign(lc_ctx *cx, work *w, lc_batch *rows, lc_vector **address
     for (size_t i = 0; i < plan->spec.updated_count; i++)
         put_column(rows, plan->spec.updated[i], lc_retain(values.columns[1 + i]));
     TRY(lc_batch_share(cx, &(lc_batch){rows->rows, width, rows->columns}, &checked));
-    TRY(lc_row_rules_update(cx, plan->rules, plan->assigned, &checked));
+    lc_status status = lc_row_rules_update(cx, plan->rules, plan->assigned, &checked);
+    TRY(status == LC_BAD_DATA ? fail_violation(cx, w, rows, values.columns[0]) : status);
     for (size_t i = 0; i < width; i++)
         if (plan->changed[i])
             put_column(rows, i, lc_retain(checked.columns[i]));

@@ -57,6 +57,21 @@ LC_MUST_USE static lc_status pick_own(lc_ctx *cx, lc_usage *usage, lc_picks *pic
     return LC_OK;
 }
 
+/* Commits that writers have added since the folder was listed. With a first commit among them,
+ * they are a new table's. */
+LC_MUST_USE static lc_status delete_late_commits(lc_ctx *cx, lc_store *store, const char *location)
+{
+    SCOPED(lc_folder) folder = {0};
+    lc_picks picks = {0};
+    TRY(lc_folder_read(cx, store, location, &folder));
+    if (lc_map_find(&folder.numbers, LC_STR(LC_LOG_FOLDER "/00000000000000000000.json"), NULL))
+        return LC_OK;
+    for (size_t i = folder.entries.count; i-- > 0;)
+        if (turn_of(&folder, i) == 1)
+            TRY(lc_folder_pick(cx, &folder, i, &picks));
+    return picks.count ? lc_folder_delete(cx, &folder, &picks) : LC_OK;
+}
+
 LC_MUST_USE static lc_status tell_remains(lc_ctx *cx, lc_store *store, const char *location,
                                           lc_dropped *out)
 {
@@ -99,5 +114,7 @@ lc_status lc_table_drop(lc_ctx *cx, lc_store *store, const char *location, lc_dr
     lc_progress_expect(cx, (uint64_t)tally.bytes);
     TRY(lc_folder_delete(cx, &usage.folder, &picks));
     *out = (lc_dropped){tally.files, tally.bytes};
+    if (snapshot)
+        TRY(delete_late_commits(cx, store, location));
     return tell_remains(cx, store, location, out);
 }

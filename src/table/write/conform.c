@@ -3,11 +3,12 @@
 
 #include "expr/cast.h"
 #include "table/errors.h"
+#include "table/write/violation.h"
 #include "vector/reshape.h"
 
 struct lc_conformer {
     lc_arena arena;
-    const lc_type *schema;
+    const lc_type *given, *schema;
     lc_match *matches;
     const lc_zone *zone;
     lc_schema_flags flags;
@@ -83,14 +84,36 @@ static lc_status convert(lc_ctx *cx, const lc_conformer *c, const lc_match *matc
                            : convert_simple(cx, c, match, vector, out);
 }
 
+typedef struct {
+    const lc_conformer *conformer;
+    lc_match match; /* whose source is the first */
+} column_trial;
+
+static lc_status try_values(lc_ctx *cx, const void *state, const lc_vector *values)
+{
+    const column_trial *self = state;
+    SCOPED_BLOCK lc_vector *source = lc_retain(values);
+    SCOPED_BLOCK lc_vector *converted = NULL;
+    return convert(cx, self->conformer, &self->match, &source, values->length, &converted);
+}
+
+static lc_status convert_column(lc_ctx *cx, const lc_conformer *c, const lc_match *match,
+                                const lc_batch *batch, lc_vector **out)
+{
+    lc_status status = convert(cx, c, match, batch->columns, batch->rows, out);
+    column_trial trial = {c, *match};
+    trial.match.source = 0;
+    return lc_show_bad_value(cx, status, c->given, batch, (size_t)match->source, try_values,
+                             &trial);
+}
+
 lc_status lc_conform(lc_ctx *cx, const lc_conformer *conformer, lc_batch *batch)
 {
     SCOPED(lc_batch) result = {0};
     TRY(lc_batch_make(cx, conformer->schema->field_count, batch->rows, &result));
     for (size_t i = 0; i < result.width; i++)
         if (conformer->matches[i].source >= 0)
-            TRY(convert(cx, conformer, &conformer->matches[i], batch->columns, batch->rows,
-                        &result.columns[i]));
+            TRY(convert_column(cx, conformer, &conformer->matches[i], batch, &result.columns[i]));
     lc_batch_release(batch);
     *batch = lc_batch_move(&result);
     return LC_OK;
@@ -101,6 +124,7 @@ lc_status lc_conformer_open(lc_ctx *cx, const lc_type *rows, const lc_type *tabl
 {
     SCOPED_BLOCK lc_conformer *c = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_conformer, &c));
+    TRY(lc_type_copy(cx, &c->arena, rows, &c->given));
     c->schema = table;
     c->zone = lc_retain(zone);
     c->flags = flags;

@@ -4,12 +4,12 @@
 
 #include "log/clustering.h"
 #include "log/features.h"
+#include "log/lengths.h"
 #include "log/properties.h"
 #include "log/schema.h"
 #include "log/stored.h"
 #include "log/widening.h"
 #include "table/errors.h"
-#include "table/write/lengths.h"
 
 static bool gives_partitions(const lc_write *write)
 {

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "expr/cast.h"
 #include "log/definition_errors.h"
+#include "log/padding.h"
 #include "log/partition.h"
 #include "table/rewrite/rewrite.h"
 #include "table/write/violation.h"
@@ -43,7 +44,7 @@ static lc_status bind_predicate(lc_ctx *cx, lc_overwrite *self, const lc_type *s
 {
     lc_binder binder = self->write->binder;
     binder.arena = &self->arena;
-    binder.schema = schema;
+    lc_binder_use_table(&binder, schema);
     TRY(lc_bind_predicate(cx, &binder, self->write->replace_where, "REPLACE WHERE", out));
     if ((*out)->is_volatile)
         return LC_FAIL(cx, INVALID_ARGUMENT, "REPLACE WHERE %s is not deterministic",

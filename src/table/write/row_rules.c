@@ -5,11 +5,11 @@
 #include "expr/errors.h"
 #include "log/definition_errors.h"
 #include "log/features.h"
+#include "log/lengths.h"
 #include "log/schema.h"
 #include "log/stored.h"
 #include "log/widening.h"
 #include "table/errors.h"
-#include "table/write/lengths.h"
 #include "table/write/violation.h"
 #include "vector/reshape.h"
 
@@ -199,13 +199,30 @@ static lc_status fit(lc_ctx *cx, const column_rules *column, lc_vector **values)
     return column->nulls_empty && may_have_empty(*values) ? mask_empty(cx, values) : LC_OK;
 }
 
+static lc_status try_fit(lc_ctx *cx, const void *column, const lc_vector *values)
+{
+    SCOPED_BLOCK lc_vector *fitted = lc_retain(values);
+    return fit(cx, column, &fitted);
+}
+
+static lc_status fit_column(lc_ctx *cx, const lc_row_rules *rules, size_t index, lc_batch *rows)
+{
+    const column_rules *column = &rules->columns[index];
+    SCOPED_BLOCK lc_vector *values = lc_retain(rows->columns[index]);
+    TRY(lc_show_bad_value(cx, fit(cx, column, &values), rules->schema, rows, index, try_fit,
+                          column));
+    lc_drop(rows->columns[index]);
+    rows->columns[index] = LC_MOVE(&values);
+    return LC_OK;
+}
+
 static lc_status generate(lc_ctx *cx, const lc_row_rules *rules, size_t index, lc_batch *rows)
 {
     const column_rules *column = &rules->columns[index];
     lc_drop(LC_MOVE(&rows->columns[index]));
     TRY_CTX(cx, lc_expr_eval(cx, column->generation, rows, &rows->columns[index]),
             "generating column \"%s\"", column->field->name);
-    return fit(cx, column, &rows->columns[index]);
+    return fit_column(cx, rules, index, rows);
 }
 
 /* ---- Checking ---- */
@@ -246,9 +263,10 @@ static lc_status run_test(lc_ctx *cx, const lc_row_rules *rules, const row_test 
 
 /* ---- New rows ---- */
 
-static lc_status complete(lc_ctx *cx, column_rules *column, const lc_batch *rows,
-                          lc_vector **values)
+static lc_status complete(lc_ctx *cx, lc_row_rules *rules, size_t index, lc_batch *rows)
 {
+    column_rules *column = &rules->columns[index];
+    lc_vector **values = &rows->columns[index];
     if (*values && column->identity.step && !column->identity.allows_values)
         return lc_hint(
             cx,
@@ -258,7 +276,7 @@ static lc_status complete(lc_ctx *cx, column_rules *column, const lc_batch *rows
             "Leave the column out.");
     if (!*values && !column->generation)
         TRY(fill(cx, column, rows, values));
-    return *values ? fit(cx, column, values) : LC_OK;
+    return *values ? fit_column(cx, rules, index, rows) : LC_OK;
 }
 
 lc_status lc_row_rules_insert(lc_ctx *cx, lc_row_rules *rules, lc_batch *rows)
@@ -266,7 +284,7 @@ lc_status lc_row_rules_insert(lc_ctx *cx, lc_row_rules *rules, lc_batch *rows)
     if (!rows->rows)
         return LC_OK;
     for (size_t i = 0; i < rules->schema->field_count; i++)
-        TRY(complete(cx, &rules->columns[i], rows, &rows->columns[i]));
+        TRY(complete(cx, rules, i, rows));
     /* Generated columns come first among the tests. */
     for (size_t i = 0; i < rules->tests.count; i++) {
         const row_test *test = &rules->tests.items[i];
@@ -354,7 +372,7 @@ lc_status lc_row_rules_update(lc_ctx *cx, const lc_row_rules *rules, const bool 
     mark_changed(rules, assigned, changed);
     for (size_t i = 0; i < width; i++)
         if (assigned[i])
-            TRY(fit(cx, &rules->columns[i], &rows->columns[i]));
+            TRY(fit_column(cx, rules, i, rows));
     for (size_t i = 0; i < width; i++) {
         if (changed[i] && !assigned[i])
             TRY(generate(cx, rules, i, rows));

@@ -1,6 +1,7 @@
 /* violation.c: whole vectors are tested first, and rows only once one is known to fail. */
 #include "table/write/violation.h"
 
+#include "expr/errors.h"
 #include "vector/format.h"
 #include "vector/reshape.h"
 
@@ -92,4 +93,64 @@ lc_status lc_show_row(lc_ctx *cx, lc_status status, const lc_type *schema, const
     print_row(cx, schema, rows, row, NULL, &text);
     return text.refused ? status
                         : lc_detail(cx, status, "The row has %.*s.", (int)text.size, text.data);
+}
+
+ptrdiff_t lc_find_bad_row(lc_ctx *cx, size_t count, lc_rows_trial *trial, const void *state)
+{
+    lc_error whole = cx->error;
+    size_t first = 0;
+    while (count > 1) {
+        size_t half = count / 2;
+        bool passes = trial(cx, state, first, half) == LC_OK;
+        first += passes ? half : 0;
+        count = passes ? count - half : half;
+    }
+    if (count && trial(cx, state, first, 1) == LC_BAD_DATA)
+        return (ptrdiff_t)first;
+    cx->error = whole;
+    return -1;
+}
+
+typedef struct {
+    const lc_vector *values;
+    lc_values_trial *trial;
+    const void *state;
+} column_trial;
+
+static lc_status try_slice(lc_ctx *cx, const void *state, size_t first, size_t count)
+{
+    const column_trial *self = state;
+    SCOPED_BLOCK lc_vector *slice = NULL;
+    SCOPED_BLOCK lc_vector *flat = NULL;
+    TRY(lc_vector_slice(cx, self->values, first, count, &slice));
+    TRY(lc_vector_flatten(cx, slice, &flat));
+    return self->trial(cx, self->state, flat);
+}
+
+lc_status lc_show_bad_value(lc_ctx *cx, lc_status status, const lc_type *schema,
+                            const lc_batch *rows, size_t column, lc_values_trial *trial,
+                            const void *state)
+{
+    if (status != LC_BAD_DATA)
+        return status;
+    ptrdiff_t row = lc_find_bad_row(cx, rows->rows, try_slice,
+                                    &(column_trial){rows->columns[column], trial, state});
+    return row < 0 ? status : lc_show_row(cx, status, schema, rows, (size_t)row);
+}
+
+lc_status lc_hint_cast(lc_ctx *cx, lc_status status, const lc_type *type)
+{
+    if (status != LC_BAD_DATA)
+        return status;
+    lc_label name = lc_type_name(cx, type);
+    if (LC_FAILED_WITH(cx, CAST_LOSES_VALUE) && type->kind == LC_DECIMAL)
+        return lc_hint(
+            cx, status,
+            "Nothing is rounded unasked. Write round(…, %d) or CAST(… AS %s) around the value.",
+            type->scale, name.text);
+    if (LC_FAILED_WITH(cx, CAST_LOSES_VALUE))
+        return lc_hint(cx, status,
+                       "Nothing is rounded or cut unasked. Write CAST(… AS %s) around the value.",
+                       name.text);
+    return lc_hint(cx, status, "TRY_CAST(… AS %s) gives NULL for such a value.", name.text);
 }

@@ -18,3 +18,16 @@ lc_label lc_row_label(lc_ctx *cx, const lc_type *schema, const lc_batch *rows, s
 /* Wraps a failure with the row, as its detail. */
 lc_status lc_show_row(lc_ctx *cx, lc_status status, const lc_type *schema, const lc_batch *rows,
                       size_t row);
+
+typedef lc_status lc_rows_trial(lc_ctx *cx, const void *state, size_t first, size_t count);
+/* After work on `count` rows has failed with bad data: tries parts of them to find the first row
+ * that fails, and leaves its error in `cx`. */
+ptrdiff_t lc_find_bad_row(lc_ctx *cx, size_t count, lc_rows_trial *trial, const void *state);
+
+typedef lc_status lc_values_trial(lc_ctx *cx, const void *state, const lc_vector *values);
+/* The same for work on one column of `rows`. Wraps the failure with that row. */
+lc_status lc_show_bad_value(lc_ctx *cx, lc_status status, const lc_type *schema,
+                            const lc_batch *rows, size_t column, lc_values_trial *trial,
+                            const void *state);
+/* Wraps the failure of a lossless cast with what to write instead. */
+lc_status lc_hint_cast(lc_ctx *cx, lc_status status, const lc_type *type);

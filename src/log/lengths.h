@@ -3,6 +3,8 @@
 
 #include "vector/vector.h"
 
+LC_ERROR_CLASS(DELTA_EXCEED_CHAR_VARCHAR_LIMIT, "22001", LC_BAD_DATA)
+
 #define LC_LENGTH_KEY "__CHAR_VARCHAR_TYPE_STRING"
 
 /* The limits within one type: a tree of its shape, with NULL where there are none. */

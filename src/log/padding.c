@@ -1,8 +1,8 @@
-/* padding.c: a CHAR column holds strings that are filled up with spaces. Where it is compared with
- * constants or other CHAR columns, Spark fills the shorter ones up too, so that c = 'x' holds. */
+/* padding.c: the shorter operands are wrapped in rpad, as syntax, and the result is bound. */
+#include "log/padding.h"
+
 #include "expr/node.h"
-#include "plan/bind/select.h"
-#include "table/write/lengths.h"
+#include "log/lengths.h"
 
 typedef struct {
     enum { OTHER, CONSTANT, CHAR_COLUMN } kind;
@@ -18,17 +18,15 @@ static bool compares(const lc_syntax *node)
     return node->kind == LC_SYNTAX_IN || node->kind == LC_SYNTAX_BETWEEN;
 }
 
-static lc_status measure_column(lc_ctx *cx, lc_select_binder *self, const lc_names *names,
-                                operand *out)
+static lc_status measure_column(lc_ctx *cx, lc_binder *binder, lc_column_finder *find,
+                                const lc_names *names, operand *out)
 {
-    const lc_expr *column;
     lc_length_limits *limits;
     size_t used = 0;
-    /* An ambiguous name may yet be that of a selected item, and is otherwise reported later. */
-    if (lc_scope_find(cx, self->planner, &self->from, names, &used, &column) || !column)
+    const lc_field *field = find(cx, binder, names, &used);
+    if (!field)
         return LC_OK;
-    const lc_field *field = &self->planner->table.columns.items[column->index];
-    TRY(lc_length_limits_of(cx, self->binder.arena, field, &limits));
+    TRY(lc_length_limits_of(cx, binder->arena, field, &limits));
     for (const lc_type *type = field->type; limits && used < names->count; used++) {
         ptrdiff_t index = type->kind == LC_STRUCT ? lc_type_find(type, names->items[used]) : -1;
         if (index < 0)
@@ -41,11 +39,11 @@ static lc_status measure_column(lc_ctx *cx, lc_select_binder *self, const lc_nam
     return LC_OK;
 }
 
-static lc_status measure_constant(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,
+static lc_status measure_constant(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
                                   operand *out)
 {
     const lc_expr *value;
-    TRY(lc_bind(cx, &self->binder, node, &value));
+    TRY(lc_bind(cx, binder, node, &value));
     if (lc_expr_is_null_literal(value))
         out->kind = CONSTANT;
     if (!lc_expr_is_value(value) || value->type->kind != LC_STRING)
@@ -71,23 +69,23 @@ static lc_status pad(lc_ctx *cx, lc_arena *arena, size_t length, const lc_syntax
     return LC_ARENA_PUSH(cx, arena, &made->args, &made[1]);
 }
 
-lc_status lc_bind_padded(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,
-                         const lc_expr **out)
+lc_status lc_bind_padded(lc_ctx *cx, lc_binder *binder, lc_column_finder *find,
+                         const lc_syntax *node, const lc_expr **out)
 {
     SCOPED_BLOCK operand *operands = NULL;
     size_t count = node->args.count, shortest = SIZE_MAX, longest = 0;
-    if (!compares(node) || self->binder.variables.count)
+    if (!compares(node) || binder->variables.count)
         return LC_OK;
     TRY(LC_ALLOC_ZEROED(cx, count, &operands));
     for (size_t i = 0; i < count; i++) {
         if (node->args.items[i]->kind == LC_SYNTAX_NAME)
-            TRY(measure_column(cx, self, &node->args.items[i]->names, &operands[i]));
+            TRY(measure_column(cx, binder, find, &node->args.items[i]->names, &operands[i]));
         longest = LC_MAX(longest, operands[i].length);
     }
     for (size_t i = 0; longest && i < count; i++) {
         const lc_syntax *arg = node->args.items[i];
         if (arg->kind == LC_SYNTAX_LITERAL || arg->kind == LC_SYNTAX_PARAMETER)
-            TRY(measure_constant(cx, self, arg, &operands[i]));
+            TRY(measure_constant(cx, binder, arg, &operands[i]));
         if (operands[i].kind == OTHER)
             return LC_OK;
         shortest = LC_MIN(shortest, operands[i].length);
@@ -98,9 +96,30 @@ lc_status lc_bind_padded(lc_ctx *cx, lc_select_binder *self, const lc_syntax *no
     lc_syntax padded = *node;
     padded.args = (lc_syntax_list){0};
     for (size_t i = 0; i < count; i++) {
-        TRY(LC_ARENA_PUSH(cx, self->binder.arena, &padded.args, node->args.items[i]));
+        TRY(LC_ARENA_PUSH(cx, binder->arena, &padded.args, node->args.items[i]));
         if (operands[i].length < longest)
-            TRY(pad(cx, self->binder.arena, longest, &padded.args.items[i]));
+            TRY(pad(cx, binder->arena, longest, &padded.args.items[i]));
     }
-    return lc_bind(cx, &self->binder, &padded, out);
+    return lc_bind(cx, binder, &padded, out);
+}
+
+static const lc_field *find_in_schema(lc_ctx *cx, lc_binder *binder, const lc_names *names,
+                                      size_t *used)
+{
+    (void)cx;
+    ptrdiff_t index = lc_type_find(binder->schema, names->items[0]);
+    *used = 1;
+    return index < 0 ? NULL : &binder->schema->fields[index];
+}
+
+static lc_status intercept(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
+                           const lc_expr **out)
+{
+    return lc_bind_padded(cx, binder, find_in_schema, node, out);
+}
+
+void lc_binder_use_table(lc_binder *binder, const lc_type *schema)
+{
+    binder->schema = schema;
+    binder->intercept = intercept;
 }

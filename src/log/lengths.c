@@ -1,9 +1,9 @@
 /* lengths.c: the note is the type as Spark's catalog prints it: "struct<a:array<varchar(5)>>". */
-#include "table/write/lengths.h"
+#include "log/lengths.h"
 
 #include "base/number.h"
+#include "log/errors.h"
 #include "log/schema.h"
-#include "table/errors.h"
 #include "vector/format.h"
 #include "vector/reshape.h"
 
