@@ -322,6 +322,35 @@ static lc_status fill_defaults(lc_ctx *cx, insertion *self, const lc_query **que
     return LC_OK;
 }
 
+/* In VALUES, a lone struct(a, b) is a row of two values, unless the one target is a struct. An
+ * alias keeps it whole. */
+static lc_status keep_structs(lc_ctx *cx, insertion *self, const lc_query **query)
+{
+    const lc_query *given = *query;
+    const lc_type *schema = self->table->schema;
+    ptrdiff_t index = self->targets.count == 1 ? lc_type_find(schema, self->targets.items[0]) : -1;
+    if (given->kind != LC_QUERY_VALUES || index < 0 ||
+        schema->fields[index].type->kind != LC_STRUCT)
+        return LC_OK;
+    lc_query *copy;
+    TRY(LC_NEW(cx, self->arena, 1, &copy));
+    *copy = *given;
+    *query = copy;
+    TRY(LC_NEW(cx, self->arena, given->rows.count, &copy->rows.items));
+    for (size_t row = 0; row < given->rows.count; row++) {
+        const lc_syntax *value = given->rows.items[row].items[0];
+        lc_syntax *alias;
+        TRY(copy_row(cx, self->arena, &given->rows.items[row], &copy->rows.items[row]));
+        if (value->kind != LC_SYNTAX_CALL)
+            continue;
+        TRY(LC_NEW(cx, self->arena, 1, &alias));
+        *alias = (lc_syntax){LC_SYNTAX_ALIAS, value->height + 1, .at = value->at};
+        TRY(LC_ARENA_PUSH(cx, self->arena, &alias->args, value));
+        copy->rows.items[row].items[0] = alias;
+    }
+    return LC_OK;
+}
+
 /* ---- The statements ---- */
 
 static bool is_set(const lc_command *command, const char *key, const char *word)
@@ -364,6 +393,7 @@ static lc_status attempt_insert(lc_ctx *cx, lc_command *command, const lc_target
     const lc_query *query = statement->query;
     TRY(list_targets(cx, self));
     TRY(fill_defaults(cx, self, &query));
+    TRY(keep_structs(cx, self, &query));
 
     lc_write write = command->defaults;
     SCOPED_BLOCK lc_source *given = NULL;

@@ -23,9 +23,6 @@ static lc_status list_summaries(lc_ctx *cx, lc_arena *arena, summaries *list)
         TRY(ADD_SUMMARY(function));
     for (const lc_analytic_function *function = lc_group_functions; function->name; function++)
         TRY(ADD_SUMMARY(function));
-    TRY(LC_ARENA_PUSH(
-        cx, arena, list,
-        (summary){"input_file_name", "input_file_name(): the same as _metadata.file_path"}));
     return ADD_SUMMARY(&lc_time_window);
 }
 

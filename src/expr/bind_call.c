@@ -106,26 +106,23 @@ static lc_status bind_lambdas(lc_ctx *cx, lc_binder *binder, const lc_syntax *no
     return LC_OK;
 }
 
-static lc_status bind_file_name(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
-                                const lc_expr **out)
+/* A function that stands for a column is bound as that name is, where it is called. */
+static lc_status bind_column(lc_ctx *cx, lc_binder *binder, const lc_function *function,
+                             const lc_expr **out)
 {
-    if (node->args.count || node->call)
-        return LC_FAIL(cx, WRONG_NUM_ARGS_WITHOUT_SUGGESTION, "input_file_name takes no arguments");
-    const lc_syntax *path;
-    TRY(lc_parse_expression(cx, binder->arena, LC_STR("_metadata.file_path"), LC_DIALECT_SPARK,
-                            &path));
-    lc_status status = lc_bind(cx, binder, path, out);
+    const lc_syntax *name;
+    TRY(lc_parse_expression(cx, binder->arena, lc_str_of(function->column), LC_DIALECT_SPARK,
+                            &name));
+    lc_status status = lc_bind(cx, binder, name, out);
     if (status != LC_BAD_QUERY)
         return status;
-    return LC_FAIL(
-        cx, UNSUPPORTED_FEATURE,
-        "input_file_name needs one Delta table or Parquet source, named directly in FROM");
+    return LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                   "%s needs one Delta table or Parquet source, named directly in FROM",
+                   function->name);
 }
 
 lc_status lc_bind_call(lc_ctx *cx, lc_binder *binder, const lc_syntax *node, const lc_expr **out)
 {
-    if (strcmp(node->text, "input_file_name") == 0)
-        return bind_file_name(cx, binder, node, out);
     if (node->call)
         return refuse_clauses(cx, node);
     bool is_deltalake = node->at.dialect == LC_DIALECT_DELTALAKE;
@@ -140,6 +137,8 @@ lc_status lc_bind_call(lc_ctx *cx, lc_binder *binder, const lc_syntax *node, con
     lc_binding call;
     TRY(lc_binding_begin(cx, binder->arena, &binder->settings,
                          is_struct ? "named_struct" : node->text, args.items, args.count, &call));
+    if (call.function->column)
+        return bind_column(cx, binder, call.function, out);
     TRY(bind_lambdas(cx, binder, node, &call));
     return lc_binding_finish(cx, &call, out);
 }

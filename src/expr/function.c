@@ -27,7 +27,7 @@ static const char *const spark_functions[] = {
     "format_number format_string from_csv from_json from_unixtime from_utc_timestamp from_xml get",
     "get_json_object getbit greatest grouping grouping_id hash hex histogram_numeric",
     "hll_sketch_agg hll_sketch_estimate hll_union hll_union_agg hour hypot if ifnull ilike",
-    "initcap inline inline_outer input_file_block_length input_file_block_start input_file_name",
+    "initcap inline inline_outer input_file_block_length input_file_block_start",
     "instr int is_valid_utf8 is_variant_null isnan isnotnull isnull java_method json_array_length",
     "json_object_keys json_tuple kll_merge_agg_bigint kll_merge_agg_double kll_merge_agg_float",
     "kll_sketch_agg_bigint kll_sketch_agg_double kll_sketch_agg_float kll_sketch_get_n_bigint",

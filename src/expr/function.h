@@ -73,6 +73,8 @@ typedef struct lc_function {
 
     /* A function that others define: SQL over the arguments a, b, c, … Nothing below applies. */
     const char *means;
+    /* Or one that stands for this column of what the query reads. It has no example. */
+    const char *column;
     /* Optional: checks and casts what `args` cannot say, and types the result. */
     lc_status (*bind)(lc_ctx *cx, lc_binding *call);
     /* With LC_LAMBDA: the types of a lambda's `count` variables. The arguments before it are bound

@@ -52,6 +52,8 @@ static void every_example_holds(void **state)
     fixture *f = *state;
     lc_function_cursor cursor = {0};
     for (const lc_function *function; (function = lc_function_next(&cursor));) {
+        if (function->column)
+            continue;
         const char *shown = show_vector(f, constant(f, function->example.sql));
         if (strcmp(shown, function->example.result) != 0)
             fail_msg("%s gives %s, not %s", function->example.sql, shown, function->example.result);

@@ -22,6 +22,11 @@ CASES = {
         f"SELECT s FROM {WIDE} WHERE id > 9)",
         [10, "9".zfill(100)],
     ),
+    "many copies of one row": (
+        f"SELECT count(*) FROM (SELECT 1 FROM range({MANY}) INTERSECT ALL "
+        f"SELECT sign(id) FROM range({MANY}) EXCEPT ALL SELECT 1)",
+        [MANY - 2],
+    ),
     "one group": (
         f"SELECT median(id), mode(greatest(id, 7)), count(DISTINCT id DIV 2, 1) FROM range({MANY})",
         [(MANY - 1) / 2, 7, MANY // 2],
@@ -112,3 +117,9 @@ def test_a_setting_that_only_tunes_spark_warns(cli, key):
 @pytest.mark.parametrize("key", ["spark.sql.caseSensitive", "spark.sql.files.ignoreCorruptFiles"])
 def test_a_setting_that_would_change_answers_is_refused(cli, key):
     assert "SQL_CONF_NOT_FOUND" in cli("sql", f"SET {key} = true", status=1).stderr
+
+
+def test_with_queries_that_use_each_other_twice_do_not_double_the_plan(cli):
+    steps = (f"c{i + 1} AS (SELECT a FROM c{i} UNION SELECT a + 1 FROM c{i})" for i in range(40))
+    sql = f"WITH c0 AS (SELECT 0 a), {', '.join(steps)} SELECT count(*), max(a) FROM c40"
+    assert only_row(cli.query(sql, *LIMIT)) == [41, 40]

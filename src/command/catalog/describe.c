@@ -4,12 +4,13 @@
 #include "command/catalog/commands.h"
 #include "log/clustering.h"
 #include "log/schema.h"
+#include "plan/bind/file_path.h"
 
 /* Whether only a query can tell what the name stands for. */
 static bool is_unlisted(const lc_environment *environment, const lc_names *name)
 {
     if (name->count != 1)
-        return lc_name_equal(name->items[name->count - 2], "parquet") ||
+        return lc_is_file_path(name) ||
                lc_name_equal(name->items[name->count - 2], "information_schema");
     for (size_t i = 0; i < environment->input_count; i++)
         if (lc_name_equal(environment->inputs[i].name, name->items[0]))

@@ -186,6 +186,7 @@ const lc_function lc_random_functions[] = {
     {"uuid", .result = LC_STRING, RANDOM, .row = random_uuid, .example = {"length(uuid())", "36"}},
     {"shuffle", .args = {LC_ARRAY}, .result = LC_TYPE_OF_FIRST, RANDOM, .row = shuffle,
      .example = {"sort_array(shuffle(array(1, 2, 3)))", "[1, 2, 3]"}},
+    {"input_file_name", .result = LC_STRING, .column = "_metadata.file_path"},
     {"spark_partition_id", .means = "0", .example = {"spark_partition_id()", "0"}},
     {0},
 };

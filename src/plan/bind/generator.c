@@ -49,6 +49,38 @@ static lc_status make_node(lc_ctx *cx, lc_planner *planner, const lc_generator_c
     return input ? lc_ids_append(cx, arena, &plan->columns, &plan->made) : LC_OK;
 }
 
+/* ---- Repeating rows ---- */
+
+/* Cuts the first argument into pieces no larger than the second, and yields their sizes. */
+static lc_status cut_number(lc_ctx *cx, const lc_batch *args, size_t row, lc_builder *columns,
+                            size_t width)
+{
+    (void)width;
+    int64_t most = (int64_t)lc_vector_integer(args->columns[1], row);
+    for (int64_t rest = (int64_t)lc_vector_integer(args->columns[0], row); rest > 0; rest -= most)
+        TRY(lc_builder_add_integer(cx, columns, LC_MIN(rest, most)));
+    return LC_OK;
+}
+
+/* In two steps, because all that a generator makes of one row must fit in memory. */
+lc_status lc_plan_repeat(lc_ctx *cx, lc_planner *planner, const lc_expr *copies, lc_plan **plan)
+{
+    static const lc_generator pieces = {"pieces", .generate = cut_number};
+    static const int64_t sizes[] = {8192, 1};
+    lc_arena *arena = planner->table.arena;
+    for (size_t i = 0; i < LC_COUNT(sizes); i++) {
+        lc_generator_call call = {&pieces};
+        const lc_expr *size;
+        TRY(lc_expr_integer(cx, arena, LC_TYPE(LC_LONG), sizes[i], &size));
+        TRY(LC_ARENA_PUSH(cx, arena, &call.args, copies));
+        TRY(LC_ARENA_PUSH(cx, arena, &call.args, size));
+        TRY(LC_ARENA_PUSH(cx, arena, &call.columns, (lc_field){"copies", LC_TYPE(LC_LONG)}));
+        TRY(make_node(cx, planner, &call, &(lc_names){0}, false, *plan, plan));
+        TRY(lc_column_ref(cx, &planner->table, (*plan)->made.items[0], &copies));
+    }
+    return LC_OK;
+}
+
 /* ---- In FROM ---- */
 
 bool lc_is_generator_relation(const lc_relation *relation)

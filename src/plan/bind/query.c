@@ -219,6 +219,21 @@ static lc_status share_rows(lc_ctx *cx, lc_planner *planner, const lc_scope *fir
     return LC_OK;
 }
 
+static size_t count_nodes(const lc_plan *plan)
+{
+    size_t count = 1;
+    for (size_t i = 0; i < plan->inputs.count; i++)
+        count += count_nodes(plan->inputs.items[i]);
+    return count;
+}
+
+/* Queries that each use the one before twice would otherwise double the plan at every step. */
+static bool is_too_large_to_copy(const lc_planner *planner, const struct lc_cte_use *use)
+{
+    enum { MOST_NODES = 128 };
+    return !use->around && !planner->recursion && count_nodes(use->scope.plan) > MOST_NODES;
+}
+
 /* Each use has a plan of its own, which its filters can go into, unless two runs could differ. */
 static lc_status bind_cte(lc_ctx *cx, lc_planner *planner, const struct lc_cte_scope *ctes,
                           size_t index, lc_scope *out)
@@ -226,7 +241,8 @@ static lc_status bind_cte(lc_ctx *cx, lc_planner *planner, const struct lc_cte_s
     lc_arena *arena = planner->table.arena;
     const lc_cte *cte = &ctes->query->with.items[index];
     const struct lc_cte_use *first = first_use(planner, ctes, index);
-    if (first && (first->scope.plan->shared || lc_plan_may_vary(first->scope.plan))) {
+    if (first && (first->scope.plan->shared || lc_plan_may_vary(first->scope.plan) ||
+                  is_too_large_to_copy(planner, first))) {
         if (ctes->around && lc_plan_reads_any(first->scope.plan, &ctes->around->join->parameters))
             return LC_FAIL(cx, UNSUPPORTED_FEATURE,
                            "\"%s\" reads the outer query and could give other rows each time, so "

@@ -1,6 +1,6 @@
 /* set.c: VALUES, set operations and DISTINCT: rows that must agree on their types. */
 #include "expr/cast.h"
-#include "plan/bind/bind.h"
+#include "plan/bind/generator.h"
 
 /* Casts a table of expressions, held row after row, to one type for each column, and gives the
  * plan those columns. */
@@ -31,16 +31,26 @@ static lc_status unify(lc_ctx *cx, lc_planner *planner, lc_plan *plan, lc_scope 
     return LC_OK;
 }
 
+/* To Spark, (a, b) is only another spelling of struct(a, b), so either is a row of two values. */
+static const lc_syntax_list *values_of(const lc_query *query, size_t row)
+{
+    const lc_syntax_list *given = &query->rows.items[row];
+    const lc_syntax *first = given->items[0];
+    bool is_struct = given->count == 1 && first->kind == LC_SYNTAX_CALL && !first->call &&
+                     first->args.count && strcmp(first->text, "struct") == 0;
+    return is_struct ? &first->args : given;
+}
+
 lc_status lc_bind_values(lc_ctx *cx, lc_planner *planner, const lc_query *query, lc_scope *out)
 {
     lc_arena *arena = planner->table.arena;
     lc_binder binder = lc_planner_binder(planner);
-    size_t width = query->rows.items[0].count;
+    size_t width = values_of(query, 0)->count;
     lc_plan *plan;
     TRY(lc_plan_new(cx, arena, LC_PLAN_VALUES, NULL, &plan));
     plan->count = query->rows.count;
-    for (const lc_syntax_list *row = query->rows.items; row < query->rows.items + plan->count;
-         row++) {
+    for (size_t number = 0; number < plan->count; number++) {
+        const lc_syntax_list *row = values_of(query, number);
         if (row->count != width)
             return LC_FAIL_AT(cx, row->items[0]->at, INVALID_INLINE_TABLE_NUM_COLUMNS_MISMATCH,
                               "this row has %zu values, but the first has %zu", row->count, width);
@@ -119,10 +129,9 @@ static lc_status bind_union(lc_ctx *cx, lc_planner *planner, const lc_query *que
 
 /* One input of a union by itself, cast to the common types. */
 static lc_status take_input(lc_ctx *cx, lc_planner *planner, const lc_plan *all, size_t index,
-                            bool numbered, lc_plan **out)
+                            lc_plan **out)
 {
     size_t width = all->columns.count;
-    const lc_expr *number;
     *out = all->inputs.items[index];
     TRY(lc_plan_project(cx, planner->table.arena, out));
     for (size_t i = 0; i < width; i++) {
@@ -135,7 +144,7 @@ static lc_status take_input(lc_ctx *cx, lc_planner *planner, const lc_plan *all,
                           all->exprs.items[index * width + i]));
         TRY(LC_ARENA_PUSH(cx, planner->table.arena, &(*out)->columns, id));
     }
-    return numbered ? lc_plan_number(cx, &planner->table, &(*out)->columns, out, &number) : LC_OK;
+    return LC_OK;
 }
 
 static lc_status match_rows(lc_ctx *cx, lc_planner *planner, lc_join_type type, lc_plan *right,
@@ -153,22 +162,80 @@ static lc_status match_rows(lc_ctx *cx, lc_planner *planner, lc_join_type type, 
     return lc_plan_join(cx, planner->table.arena, type, right, condition, plan);
 }
 
-/* With ALL, the repeats of a row are numbered, and the nth can match only the nth. */
 static lc_status join_inputs(lc_ctx *cx, lc_planner *planner, const lc_query *query, lc_scope *out)
 {
     const lc_plan *all = out->plan;
     lc_join_type type = query->kind == LC_QUERY_EXCEPT ? LC_ANTI_JOIN : LC_SEMI_JOIN;
-    TRY(take_input(cx, planner, all, 0, false, &out->plan));
+    TRY(take_input(cx, planner, all, 0, &out->plan));
     for (size_t i = 1; i < all->inputs.count; i++) {
         lc_plan *right;
-        const lc_expr *number;
-        TRY(take_input(cx, planner, all, i, query->all, &right));
-        if (query->all)
-            TRY(lc_plan_number(cx, &planner->table, &all->columns, &out->plan, &number));
+        TRY(take_input(cx, planner, all, i, &right));
         TRY(match_rows(cx, planner, type, right, &out->plan));
         out->plan->columns.count = all->columns.count;
     }
     return LC_OK;
+}
+
+/* Gives a union one more column: the number of the input, or as `signs` 1 for the first and -1 for
+ * the others. */
+static lc_status tag_inputs(lc_ctx *cx, lc_planner *planner, lc_plan *all, bool signs,
+                            const lc_expr **out)
+{
+    lc_arena *arena = planner->table.arena;
+    size_t width = all->columns.count, id;
+    lc_exprs values = {0};
+    for (size_t input = 0; input < all->inputs.count; input++) {
+        const lc_expr *tag;
+        int64_t sign = input ? -1 : 1;
+        for (size_t i = 0; i < width; i++)
+            TRY(LC_ARENA_PUSH(cx, arena, &values, all->exprs.items[input * width + i]));
+        TRY(lc_expr_integer(cx, arena, LC_TYPE(LC_INT), signs ? sign : (int64_t)input, &tag));
+        TRY(LC_ARENA_PUSH(cx, arena, &values, tag));
+    }
+    all->exprs = values;
+    TRY(lc_column_new(cx, &planner->table, "side", LC_TYPE(LC_INT), &id));
+    TRY(LC_ARENA_PUSH(cx, arena, &all->columns, id));
+    return lc_column_ref(cx, &planner->table, id, out);
+}
+
+static lc_status add_count(lc_ctx *cx, lc_planner *planner, lc_plan *groups, const char *function,
+                           const lc_expr *argument, lc_exprs *counts)
+{
+    lc_arena *arena = planner->table.arena;
+    lc_aggregate call = {lc_aggregate_find(function), planner->environment->settings};
+    const lc_expr *count;
+    size_t id;
+    TRY(LC_ARENA_PUSH(cx, arena, &call.args, argument));
+    TRY(lc_aggregate_bind(cx, arena, &call));
+    TRY(LC_ARENA_PUSH(cx, arena, &groups->aggregates, call));
+    TRY(lc_column_new(cx, &planner->table, "copies", LC_TYPE(LC_LONG), &id));
+    TRY(LC_ARENA_PUSH(cx, arena, &groups->made, id));
+    TRY(LC_ARENA_PUSH(cx, arena, &groups->columns, id));
+    TRY(lc_column_ref(cx, &planner->table, id, &count));
+    return LC_ARENA_PUSH(cx, arena, counts, count);
+}
+
+/* With ALL, one aggregation counts each distinct row's copies, and those that remain are made. */
+static lc_status count_inputs(lc_ctx *cx, lc_planner *planner, const lc_query *query, lc_scope *out)
+{
+    lc_arena *arena = planner->table.arena;
+    bool subtracts = query->kind == LC_QUERY_EXCEPT;
+    const lc_expr *tag, *copies;
+    lc_exprs counts = {0};
+    TRY(tag_inputs(cx, planner, out->plan, subtracts, &tag));
+    TRY(lc_bind_distinct(cx, planner, out));
+    if (subtracts) {
+        TRY(add_count(cx, planner, out->plan, "sum", tag, &counts));
+        return lc_plan_repeat(cx, planner, counts.items[0], &out->plan);
+    }
+    for (size_t i = 0; i < query->inputs.count; i++) {
+        const lc_expr *number, *is_own;
+        TRY(lc_expr_integer(cx, arena, LC_TYPE(LC_INT), (int64_t)i, &number));
+        TRY(lc_expr_compare(cx, arena, NULL, LC_SAME, tag, number, &is_own));
+        TRY(add_count(cx, planner, out->plan, "count_if", is_own, &counts));
+    }
+    TRY(lc_expr_call(cx, arena, NULL, "least", counts.items, counts.count, &copies));
+    return lc_plan_repeat(cx, planner, copies, &out->plan);
 }
 
 lc_status lc_bind_set_operation(lc_ctx *cx, lc_planner *planner, const lc_query *query,
@@ -176,6 +243,7 @@ lc_status lc_bind_set_operation(lc_ctx *cx, lc_planner *planner, const lc_query 
 {
     TRY(bind_union(cx, planner, query, out));
     if (query->kind != LC_QUERY_UNION)
-        TRY(lc_sql_locate(cx, join_inputs(cx, planner, query, out), query->at));
+        TRY(lc_sql_locate(cx, (query->all ? count_inputs : join_inputs)(cx, planner, query, out),
+                          query->at));
     return query->all ? LC_OK : lc_bind_distinct(cx, planner, out);
 }

@@ -1,6 +1,6 @@
 /* table.c: names of tables and files, and time travel. */
 #include "expr/cast.h"
-#include "plan/bind/bind.h"
+#include "plan/bind/file_path.h"
 #include "store/location.h"
 #include "table/open_txn.h"
 #include "table/read_files.h"
@@ -129,9 +129,9 @@ lc_status lc_planner_find(lc_ctx *cx, lc_planner *planner, const lc_names *name,
     *out = (lc_table_place){0};
     if (name->count == 2 && lc_name_equal(name->items[0], "delta"))
         return lc_planner_path(cx, planner, name->items[1], &out->location);
-    if (name->count == 2 && lc_name_equal(name->items[0], "parquet"))
+    if (lc_is_file_path(name))
         return LC_FAIL(cx, UNSUPPORTED_FEATURE,
-                       "parquet.`%s` is not a Delta table, and can only be queried",
+                       "%s.`%s` is not a Delta table, and can only be queried", name->items[0],
                        name->items[1]);
     TRY(lc_planner_catalog(cx, planner, &out->catalog));
     TRY(lc_catalog_locate(cx, out->catalog, environment->settings.schema, name,
@@ -254,14 +254,9 @@ lc_status lc_bind_table(lc_ctx *cx, lc_planner *planner, const lc_relation *rela
     bool found = false;
     if (names->count == 1) {
         TRY(lc_bind_named_query(cx, planner, first, out, &found));
-    } else if (names->count == 2 && lc_name_equal(first, "parquet")) {
-        lc_pairs options = {0};
-        TRY(LC_ARENA_PUSH(cx, planner->table.arena, &options, (lc_pair){"format", "parquet"}));
-        TRY(lc_bind_files(cx, planner, names->items[1], options, NULL, out));
+    } else if (lc_is_file_path(names)) {
+        TRY(lc_bind_file_path(cx, planner, names, out));
         found = true;
-    } else if (names->count == 2 && (lc_name_equal(first, "csv") || lc_name_equal(first, "json"))) {
-        return lc_hint(cx, LC_FAIL(cx, UNSUPPORTED_FEATURE, "%s.`path` is not supported", first),
-                       "Use read_files('%s').", names->items[1]);
     } else {
         TRY(lc_bind_information(cx, planner, names, out, &found));
     }
