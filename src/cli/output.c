@@ -20,13 +20,21 @@ static cli_status print_text(cli_run *run, lochan_result *result, const char *fo
     }
 }
 
+/* The ends of a plan's lines have its rows and times, so it is shown whole. */
+static bool is_plan(const lochan_result *result)
+{
+    return lochan_result_column_count(result) == 1 &&
+           strcmp(lochan_result_column_name(result, 0), "plan") == 0;
+}
+
 static cli_status print_grid(cli_run *run, lochan_result *result, const char *const *shown)
 {
     lochan_error *error = NULL;
     if (lochan_result_stringify(result, &error))
         return cli_fail(run, error);
 
-    cli_size screen = run->cuts_tables ? cli_terminal_size(STDOUT_FILENO) : (cli_size){0};
+    bool cuts = run->cuts_tables && !is_plan(result);
+    cli_size screen = cuts ? cli_terminal_size(STDOUT_FILENO) : (cli_size){0};
     __attribute__((cleanup(cli_grid_release))) cli_grid grid = cli_grid_make(result, shown, screen);
     for (;;) {
         struct ArrowArray batch;

@@ -142,6 +142,9 @@ def test_tables_are_cut_to_the_terminal(cli, tmp_path):
         assert lines[2].startswith(f" {10**15} | 青青") and lines[2].endswith("…")
         assert max(len(line) + line.count("青") for line in lines) <= 80
 
+        plan = terminal.run("EXPLAIN ANALYZE SELECT * FROM parquet.`wide.parquet` WHERE c0 < c1;")
+        assert "…" not in plan and " ms)" in plan
+
         terminal.run(".cut off")
         shown = terminal.run("SELECT * FROM parquet.`wide.parquet`;")
         assert shown.count("青") == 30 * 9 * 100

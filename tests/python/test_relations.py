@@ -1,4 +1,6 @@
-"""csv.`path`, json.`path` and structs in VALUES. The rows read from files are those of Spark."""
+"""csv.`path`, json.`path`, VALUES and set operations. The rows read from files are Spark's."""
+
+import pytest
 
 
 def rows_of(table):
@@ -47,3 +49,11 @@ def test_an_inserted_struct_is_a_row_unless_the_one_column_is_a_struct(cli):
     cli("sql", "INSERT INTO one VALUES (struct(1, 2)), (NULL), ((3, 4))")
     assert rows_of(cli.query("SELECT * FROM two")) == [[1, 2]]
     assert rows_of(cli.query("SELECT s.* FROM one ORDER BY a")) == [[None, None], [1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize(("operation", "rows"), [("EXCEPT", [1, 2]), ("INTERSECT", [1])])
+def test_a_statement_that_counts_copies_gives_only_its_own_columns(cli, operation, rows):
+    sql = f"SELECT * FROM VALUES 1, 1, 2 AS t(x) {operation} ALL SELECT 1"
+    cli("sql", f"CREATE TABLE t AS {sql}")
+    for got in (cli.query(sql), cli.query("SELECT * FROM t")):
+        assert sorted(rows_of(got)) == [[row] for row in rows]

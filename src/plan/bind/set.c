@@ -220,22 +220,25 @@ static lc_status count_inputs(lc_ctx *cx, lc_planner *planner, const lc_query *q
 {
     lc_arena *arena = planner->table.arena;
     bool subtracts = query->kind == LC_QUERY_EXCEPT;
-    const lc_expr *tag, *copies;
+    const lc_expr *tag, *copies = NULL;
     lc_exprs counts = {0};
     TRY(tag_inputs(cx, planner, out->plan, subtracts, &tag));
     TRY(lc_bind_distinct(cx, planner, out));
     if (subtracts) {
         TRY(add_count(cx, planner, out->plan, "sum", tag, &counts));
-        return lc_plan_repeat(cx, planner, counts.items[0], &out->plan);
+        copies = counts.items[0];
     }
-    for (size_t i = 0; i < query->inputs.count; i++) {
+    for (size_t i = 0; !subtracts && i < query->inputs.count; i++) {
         const lc_expr *number, *is_own;
         TRY(lc_expr_integer(cx, arena, LC_TYPE(LC_INT), (int64_t)i, &number));
         TRY(lc_expr_compare(cx, arena, NULL, LC_SAME, tag, number, &is_own));
         TRY(add_count(cx, planner, out->plan, "count_if", is_own, &counts));
     }
-    TRY(lc_expr_call(cx, arena, NULL, "least", counts.items, counts.count, &copies));
-    return lc_plan_repeat(cx, planner, copies, &out->plan);
+    if (!subtracts)
+        TRY(lc_expr_call(cx, arena, NULL, "least", counts.items, counts.count, &copies));
+    TRY(lc_plan_repeat(cx, planner, copies, &out->plan));
+    out->plan->columns.count = out->entries.count; /* without the counts */
+    return LC_OK;
 }
 
 lc_status lc_bind_set_operation(lc_ctx *cx, lc_planner *planner, const lc_query *query,
