@@ -30,6 +30,7 @@ typedef struct {
     int64_t first, last;
     const lc_definition *definition; /* at the commit being read */
     lc_change stamp;                 /* its version and time */
+    bool is_streamed;                /* the caller checks the schemas */
 } feed;
 
 static void feed_release(feed *state)
@@ -46,13 +47,12 @@ static bool changes_data(const lc_vector *actions, size_t row)
     return lc_vector_is_null(flags, row) || flags->bools[row];
 }
 
-LC_MUST_USE static lc_status keep_files(lc_ctx *cx, feed *state, const lc_vector *actions,
-                                        const lc_batch **out)
+lc_status lc_files_keep(lc_ctx *cx, const lc_snapshot *snapshot, const lc_vector *actions,
+                        lc_arena *arena, const lc_batch **out)
 {
-    lc_arena *arena = &state->changes->arena;
     SCOPED(lc_batch) files = {0};
     lc_batch *kept;
-    TRY(lc_files_of_actions(cx, state->changes->snapshot->definition, actions, NULL, &files));
+    TRY(lc_files_of_actions(cx, snapshot->definition, actions, NULL, &files));
     TRY(LC_NEW(cx, arena, 1, &kept));
     *kept = (lc_batch){files.rows, files.width};
     TRY(LC_NEW(cx, arena, files.width, &kept->columns));
@@ -62,6 +62,12 @@ LC_MUST_USE static lc_status keep_files(lc_ctx *cx, feed *state, const lc_vector
     }
     *out = kept;
     return LC_OK;
+}
+
+LC_MUST_USE static lc_status keep_files(lc_ctx *cx, feed *state, const lc_vector *actions,
+                                        const lc_batch **out)
+{
+    return lc_files_keep(cx, state->changes->snapshot, actions, &state->changes->arena, out);
 }
 
 /* `twins` are the commit's actions of the other kind; `twin` is the row of the same path, or -1. */
@@ -234,6 +240,35 @@ LC_MUST_USE static lc_status check_removed_schema(lc_ctx *cx, const feed *state,
     return check_schema(cx, state, before->definition, before->version);
 }
 
+LC_MUST_USE static lc_status not_recorded(lc_ctx *cx, const feed *state)
+{
+    return lc_hint(cx,
+                   LC_FAIL(cx, DELTA_MISSING_CHANGE_DATA,
+                           "change data was not recorded for version %" PRId64 " of \"%s\"",
+                           state->stamp.version, state->timeline.log->table),
+                   "The table property delta.enableChangeDataFeed must be true throughout the "
+                   "range.");
+}
+
+/* Appends tell their own changes. A commit that removes rows without cdc files does so only if the
+ * feed was on: otherwise the rows that it copied would look deleted and inserted. */
+LC_MUST_USE static lc_status check_recorded(lc_ctx *cx, feed *state, const lc_actions *actions)
+{
+    SCOPED_BLOCK lc_snapshot *then = NULL;
+    const lc_snapshot *table = state->changes->snapshot;
+    bool removes = false;
+    for (size_t row = 0; row < actions->of[REMOVES]->length; row++)
+        removes |= changes_data(actions->of[REMOVES], row);
+    if (!removes || actions->of[RECORDED]->length)
+        return LC_OK;
+    if (state->stamp.version < table->version)
+        TRY(lc_snapshot_open(cx, table->store, table->location,
+                             (lc_as_of){LC_AT_VERSION, state->stamp.version}, &then));
+    return lc_feature_is_on((then ?: table)->definition, "changeDataFeed")
+               ? LC_OK
+               : not_recorded(cx, state);
+}
+
 LC_MUST_USE static lc_status follow_definition(lc_ctx *cx, feed *state, const lc_actions *actions)
 {
     SCOPED_BLOCK const lc_definition *before = LC_MOVE(&state->definition);
@@ -244,12 +279,7 @@ LC_MUST_USE static lc_status follow_definition(lc_ctx *cx, feed *state, const lc
     if (after == before && version != state->first)
         return LC_OK;
     if (!lc_feature_is_on(after, "changeDataFeed"))
-        return lc_hint(cx,
-                       LC_FAIL(cx, DELTA_MISSING_CHANGE_DATA,
-                               "change data was not recorded for version %" PRId64 " of \"%s\"",
-                               version, state->timeline.log->table),
-                       "The table property delta.enableChangeDataFeed must be true throughout "
-                       "the range.");
+        return not_recorded(cx, state);
     TRY(check_removed_schema(cx, state, actions));
     return check_schema(cx, state, after, version);
 }
@@ -274,7 +304,7 @@ LC_MUST_USE static lc_status read_commit(lc_ctx *cx, feed *state, int64_t versio
     state->stamp.version = version;
     TRY(lc_commit_read(cx, timeline->log, lc_timeline_commit(timeline, at), &commit_kinds,
                        &actions));
-    TRY(follow_definition(cx, state, &actions));
+    TRY((state->is_streamed ? check_recorded : follow_definition)(cx, state, &actions));
     if (actions.of[INFOS]->length)
         TRY(lc_text_keep(cx, &arena, actions.of[INFOS], 0, &info));
     TRY(lc_timeline_time(cx, timeline, at, info, &state->stamp.timestamp));
@@ -355,14 +385,34 @@ lc_status lc_changes_open(lc_ctx *cx, lc_store *store, const char *location, lc_
     return LC_OK;
 }
 
+lc_status lc_changes_make(lc_ctx *cx, const lc_snapshot *snapshot, lc_changes **out)
+{
+    TRY(LC_ALLOC_OBJECT(cx, destroy_changes, out));
+    (*out)->snapshot = lc_retain(snapshot);
+    return LC_OK;
+}
+
+lc_status lc_changes_of_versions(lc_ctx *cx, const lc_snapshot *snapshot, int64_t first,
+                                 int64_t last, lc_changes **out)
+{
+    SCOPED_BLOCK lc_changes *changes = NULL;
+    TRY(lc_changes_make(cx, snapshot, &changes));
+    SCOPED(feed) state = {changes, .first = first, .last = last, .is_streamed = true,
+                          .definition = lc_retain(snapshot->definition)};
+    TRY(lc_timeline_open_part(cx, snapshot, first, last, &state.timeline));
+    for (int64_t version = first; version <= last; version++)
+        TRY(read_commit(cx, &state, version));
+    *out = LC_MOVE(&changes);
+    return LC_OK;
+}
+
 lc_status lc_changes_of_lines(lc_ctx *cx, const lc_snapshot *snapshot, lc_str lines,
                               lc_changes **out)
 {
     SCOPED_BLOCK lc_changes *changes = NULL;
     SCOPED(lc_commit_reader) reader = {0};
     SCOPED(lc_actions) actions = {0};
-    TRY(LC_ALLOC_OBJECT(cx, destroy_changes, &changes));
-    changes->snapshot = lc_retain(snapshot);
+    TRY(lc_changes_make(cx, snapshot, &changes));
     feed state = {changes,
                   {snapshot->segment->log},
                   .definition = snapshot->definition,

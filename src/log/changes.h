@@ -32,6 +32,16 @@ typedef struct {
  * an error, unless `first.clamps`: then there are no changes. */
 LC_MUST_USE lc_status lc_changes_open(lc_ctx *cx, lc_store *store, const char *location,
                                       lc_as_of first, lc_as_of last, lc_changes **out);
+/* The changes of some versions up to the snapshot's, to be read with its schema. The log is not
+ * listed. Fails for a commit whose changes were not recorded and cannot be told from its files. */
+LC_MUST_USE lc_status lc_changes_of_versions(lc_ctx *cx, const lc_snapshot *snapshot, int64_t first,
+                                             int64_t last, lc_changes **out);
+/* None yet: the caller fills the list. */
+LC_MUST_USE lc_status lc_changes_make(lc_ctx *cx, const lc_snapshot *snapshot, lc_changes **out);
+/* As lc_files_of_actions, for a batch that the arena holds. */
+LC_MUST_USE lc_status lc_files_keep(lc_ctx *cx, const lc_snapshot *snapshot,
+                                    const lc_vector *actions, lc_arena *arena,
+                                    const lc_batch **out);
 /* The changes of a commit that is not in the log: its lines, and the version that it makes. */
 LC_MUST_USE lc_status lc_changes_of_lines(lc_ctx *cx, const lc_snapshot *snapshot, lc_str lines,
                                           lc_changes **out);

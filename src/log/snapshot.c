@@ -7,7 +7,7 @@
 #include "log/state.h"
 #include "log/timeline.h"
 
-enum { FINGERPRINT_SIZE = 4096 };
+enum { FINGERPRINT_SIZE = 4096, MOST_PROBES = 16, LONGEST_PROBED_SEGMENT = 128 };
 
 static void destroy_snapshot(void *block)
 {
@@ -127,13 +127,44 @@ lc_status lc_snapshot_open(lc_ctx *cx, lc_store *store, const char *location, lc
     return LC_OK;
 }
 
+/* A local folder cannot be listed from a name on, so the few files that follow a version are looked
+ * for by name. That misses checkpoints that came late or have other names, so once commits have piled
+ * up it is listed after all. `latest` stays -1 if it must be. */
+LC_MUST_USE static lc_status probe_newer(lc_ctx *cx, const lc_segment *known, lc_listing *out)
+{
+    out->latest = -1;
+    if (*known->log->folder != '/' || known->texts.count > LONGEST_PROBED_SEGMENT)
+        return LC_OK;
+    for (int64_t version = known->version; version < known->version + MOST_PROBES; version++) {
+        lc_log_file files[] = {lc_commit_file(version), lc_checkpoint_file(version),
+                               lc_checksum_file(version)};
+        for (size_t i = 0; i < LC_COUNT(files); i++) {
+            bool found;
+            TRY(lc_log_probe(cx, known->log, &files[i], &found));
+            if (found && files[i].size) {
+                TRY(LC_PUSH(cx, &out->of[files[i].kind], files[i]));
+            } else if (i == 0) {
+                /* As in lc_snapshot_advance, only the known commit shows that none was cleaned. */
+                lc_log_file own = lc_commit_file(known->version);
+                bool has_own;
+                TRY(lc_log_probe(cx, known->log, &own, &has_own));
+                out->latest = !found && has_own ? version - 1 : -1;
+                return LC_OK;
+            }
+        }
+    }
+    return LC_OK;
+}
+
 LC_MUST_USE static lc_status read_newer(lc_ctx *cx, const lc_snapshot *known, lc_snapshot **out)
 {
     SCOPED(lc_listing) listing = {0};
     SCOPED_BLOCK lc_segment *news = NULL;
     SCOPED_BLOCK lc_segment *segment = NULL;
     SCOPED_BLOCK lc_definition *definition = NULL;
-    TRY(lc_listing_read(cx, known->segment->log, known->version, &listing));
+    TRY(probe_newer(cx, known->segment, &listing));
+    if (listing.latest < 0)
+        TRY(lc_listing_read(cx, known->segment->log, known->version, &listing));
     TRY(lc_segment_advance(cx, known->segment, &listing, &news, &segment));
     TRY(lc_state_definition(cx, news, known->definition, &definition));
     TRY(lc_snapshot_make(cx, segment, definition, out));

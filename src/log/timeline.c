@@ -9,7 +9,7 @@
 #include "log/properties.h"
 #include "log/segment.h"
 
-lc_status lc_timeline_open(lc_ctx *cx, const lc_snapshot *snapshot, lc_timeline *out)
+static void settle_times(const lc_snapshot *snapshot, lc_timeline *out)
 {
     const lc_definition *definition = snapshot->definition;
     out->log = snapshot->segment->log;
@@ -17,13 +17,34 @@ lc_status lc_timeline_open(lc_ctx *cx, const lc_snapshot *snapshot, lc_timeline 
         lc_feature_is_on(definition, "inCommitTimestamp")
             ? lc_property_number(&definition->metadata, LC_TIMESTAMPS_SINCE_VERSION, 0)
             : INT64_MAX;
-    TRY(lc_listing_read(cx, out->log, 0, &out->listing));
     lc_log_files *commits = &out->listing.of[LC_LOG_COMMIT];
     out->count = lc_log_files_seek(commits, snapshot->version + !out->log->pending);
     for (size_t i = 0; i < out->count; i++) {
         int64_t time = lc_floor_div(commits->items[i].modified, 1000) * 1000;
         commits->items[i].modified = i ? LC_MAX(time, commits->items[i - 1].modified + 1000) : time;
     }
+}
+
+lc_status lc_timeline_open(lc_ctx *cx, const lc_snapshot *snapshot, lc_timeline *out)
+{
+    TRY(lc_listing_read(cx, snapshot->segment->log, 0, &out->listing));
+    settle_times(snapshot, out);
+    return LC_OK;
+}
+
+lc_status lc_timeline_open_part(lc_ctx *cx, const lc_snapshot *snapshot, int64_t first,
+                                int64_t last, lc_timeline *out)
+{
+    for (int64_t version = LC_MAX(first - 1, 0); version <= last; version++) {
+        lc_log_file commit = lc_commit_file(version);
+        bool found;
+        TRY(lc_log_probe(cx, snapshot->segment->log, &commit, &found));
+        if (found)
+            TRY(LC_PUSH(cx, &out->listing.of[LC_LOG_COMMIT], commit));
+        else if (version >= first)
+            break;
+    }
+    settle_times(snapshot, out);
     return LC_OK;
 }
 

@@ -16,6 +16,9 @@ typedef struct {
 } lc_timeline;
 
 LC_MUST_USE lc_status lc_timeline_open(lc_ctx *cx, const lc_snapshot *snapshot, lc_timeline *out);
+/* Of these versions and the one before, without listing the log. It ends where a commit is gone. */
+LC_MUST_USE lc_status lc_timeline_open_part(lc_ctx *cx, const lc_snapshot *snapshot, int64_t first,
+                                            int64_t last, lc_timeline *out);
 void lc_timeline_release(lc_timeline *timeline);
 
 static inline const lc_log_file *lc_timeline_commit(const lc_timeline *timeline, size_t at)

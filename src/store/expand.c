@@ -96,8 +96,7 @@ static lc_status match(lc_ctx *cx, search *self, lc_entry found, const char *res
     return strpbrk(step, "*?[\\") ? match_entries(cx, self, found.name, step, after, depth) : LC_OK;
 }
 
-/* The comma or closing brace that ends an alternative, or NULL. */
-static const char *end_of_alternative(const char *at)
+const char *lc_end_of_alternative(const char *at)
 {
     for (int depth = 0; *at; at++) {
         if (!depth && (*at == ',' || *at == '}'))
@@ -113,7 +112,7 @@ static lc_status match_pattern(lc_ctx *cx, search *self, const char *pattern)
         return LC_FAIL(cx, LIMIT_EXCEEDED, "a path has over %d alternatives", MOST_ALTERNATIVES);
     const char *brace = strchr(pattern, '{'), *last = brace;
     while (last && *last != '}')
-        last = end_of_alternative(last + 1);
+        last = lc_end_of_alternative(last + 1);
     if (!last) {
         size_t fixed = strcspn(pattern, "*?[");
         while (fixed && pattern[fixed] != '/')
@@ -124,7 +123,7 @@ static lc_status match_pattern(lc_ctx *cx, search *self, const char *pattern)
         return match(cx, self, start, pattern + fixed + 1, 0);
     }
     for (const char *at = brace, *end, *one; at != last; at = end) {
-        end = end_of_alternative(at + 1);
+        end = lc_end_of_alternative(at + 1);
         TRY(lc_arena_printf(cx, self->arena, &one, "%.*s%.*s%s", (int)(brace - pattern), pattern,
                             (int)(end - at - 1), at + 1, last + 1));
         TRY(match_pattern(cx, self, one));

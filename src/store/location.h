@@ -33,3 +33,5 @@ void lc_percent_encode(lc_bytes *out, lc_str text, const char *keep);
  */
 LC_MUST_USE lc_status lc_store_expand(lc_ctx *cx, lc_store *store, lc_arena *arena,
                                       const char *pattern, lc_entries *out);
+/* Inside the braces of a glob: the comma or closing brace that ends an alternative, or NULL. */
+const char *lc_end_of_alternative(const char *at);

@@ -30,11 +30,12 @@ typedef struct {
      * it `is_recorded` already. They must hold nothing that ERASE would have to find. */
     const char *state_before, *state;
     bool is_recorded;
-    /* Optional: move the sink's write result's snapshot here, which saves reading its commit. */
+    /* Optional: if the write to the sink has `committed`, move its snapshot here. That saves
+     * reading the commit. */
     lc_snapshot *committed;
 } lc_flow_batch;
 
-/* Runs a batch: reads it, calls lc_flow_record, and then commits with settings from lc_flow_stamp:
+/* Runs a batch that has input or is a refresh: reads it, calls lc_flow_record, and then commits with settings from lc_flow_stamp:
  * first to any other tables, which may be left out if they get no rows, and last to the sink. Commit
  * nothing before all rows have been read. If the sink is left out, it gets an empty commit. */
 typedef lc_status lc_flow_fn(lc_ctx *cx, void *user, lc_flow_batch *batch);
@@ -48,6 +49,7 @@ void lc_flow_stamp(const lc_flow_batch *batch, bool is_sink, lc_write_settings *
 typedef enum {
     LC_FLOW_GO_ON,
     LC_FLOW_REFRESH, /* start again from nothing: there is always a batch, which `is_refresh` */
+    LC_FLOW_ANEW,    /* give up a batch that is recorded and not done; for flows with one sink */
 } lc_flow_mode;
 
 /* Runs the next batch, if there is one. `run` is called again, maybe with another batch, after a

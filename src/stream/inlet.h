@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "base/map.h"
 #include "plan/planner.h"
+#include "stream/digests.h"
 #include "stream/errors.h"
 
 typedef enum { LC_INLET_DELTA, LC_INLET_FILES, LC_INLET_KAFKA, LC_INLET_KINESIS } lc_inlet_kind;
@@ -23,21 +23,15 @@ typedef struct {
     const struct lc_copy_rules *copy;
 } lc_inlet_spec;
 
-/* Stands for a file that has been taken. It is stored, so it never changes. */
-typedef struct {
-    uint8_t bytes[16];
-} lc_digest;
-typedef LC_LIST(lc_digest) lc_digests;
-
 /* How far a reader has come. A zeroed one is at the start. */
 typedef struct {
     const char *position; /* a JSON object, or NULL */
-    const lc_map *taken;  /* the digests of all earlier slices, or NULL */
+    const lc_digest_set *taken; /* the digests of all earlier slices, or NULL */
 } lc_bookmark;
 
 typedef struct {
     const char *input;    /* a JSON object: what to read; NULL if there are no rows */
-    const char *position; /* after it; NULL if that has not moved */
+    const char *position; /* after it; NULL if there is nothing new */
     lc_digests taken;
     bool must_keep; /* it has no rows, but its position should be stored all the same */
 } lc_slice;
@@ -62,7 +56,6 @@ LC_MUST_USE lc_status lc_inlet_open(lc_ctx *cx, const lc_inlet_spec *spec, lc_in
  * again moves the end. */
 LC_MUST_USE lc_status lc_inlet_fix_end(lc_ctx *cx, lc_inlet *inlet);
 
-/* A slice without a position means that there is nothing new. */
 LC_MUST_USE lc_status lc_inlet_plan(lc_ctx *cx, lc_inlet *inlet, lc_bookmark from, lc_arena *arena,
                                     lc_slice *out);
 
@@ -75,6 +68,8 @@ LC_MUST_USE lc_status lc_inlet_plan(lc_ctx *cx, lc_inlet *inlet, lc_bookmark fro
  * This, or reading the rows, may fail with STREAM_SLICE_OUTDATED: plan again. */
 LC_MUST_USE lc_status lc_inlet_read(lc_ctx *cx, lc_inlet *inlet, const lc_slice *slice,
                                     lc_arena *arena, lc_named_input *out);
+/* Pass a failure to read those rows through this, which may say more or make it that class. */
+LC_MUST_USE lc_status lc_inlet_explain(lc_ctx *cx, lc_inlet *inlet, lc_status status);
 /* The rows of such an input without a query, and without _metadata. */
 LC_MUST_USE lc_status lc_input_rows(lc_ctx *cx, const lc_named_input *input, lc_arena *arena,
                                     lc_source **out);

@@ -116,6 +116,8 @@ lc_status lc_columns_begin(lc_ctx *cx, lc_arena *arena, lc_text_plan *plan)
     plan->root.given = plan->schema;
     if (plan->schema)
         TRY(add_given_parts(cx, arena, &plan->root));
+    for (size_t i = 0; plan->rescues && i < plan->root.fields.count; i++)
+        plan->root.fields.items[i]->seen = true;
     for (size_t i = 0; i < plan->file_count; i++)
         if (plan->files[i].names.count)
             TRY(match_header(cx, arena, plan, &plan->files[i]));

@@ -279,10 +279,10 @@ static lc_status convert_shell(lc_ctx *cx, lc_text_conversion *job)
         if (cell->kind == LC_CELL_NULL)
             TRY(lc_text_set_null(cx, vector, row));
         else if (cell->kind != (kind == LC_ARRAY ? LC_CELL_ARRAY : LC_CELL_OBJECT))
-            return lc_text_mismatch(cx, job, row, "");
+            TRY(lc_text_mismatch(cx, job, row, ""));
         if (kind != LC_STRUCT)
             vector->offsets[row + 1] =
-                vector->offsets[row] + (cell->kind ? (int32_t)cell->size : 0);
+                vector->offsets[row] + (cell->kind >= LC_CELL_OBJECT ? (int32_t)cell->size : 0);
     }
     return LC_OK;
 }

@@ -25,7 +25,7 @@ LC_MUST_USE lc_status lc_text_convert_variants(lc_ctx *cx, lc_text_conversion *j
 /* Fails the speculation if these cells would have changed the column's verdict. */
 LC_MUST_USE lc_status lc_text_check_verdict(lc_ctx *cx, lc_text_conversion *job, size_t first,
                                             size_t count);
-/* Fails because the cell is not of the column's type. `reason` may be empty. */
+/* Fails because the cell is not of the column's type, or rescues it. `reason` may be empty. */
 lc_status lc_text_mismatch(lc_ctx *cx, const lc_text_conversion *job, size_t row,
                            const char *reason);
 

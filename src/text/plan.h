@@ -91,6 +91,8 @@ struct lc_text_plan {
     bool schema_is_table;
     lc_text_extras extras;
     const char *extra_hint;
+    const char *rescues;
+    bool rescues_extras;
     lc_text_column root;
     size_t column_count; /* at every depth */
     bool speculative;    /* the survey did not reach the end */
@@ -119,6 +121,8 @@ LC_MUST_USE lc_status lc_text_file_recode(lc_ctx *cx, lc_text_file *file, lc_str
 
 /* ---- report.c ---- */
 
+/* Adds the number of lines that end before the place's offset. */
+LC_MUST_USE lc_status lc_count_lines_before(lc_ctx *cx, lc_text_place place, size_t *lines);
 /* line 3 of "a.csv". This reads the file up to there, and leaves the context's error as it is. */
 typedef struct {
     char text[600];

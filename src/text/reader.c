@@ -4,6 +4,7 @@
 #include "base/pool.h"
 #include "text/columns.h"
 #include "text/convert.h"
+#include "text/rescue.h"
 #include "text/survey.h"
 
 typedef struct {
@@ -43,7 +44,7 @@ static lc_status morsel_read(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
     if (self->ended)
         return LC_OK;
     TRY(lc_text_records_next(cx, &self->records));
-    if (self->records.rows == 0) {
+    if (self->records.rows == 0 && self->records.strays.count == 0) {
         self->ended = true;
         lc_text_records_release(&self->records);
         finish_one(cx, source);
@@ -51,10 +52,19 @@ static lc_status morsel_read(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
     }
     SCOPED(lc_batch) batch = {0};
     TRY(lc_batch_make(cx, source->source.schema->field_count, self->records.rows, &batch));
-    for (size_t i = 0; i < batch.width; i++)
+    bool rescues = source->plan->rescues;
+    for (size_t i = 0; i + rescues < batch.width && batch.rows; i++)
         TRY(lc_text_convert(cx, &self->records, source->columns[i], &batch.columns[i]));
+    if (rescues)
+        TRY(lc_rescue_finish(cx, &self->records, source->source.schema, &batch));
     *out = lc_batch_move(&batch);
     return LC_OK;
+}
+
+size_t lc_text_morsel_file(const lc_morsel *morsel)
+{
+    const text_morsel *self = (const text_morsel *)morsel;
+    return (size_t)(self->records.chunk.file - self->source->plan->files);
 }
 
 static lc_status source_next(lc_ctx *cx, lc_source *source, lc_morsel **out)
@@ -96,12 +106,14 @@ static lc_status make_source(lc_ctx *cx, lc_arena *arena, lc_text_plan *plan, si
     SCOPED_BLOCK text_source *self = NULL;
     SCOPED_BLOCK lc_field *fields = NULL;
     TRY(LC_ALLOC_OBJECT(cx, source_destroy, &self));
-    TRY(LC_ALLOC(cx, count, &fields));
+    TRY(LC_ALLOC(cx, count + 1, &fields));
     TRY(LC_NEW(cx, arena, plan->root.fields.count, &self->wanted));
     for (size_t i = 0; i < count; i++) {
         fields[i] = plan->root.fields.items[columns[i]]->field;
         self->wanted[columns[i]] = true;
     }
+    if (plan->rescues)
+        fields[count++] = (lc_field){plan->rescues, LC_TYPE(LC_STRING)};
     TRY(lc_nested_type(cx, arena, LC_STRUCT, fields, count, &self->source.schema));
     self->source.next = source_next;
     self->plan = lc_retain(plan);
@@ -119,6 +131,7 @@ lc_status lc_text_project(lc_ctx *cx, lc_arena *arena, const lc_source *opened,
     if (whole->plan->speculative && count < opened->schema->field_count)
         return LC_FAIL(cx, INTERNAL_ERROR, "a speculative read must check every column");
     size_t *numbers;
+    count -= whole->plan->rescues != NULL;
     TRY(LC_NEW(cx, arena, count + 1, &numbers));
     for (size_t i = 0; i < count; i++)
         numbers[i] = whole->columns[columns[i]];
@@ -150,6 +163,8 @@ static lc_status fill_plan(lc_ctx *cx, const lc_text_request *request, lc_text_p
     plan->schema = request->schema;
     plan->schema_is_table = request->schema && request->schema_is_table;
     plan->extra_hint = request->extra_hint;
+    plan->rescues = request->rescues;
+    plan->rescues_extras = request->rescues && request->rescues_extras;
     if (request->schema)
         plan->extras = !request->allow_extra   ? LC_EXTRAS_REFUSED
                        : plan->schema_is_table ? LC_EXTRAS_INFERRED

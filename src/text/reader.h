@@ -49,6 +49,12 @@ typedef struct {
      * without this. Any other failure is final. Only for callers that read every row and column.
      * Warnings are held back until the last row has been read, so that they come once. */
     bool speculate;
+
+    /* The name of one more column, the last; or NULL. A value that does not fit its type is then
+     * NULL, and so is all of a malformed record, and that column keeps them as JSON, with the file
+     * and the line. The source has every column of the schema, none of which may be NOT NULL. */
+    const char *rescues;
+    bool rescues_extras; /* it also keeps the columns and fields that are passed over */
 } lc_text_request;
 
 /* Reads the headers, and as much as inference needs. The schema is put in `arena`. The source
@@ -56,8 +62,12 @@ typedef struct {
 LC_MUST_USE lc_status lc_text_open(lc_ctx *cx, lc_arena *arena, const lc_text_request *request,
                                    lc_source **out);
 
+/* Which of the request's files a morsel of such a source is from, until it has been read. */
+size_t lc_text_morsel_file(const lc_morsel *morsel);
+
 /* A new source over the files of one that lc_text_open made, from their first row, with only these
  * of its columns (distinct, in any order; there may be none). Nothing is inferred again, so a
- * query opens once to learn the schema and calls this for each scan. Not with `speculate`. */
+ * query opens once to learn the schema and calls this for each scan. With `speculate` or
+ * `rescues` they must be all of them, in order. */
 LC_MUST_USE lc_status lc_text_project(lc_ctx *cx, lc_arena *arena, const lc_source *opened,
                                       const size_t *columns, size_t count, lc_source **out);

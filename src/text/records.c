@@ -17,6 +17,8 @@ void lc_text_records_release(lc_text_records *records)
     for (lc_text_node *node = records->last_made; node; node = node->made_before)
         lc_map_release(&node->spellings);
     lc_json_release(&records->json);
+    lc_drop(records->notes.items);
+    lc_drop(records->strays.items);
     lc_arena_release(&records->arena);
     lc_text_chunk_release(&records->chunk);
     *records = (lc_text_records){0};
@@ -84,6 +86,11 @@ static lc_status open_records(lc_ctx *cx, lc_text_records *records)
     size_t broken;
     records->plan = records->chunk.file->plan;
     TRY(lc_text_chunk_prepare(cx, &records->chunk, &broken));
+    records->broken = broken;
+    if (records->plan->rescues && broken < records->chunk.size) {
+        records->broken = lc_utf8_valid_prefix((lc_str){records->chunk.text, records->chunk.size});
+        broken = records->chunk.size;
+    }
     records->json = lc_json_make(cx, (lc_str){records->chunk.text, records->chunk.size});
     records->json.nonfinite = true;
     TRY(lc_text_node_make(cx, records, NULL, &records->plan->root, &records->root));
@@ -96,6 +103,7 @@ lc_status lc_text_records_next(lc_ctx *cx, lc_text_records *records)
     if (!records->root)
         TRY(open_records(cx, records));
     records->rows = records->root->cells.count = 0;
+    records->notes.count = records->strays.count = 0;
     return is_csv(records) ? lc_csv_rows_next(cx, records) : lc_json_rows_next(cx, records);
 }
 
@@ -129,13 +137,18 @@ void lc_text_records_done(lc_text_records *records, lc_text_node *node)
     }
 }
 
-lc_text_place lc_text_records_place(const lc_text_records *records, const char *at)
+size_t lc_text_records_offset(const lc_text_records *records, const char *at)
 {
     /* Unescaped JSON strings lie in another block, at the offset that they have in the chunk. */
     size_t offset = (uintptr_t)at - (uintptr_t)records->chunk.text;
     if (offset > records->chunk.size)
         offset = (uintptr_t)at - (uintptr_t)records->json.decoded;
-    return lc_text_chunk_place(&records->chunk, offset);
+    return offset;
+}
+
+lc_text_place lc_text_records_place(const lc_text_records *records, const char *at)
+{
+    return lc_text_chunk_place(&records->chunk, lc_text_records_offset(records, at));
 }
 
 lc_status lc_text_records_broken(lc_ctx *cx, const lc_text_records *records, size_t broken,

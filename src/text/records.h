@@ -39,6 +39,16 @@ struct lc_text_node {
     lc_text_node *made_before;
 };
 
+/* These two are explained in rescue.h. */
+typedef struct {
+    size_t offset;
+    const char *members; /* of a JSON object */
+} lc_text_note;
+
+typedef struct {
+    size_t offset, rows;
+} lc_text_stray;
+
 /* Set `chunk` and `surveying` or `wanted`, and zero the rest. It must stay in place. */
 typedef struct {
     lc_text_chunk chunk;
@@ -57,6 +67,15 @@ typedef struct {
     LC_LIST(uint32_t) row_ends; /* where each row's ends start in the index */
     LC_LIST(lc_cell) spare;     /* one list of cells serves each column in turn */
     ptrdiff_t *field_of;        /* each column's number in the file, or -1 */
+
+    /* Only where the plan rescues. */
+    LC_LIST(lc_text_note) notes;
+    LC_LIST(lc_text_stray) strays;
+    size_t broken;            /* the next byte that is not UTF-8, or the size */
+    size_t line, line_offset; /* the last line looked for; 0 before the first */
+    /* CSV lines with a quote that is left open, which were blanked: each with its text. */
+    LC_LIST(lc_text_note) blanked;
+    size_t next_blanked;
 } lc_text_records;
 
 void lc_text_records_release(lc_text_records *records);
@@ -69,6 +88,7 @@ LC_MUST_USE lc_status lc_text_records_column(lc_ctx *cx, lc_text_records *record
                                              lc_text_node **out);
 void lc_text_records_done(lc_text_records *records, lc_text_node *node);
 /* Of a cell's data. */
+size_t lc_text_records_offset(const lc_text_records *records, const char *at);
 lc_text_place lc_text_records_place(const lc_text_records *records, const char *at);
 
 /* `column` may be NULL, and `parent` for the root. */

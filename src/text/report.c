@@ -6,7 +6,7 @@
 
 enum { MOST_FILES_WARNED_OF = 5, LONGEST_VALUE = 100, PIECE_SIZE = 256 << 10, LONGEST_PATH = 560 };
 
-static lc_status count_lines(lc_ctx *cx, lc_text_place place, size_t *lines)
+lc_status lc_count_lines_before(lc_ctx *cx, lc_text_place place, size_t *lines)
 {
     SCOPED_BLOCK lc_feed *feed = NULL;
     SCOPED(lc_bytes) piece = lc_bytes_make(cx);
@@ -30,7 +30,7 @@ lc_place_label lc_place_name(lc_ctx *cx, lc_text_place place)
     lc_ctx_init(&aside, cx->runtime, cx->job, cx->drives_job);
     lc_place_label label;
     size_t line = place.lines + 1;
-    if (count_lines(&aside, place, &line) == LC_OK)
+    if (lc_count_lines_before(&aside, place, &line) == LC_OK)
         snprintf(label.text, sizeof label.text, "line %zu of \"%.*s\"", line, LONGEST_PATH,
                  place.file->location);
     else

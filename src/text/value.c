@@ -4,6 +4,7 @@
 #include "base/base64.h"
 #include "base/number.h"
 #include "text/convert.h"
+#include "text/rescue.h"
 #include "vector/variant.h"
 
 lc_status lc_text_check_verdict(lc_ctx *cx, lc_text_conversion *job, size_t first, size_t count)
@@ -39,6 +40,11 @@ lc_status lc_text_mismatch(lc_ctx *cx, const lc_text_conversion *job, size_t row
 {
     if (job->records->plan->speculative && !job->column->given)
         return lc_fail_speculation(cx);
+    if (job->records->plan->rescues && !job->column->field.required) {
+        lc_cell cell = job->cells[row];
+        TRY(lc_rescue_value(cx, job->records, cell.data, job->column, (lc_str){0}, cell));
+        return lc_text_set_null(cx, job->vector, row);
+    }
     return fail_in_row(cx, job, row,
                        LC_FAIL(cx, FILE_VALUE_MISMATCH,
                                "the value \"%s\" in column \"%s\" does not fit its type, %s%s%s",
@@ -176,6 +182,9 @@ static lc_status set_moment(lc_ctx *cx, lc_text_conversion *job, size_t row, lc_
             kind == LC_DATE
                 ? "The option dateFormat gives the pattern, such as dd.MM.yy."
                 : "The option timestampFormat gives the pattern, such as dd.MM.yy HH:mm.");
+    if (moment.order == LC_EITHER_ORDER && job->column->verdict.order == LC_NO_ORDER &&
+        job->records->plan->rescues)
+        return lc_text_mismatch(cx, job, row, "");
     if (moment.order == LC_EITHER_ORDER)
         TRY(apply_order(cx, job, row, &moment));
     int64_t days = lc_days_from_civil(moment.date);

@@ -1,7 +1,7 @@
 /* rows.c: the records of a CSV chunk as rows, and their fields as cells. */
-#include "text/records.h"
+#include "text/rescue.h"
 
-enum { MOST_BATCH_CELLS = 1 << 20 };
+enum { MOST_BATCH_CELLS = 1 << 20, MOST_RESCANS = 100 };
 
 static const char *name_of_field(const lc_text_file *file, size_t field)
 {
@@ -21,6 +21,47 @@ static lc_status broken_field(lc_ctx *cx, const lc_text_records *records, size_t
                                   lc_csv_between(records->chunk.text, ends + field, 1));
 }
 
+/* Of a record that is not whole: whether a quote has made it swallow the lines after it. */
+static bool runs_on(const lc_text_records *records, size_t record, lc_str *first_line)
+{
+    const lc_csv_index *index = &records->index;
+    size_t fields = lc_csv_field_count(index, record);
+    bool is_open = index->unclosed && record + 1 == lc_csv_record_count(index);
+    if (!is_open && !index->inner_quotes && fields == records->chunk.file->usual_fields)
+        return false;
+    const int32_t *ends = lc_csv_record_ends(index, record);
+    lc_str row = lc_csv_between(records->chunk.text, ends, fields);
+    *first_line = (lc_str){row.data, strcspn(row.data, "\r\n")};
+    if (first_line->size >= row.size || !first_line->size)
+        return false;
+    bool is_sound = !is_open && fields == records->chunk.file->usual_fields;
+    for (size_t i = 0; is_sound && i < fields; i++) {
+        lc_str field = lc_csv_between(records->chunk.text, ends + i, 1);
+        is_sound = lc_csv_unquote(&records->chunk.file->dialect, &field, NULL, &(bool){0});
+    }
+    return !is_sound;
+}
+
+/* Sets the first line of each such record aside, so that the others are read as rows. */
+static lc_status blank_open_quotes(lc_ctx *cx, lc_text_records *records)
+{
+    lc_text_chunk *chunk = &records->chunk;
+    lc_str line;
+    for (size_t record = 0;
+         record < lc_csv_record_count(&records->index) && records->blanked.count < MOST_RESCANS;
+         record++) {
+        if (!runs_on(records, record, &line))
+            continue;
+        lc_text_note note = {(size_t)(line.data - chunk->text)};
+        TRY(lc_arena_text(cx, &records->arena, line, &note.members));
+        TRY(LC_ARENA_PUSH(cx, &records->arena, &records->blanked, note));
+        memset(chunk->text + note.offset, ' ', line.size);
+        TRY(lc_csv_scan(cx, &chunk->file->dialect, (lc_str){chunk->text, chunk->size},
+                        &records->index));
+    }
+    return LC_OK;
+}
+
 lc_status lc_csv_rows_open(lc_ctx *cx, lc_text_records *records, size_t broken)
 {
     const lc_text_chunk *chunk = &records->chunk;
@@ -28,6 +69,8 @@ lc_status lc_csv_rows_open(lc_ctx *cx, lc_text_records *records, size_t broken)
     TRY(lc_csv_scan(cx, &file->dialect, (lc_str){chunk->text, chunk->size}, &records->index));
     if (broken < chunk->size)
         return broken_field(cx, records, broken);
+    if (records->plan->rescues)
+        TRY(blank_open_quotes(cx, records));
     size_t columns = records->root->fields.count;
     TRY(LC_NEW(cx, &records->arena, columns + 1, &records->field_of));
     for (size_t i = 0; i < columns; i++)
@@ -36,6 +79,14 @@ lc_status lc_csv_rows_open(lc_ctx *cx, lc_text_records *records, size_t broken)
         if (file->columns[i] >= 0)
             records->field_of[file->columns[i]] = (ptrdiff_t)i;
     return LC_OK;
+}
+
+/* What will be rescued needs no place, which takes long to find. */
+static lc_status fail_at(lc_ctx *cx, const lc_text_records *records, const char *at,
+                         lc_status status)
+{
+    return records->plan->rescues ? status
+                                  : lc_fail_at(cx, lc_text_records_place(records, at), status);
 }
 
 static lc_status malformed_field(lc_ctx *cx, const lc_text_records *records, size_t field,
@@ -49,7 +100,7 @@ static lc_status malformed_field(lc_ctx *cx, const lc_text_records *records, siz
     lc_hint(cx, status,
             "Within quotes, a quote is written twice. If this file has a backslash before it, set "
             "the option escape=\\; if its quotes mean nothing, set the option quote to nothing.");
-    return lc_fail_at(cx, lc_text_records_place(records, text.data), status);
+    return fail_at(cx, records, text.data, status);
 }
 
 /* Quotes that have gone wrong are the likelier cause, so look for those first. */
@@ -84,7 +135,7 @@ static lc_status ragged(lc_ctx *cx, const lc_text_records *records, const int32_
             "The separator is \"%s\", and a value that holds it must be in quotes. The option sep "
             "sets another, and skipRows passes over lines above the header.",
             lc_text_label((lc_str){(const char *)&file->dialect.separator, 1}).text);
-    return lc_fail_at(cx, lc_text_records_place(records, row.data), status);
+    return fail_at(cx, records, row.data, status);
 }
 
 /* Whether there is nothing but space and separators; and with `quotes`, empty quoted fields. */
@@ -149,12 +200,65 @@ static lc_status unclosed(lc_ctx *cx, const lc_text_records *records)
                            "has a quote that is never closed");
 }
 
+static lc_status rescue_extras(lc_ctx *cx, lc_text_records *records, const int32_t *ends)
+{
+    const lc_text_file *file = records->chunk.file;
+    for (size_t i = 0; i < file->names.count; i++) {
+        lc_str field = lc_csv_between(records->chunk.text, ends + i, 1), text = field;
+        char *into;
+        if (file->columns[i] >= 0 || !field.size)
+            continue;
+        TRY(LC_NEW(cx, &records->arena, field.size + 1, &into));
+        if (!lc_csv_unquote(&file->dialect, &text, into, &(bool){0}))
+            text = field;
+        TRY(lc_rescue_value(cx, records, field.data, &records->plan->root,
+                            lc_str_of(file->names.items[i]),
+                            (lc_cell){text.data, (uint32_t)text.size, LC_CELL_FIELD}));
+    }
+    return LC_OK;
+}
+
+/* check_unusual, where the plan rescues. `rows` is how many the batch has so far. */
+static lc_status check_or_rescue(lc_ctx *cx, lc_text_records *records, size_t record, size_t rows,
+                                 bool *is_row)
+{
+    const int32_t *ends = lc_csv_record_ends(&records->index, record);
+    size_t fields = lc_csv_field_count(&records->index, record), offset = (size_t)(ends[0] + 1);
+    lc_str row = lc_csv_between(records->chunk.text, ends, fields);
+    bool is_broken = lc_rescue_passes_broken(records, offset + row.size);
+    const char *problem = NULL;
+    if (records->next_blanked < records->blanked.count &&
+        records->blanked.items[records->next_blanked].offset == offset) {
+        row = lc_str_of(records->blanked.items[records->next_blanked++].members);
+        problem = "a quote is not closed";
+    } else if (records->index.unclosed && record + 1 == lc_csv_record_count(&records->index)) {
+        problem = "a quote is not closed";
+    } else if (check_unusual(cx, records, ends, fields, is_row)) {
+        problem = cx->error.message;
+    } else if (is_broken && *is_row) {
+        problem = "the text is not UTF-8";
+    }
+    *is_row &= !problem;
+    return problem ? lc_rescue_record(cx, records, offset, rows, row, problem) : LC_OK;
+}
+
+static bool has_extras(const lc_text_file *file)
+{
+    for (size_t i = 0; i < file->names.count; i++)
+        if (file->columns[i] < 0)
+            return true;
+    return false;
+}
+
 lc_status lc_csv_rows_next(lc_ctx *cx, lc_text_records *records)
 {
     const lc_csv_index *index = &records->index;
     const lc_text_file *file = records->chunk.file;
     const char *text = records->chunk.text;
-    size_t count = lc_csv_record_count(index) - index->unclosed, record = records->next_record;
+    bool rescues = records->plan->rescues;
+    bool keeps_extras = records->plan->rescues_extras && !records->surveying && has_extras(file);
+    size_t whole = lc_csv_record_count(index) - index->unclosed, record = records->next_record;
+    size_t count = rescues ? lc_csv_record_count(index) : whole;
     size_t most = MOST_BATCH_CELLS / (records->root->fields.count + 1) + 1, rows = 0;
     most = LC_MIN(most, cx->runtime->batch_rows);
     TRY(LC_RESERVE(cx, &records->row_ends, LC_MIN(most, count + 1)));
@@ -166,21 +270,35 @@ lc_status lc_csv_rows_next(lc_ctx *cx, lc_text_records *records)
         bool is_row = fields == plain && first > ' ' && first != file->dialect.separator &&
                       first != file->dialect.comment;
         bool within_crlf = first == '\n' && ends[0] >= 0 && text[ends[0]] == '\r';
-        if (!is_row && !within_crlf)
+        if (rescues && !within_crlf &&
+            (!is_row || record == whole || (size_t)ends[fields] > records->broken))
+            TRY(check_or_rescue(cx, records, record, rows, &is_row));
+        else if (!is_row && !within_crlf)
             TRY(check_unusual(cx, records, ends, fields, &is_row));
+        if (is_row && keeps_extras)
+            TRY(rescue_extras(cx, records, ends));
         if (is_row)
             records->row_ends.items[rows++] = index->lines.items[record];
     }
     records->next_record = record;
     records->rows = rows;
-    return rows == 0 && index->unclosed ? unclosed(cx, records) : LC_OK;
+    return rows == 0 && index->unclosed && !rescues ? unclosed(cx, records) : LC_OK;
 }
 
-static lc_status unquote(lc_ctx *cx, const lc_text_records *records, size_t field, lc_cell *cell)
+static lc_status unquote(lc_ctx *cx, lc_text_records *records, size_t field, lc_cell *cell)
 {
     lc_str whole = lc_cell_text(cell), text = whole;
     char *into = (char *)cell->data;
     bool quoted;
+    if (records->plan->rescues &&
+        !lc_csv_unquote(&records->chunk.file->dialect, &(lc_str){into, whole.size}, NULL, &quoted)) {
+        lc_cell misquoted = *cell;
+        *cell = (lc_cell){whole.data};
+        return records->surveying
+                   ? LC_OK
+                   : lc_rescue_value(cx, records, whole.data, &records->plan->root,
+                                     lc_str_of(name_of_field(records->chunk.file, field)), misquoted);
+    }
     if (!lc_csv_unquote(&records->chunk.file->dialect, &text, into, &quoted))
         return malformed_field(cx, records, field, whole, "has a misplaced quote");
     /* What is left over must not count as lines again. */
@@ -197,7 +315,7 @@ static bool has_inner_quotes(const lc_csv_dialect *dialect, lc_str field)
            (dialect->escape > 0 && memchr(field.data + 1, dialect->escape, field.size - 2));
 }
 
-static lc_status find_cells(lc_ctx *cx, const lc_text_records *records, size_t field,
+static lc_status find_cells(lc_ctx *cx, lc_text_records *records, size_t field,
                             lc_cell *restrict cells)
 {
     const lc_csv_dialect *dialect = &records->chunk.file->dialect;

@@ -114,6 +114,10 @@ static lc_status cut_chunk(lc_ctx *cx, lc_text_cutter *cutter, lc_text_chunk *ou
     take_text(out, rest, cut);
     lc_bytes_add(rest, out->text + cut, left);
     cutter->offset += cut;
+    if (cutter->plan->rescues && !out->last) {
+        cutter->lines += lc_count_line_ends((lc_str){out->text, cut}, cutter->before);
+        cutter->before = out->text[cut - 1];
+    }
     if (out->last)
         lc_drop_variable(&cutter->feed);
     return lc_bytes_check(cx, rest);
@@ -139,9 +143,10 @@ lc_status lc_text_cutter_next(lc_ctx *cx, lc_text_cutter *cutter, lc_text_chunk 
         cutter->rest = lc_bytes_make(cx);
         cutter->offset = file->start;
         cutter->in_array = false;
+        cutter->lines = cutter->before = 0;
         TRY(open_records(cx, file, cutter->counted, &cutter->rest, &cutter->feed));
     }
     *out = (lc_text_chunk){&files[cutter->files_begun - 1], .offset = cutter->offset,
-                           .in_array = cutter->in_array};
+                           .in_array = cutter->in_array, .lines = cutter->lines, .before = cutter->before};
     return cut_chunk(cx, cutter, out);
 }

@@ -11,6 +11,9 @@ typedef struct {
     bool last;       /* of its file */
     bool in_array;   /* it starts after an element of a JSON array */
     bool counted;    /* in the job's progress */
+    /* Only where the plan rescues: the lines since the first record, and the last byte of those. */
+    size_t lines;
+    char before;
 } lc_text_chunk;
 
 void lc_text_chunk_release(lc_text_chunk *chunk);
@@ -28,6 +31,8 @@ typedef struct {
     lc_bytes rest; /* read, but in no chunk yet */
     uint64_t offset;
     bool in_array;
+    size_t lines;
+    char before;
 } lc_text_cutter;
 
 void lc_text_cutter_release(lc_text_cutter *cutter);

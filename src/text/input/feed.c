@@ -26,8 +26,12 @@ size_t lc_count_line_ends(lc_str text, char before)
     if (text.size == 0)
         return 0;
     size_t count = text.data[0] == '\r' || (text.data[0] == '\n' && before != '\r');
-    for (size_t i = 1; i < text.size; i++)
-        count += (text.data[i] == '\r') | ((text.data[i] == '\n') & (text.data[i - 1] != '\r'));
+    for (size_t i = 1; i < text.size;) {
+        uint8_t some = 0; /* a narrow count lets the compiler take many bytes at once */
+        for (size_t end = LC_MIN(i + 224, text.size); i < end; i++)
+            some += (text.data[i] == '\r') | ((text.data[i] == '\n') & (text.data[i - 1] != '\r'));
+        count += some;
+    }
     return count;
 }
 

@@ -1,6 +1,7 @@
 /* rows.c: takes the objects of a JSON chunk apart into cells. */
 #include "text/json/quick.h"
-#include "text/records.h"
+#include "text/json/recover.h"
+#include "text/rescue.h"
 
 enum { MOST_BATCH_CELLS = 1 << 20, CONTEXT_SIZE = 40, FEW_NODES = 64, FIRST_CELLS = 2048 };
 
@@ -8,6 +9,8 @@ static lc_status shred(lc_ctx *cx, lc_text_records *records, lc_text_node *node)
 
 static lc_status fail_here(lc_ctx *cx, const lc_text_records *records, lc_status status)
 {
+    if (records->plan->rescues && status == LC_BAD_DATA)
+        return status;
     return lc_fail_at(cx, lc_text_records_place(records, records->json.at), status);
 }
 
@@ -105,6 +108,16 @@ LC_ALWAYS_INLINE bool is_guessed(const char *at, const char *end, const lc_key_g
     return !(different | (lc_load64(at) ^ lc_load64(expected)) << (64 - 8 * size));
 }
 
+static lc_status pass_member(lc_ctx *cx, lc_text_records *records, const lc_text_node *node,
+                             lc_str key)
+{
+    lc_str value;
+    if (!lc_json_raw(&records->json, &value) || !records->plan->rescues_extras || records->surveying)
+        return LC_OK;
+    return lc_rescue_value(cx, records, value.data, node->column, key,
+                           (lc_cell){value.data, (uint32_t)value.size, LC_CELL_RAW});
+}
+
 /* Reads the next key that has a field, and makes it the guess. At the end, `out` is NULL. */
 static lc_status read_key(lc_ctx *cx, lc_text_records *records, lc_text_node *node,
                           lc_key_guess *guess, lc_text_node **out)
@@ -112,10 +125,12 @@ static lc_status read_key(lc_ctx *cx, lc_text_records *records, lc_text_node *no
     lc_json *json = &records->json;
     const char *first = json->at;
     lc_str key;
-    for (*out = NULL; lc_json_next_key(json, &key); lc_json_skip(json), first = NULL) {
+    for (*out = NULL; lc_json_next_key(json, &key); first = NULL) {
         TRY(find_field(cx, records, node, key, out));
-        if (!*out)
+        if (!*out) {
+            TRY(pass_member(cx, records, node, key));
             continue;
+        }
         lc_json_next_byte(json);
         if (first)
             *guess = (lc_key_guess){{first, (size_t)(json->at - first)}, *out};
@@ -358,6 +373,33 @@ static bool find_record(lc_text_records *records)
     }
 }
 
+/* A survey cannot take back what it has seen of a record, so it checks each one first. */
+static lc_status take_or_rescue(lc_ctx *cx, lc_text_records *records, bool *is_more)
+{
+    lc_json *json = &records->json;
+    bool found = find_record(records);
+    *is_more = found || json->problem;
+    if (!found)
+        return *is_more ? lc_json_recover(cx, records, json->problem_offset, json->problem) : LC_OK;
+    const char *record = json->at;
+    size_t notes = records->notes.count, offset = (size_t)(record - json->start);
+    if (records->surveying && lc_json_skip(json)) {
+        if (records->broken < (size_t)(json->at - json->start))
+            return lc_json_recover(cx, records, offset, "the text is not UTF-8");
+        json->at = record;
+    }
+    lc_status status = json->problem ? LC_OK : shred_struct(cx, records, records->root);
+    if (status && !LC_FAILED_WITH(cx, MALFORMED_JSON_RECORD))
+        return status;
+    if (!status && !json->problem && records->broken >= (size_t)(json->at - json->start)) {
+        records->rows++;
+        return LC_OK;
+    }
+    records->notes.count = notes;
+    return lc_json_recover(cx, records, offset,
+                           status ? cx->error.message : json->problem ?: "the text is not UTF-8");
+}
+
 lc_status lc_json_rows_next(lc_ctx *cx, lc_text_records *records)
 {
     lc_json *json = &records->json;
@@ -365,6 +407,11 @@ lc_status lc_json_rows_next(lc_ctx *cx, lc_text_records *records)
     size_t width =
         records->surveying ? 1 : records->plan->column_count + records->root->fields.count;
     size_t most = LC_MIN(cx->runtime->batch_rows, MOST_BATCH_CELLS / (width + 1) + 1);
+    for (bool is_more = true; records->plan->rescues;) {
+        if (!is_more || records->rows + records->strays.count >= most)
+            return LC_OK;
+        TRY(take_or_rescue(cx, records, &is_more));
+    }
     while (records->rows < most) {
         if (!find_record(records))
             return json->problem ? malformed(cx, records, json->start + json->problem_offset)
@@ -386,6 +433,11 @@ lc_status lc_json_rows_embedded(lc_ctx *cx, lc_text_records *records, lc_text_no
     lc_json *json = &records->json;
     if (!json->decoded)
         TRY(LC_ALLOC(cx, records->chunk.size, &json->decoded));
+    if (records->plan->rescues && !lc_json_is_value(cx, lc_cell_text(field))) {
+        if (!records->surveying)
+            TRY(lc_rescue_value(cx, records, field->data, node->column, (lc_str){0}, *field));
+        return add_cell(cx, node, field->data, 0, LC_CELL_NULL);
+    }
     json->at = field->data;
     json->end = field->data + field->size;
     TRY(shred_value(cx, records, node));

@@ -1,0 +1,176 @@
+/* commits.c: which commits of a source a stream can take, pass over, or neither. */
+#include <inttypes.h>
+
+#include "log/actions.h"
+#include "log/segment.h"
+#include "log/state.h"
+#include "stream/delta/delta.h"
+
+static lc_status lost_version(lc_ctx *cx, const lc_delta_inlet *self, int64_t version,
+                              const char *how)
+{
+    return lc_hint_refresh(cx,
+                           LC_FAIL(cx, DELTA_MISSING_FILES_UNEXPECTED_VERSION,
+                                   "the stream needs version %" PRId64 " of \"%s\", which %s",
+                                   version, self->location, how),
+                           NULL);
+}
+
+static lc_status check_kept(lc_ctx *cx, const lc_delta_inlet *self, const lc_vector *protocols,
+                            int64_t version)
+{
+    const lc_vector *features = lc_member(protocols, "readerFeatures")->children[0];
+    for (size_t row = 0; row < features->length; row++)
+        if (lc_str_is(lc_text_or_empty(features, row), "lochanErasedVersion"))
+            return lost_version(cx, self, version, "ERASE has emptied");
+    return LC_OK;
+}
+
+lc_status lc_delta_read_commit(lc_ctx *cx, const lc_delta_inlet *self, int64_t version,
+                               lc_log_file *file, lc_actions *out)
+{
+    static const lc_field fields[] = {{"add", &lc_add_type},
+                                      {"remove", &lc_change_type},
+                                      {"cdc", &lc_change_type},
+                                      {"protocol", &lc_protocol_type},
+                                      {"metaData", &lc_metadata_type}};
+    static const lc_type kinds = LC_STRUCT_OF(fields);
+    const lc_log *log = self->latest->segment->log;
+    bool found;
+    *file = lc_commit_file(version);
+    TRY(lc_check_cancel(cx));
+    TRY(lc_log_probe(cx, log, file, &found));
+    if (!found)
+        return lost_version(cx, self, version, "has been cleaned from its log");
+    TRY(lc_commit_read(cx, log, file, &kinds, out));
+    return out->of[LC_COMMIT_PROTOCOLS]->length
+               ? check_kept(cx, self, out->of[LC_COMMIT_PROTOCOLS], version)
+               : LC_OK;
+}
+
+lc_status lc_delta_open_version(lc_ctx *cx, const lc_delta_inlet *self, int64_t version,
+                                lc_snapshot **out)
+{
+    if (version == self->latest->version) {
+        *out = lc_retain(self->latest);
+        return LC_OK;
+    }
+    lc_status status =
+        lc_snapshot_open(cx, self->store, self->location, (lc_as_of){LC_AT_VERSION, version}, out);
+    return status == LC_NOT_FOUND ? lost_version(cx, self, version, "its log no longer has")
+                                  : status;
+}
+
+bool lc_action_changes_data(const lc_vector *actions, size_t row)
+{
+    const lc_vector *flags = actions->children[LC_ACTION_DATA_CHANGE];
+    return lc_vector_is_null(flags, row) || flags->bools[row];
+}
+
+static bool any_changes_data(const lc_vector *actions)
+{
+    for (size_t row = 0; row < actions->length; row++)
+        if (lc_action_changes_data(actions, row))
+            return true;
+    return false;
+}
+
+/* ---- Schemas ---- */
+
+typedef struct {
+    const lc_delta_inlet *inlet;
+    bool is_mapped;
+    const char *column, *fate;
+} comparison;
+
+/* Each side is a type under its logical and its physical names. Sets `fate` on a difference. */
+static void compare(comparison *self, const lc_type *old, const lc_type *old_stored,
+                    const lc_type *now, const lc_type *now_stored)
+{
+    bool is_leaf = old->kind == LC_VOID || !lc_is_nested(old);
+    if (is_leaf ? !lc_type_widens(old, now) : old->kind != now->kind)
+        self->fate = "has changed its type";
+    for (size_t i = 0; !is_leaf && !self->fate && i < old->field_count; i++) {
+        ptrdiff_t at = lc_type_find(now_stored, old_stored->fields[i].name);
+        if (old->kind == LC_STRUCT)
+            self->column = old->fields[i].name;
+        if (at < 0 && !(self->is_mapped && self->inlet->allows_drops))
+            self->fate = "was dropped";
+        else if (at >= 0 && !self->inlet->allows_renames &&
+                 !lc_name_equal(old->fields[i].name, now->fields[at].name))
+            self->fate = "was renamed";
+        else if (at >= 0)
+            compare(self, old->fields[i].type, old_stored->fields[i].type, now->fields[at].type,
+                    now_stored->fields[at].type);
+    }
+}
+
+static bool has_same_partitions(const lc_definition *old, const lc_definition *now)
+{
+    bool is_same = old->partition_count == now->partition_count;
+    for (size_t i = 0; is_same && i < old->partition_count; i++)
+        is_same = lc_name_equal(old->physical->fields[old->partition_columns[i]].name,
+                                now->physical->fields[now->partition_columns[i]].name);
+    return is_same;
+}
+
+lc_status lc_delta_check_definition(lc_ctx *cx, const lc_delta_inlet *self,
+                                    const lc_definition *old)
+{
+    const lc_definition *now = self->latest->definition;
+    comparison found = {self, now->mapping != LC_MAPPING_NONE};
+    if (old == now)
+        return LC_OK;
+    compare(&found, old->schema, old->physical, now->schema, now->physical);
+    if (found.fate)
+        return lc_hint_refresh(
+            cx,
+            LC_FAIL(cx, DELTA_SCHEMA_CHANGED_WITH_VERSION,
+                    "the column \"%s\" of \"%s\" %s, so the stream cannot go on at version %" PRId64,
+                    found.column, self->location, found.fate, self->latest->version),
+            found.is_mapped && *found.fate == 'w'
+                ? "To go on with the new columns, set the option allowSourceColumnRename or "
+                  "allowSourceColumnDrop to always."
+                : NULL);
+    if (has_same_partitions(old, now))
+        return LC_OK;
+    return lc_hint_refresh(cx,
+                           LC_FAIL(cx, DELTA_SCHEMA_CHANGED_WITH_VERSION,
+                                   "the partition columns of \"%s\" have changed, so the stream "
+                                   "cannot go on at version %" PRId64,
+                                   self->location, self->latest->version),
+                           NULL);
+}
+
+/* ---- Commits ---- */
+
+lc_status lc_delta_admit(lc_ctx *cx, const lc_delta_inlet *self, int64_t version,
+                         const lc_actions *actions, bool *takes)
+{
+    SCOPED_BLOCK lc_definition *then = NULL;
+    TRY(lc_state_apply(cx, self->latest->definition, actions->of[LC_COMMIT_PROTOCOLS],
+                       actions->of[LC_COMMIT_METADATAS], &then));
+    TRY(lc_delta_check_definition(cx, self, then));
+    bool adds = any_changes_data(actions->of[LC_COMMIT_ADDS]);
+    bool removes = any_changes_data(actions->of[LC_COMMIT_REMOVES]);
+    *takes = self->reads_feed ? adds || removes || actions->of[LC_COMMIT_CDCS]->length
+                              : adds && !(removes && self->skips_changes);
+    if (!removes || self->reads_feed || self->skips_changes || self->ignores_changes ||
+        (!adds && self->ignores_deletes))
+        return LC_OK;
+    if (!adds)
+        return lc_hint_refresh(cx,
+                               LC_FAIL(cx, DELTA_SOURCE_IGNORE_DELETE,
+                                       "version %" PRId64 " of \"%s\" deletes rows, and the stream "
+                                       "takes only appends",
+                                       version, self->location),
+                               "Set the option ignoreDeletes or skipChangeCommits to pass over it, "
+                               "or readChangeFeed to get the deletes.");
+    return lc_hint_refresh(cx,
+                           LC_FAIL(cx, DELTA_SOURCE_TABLE_IGNORE_CHANGES,
+                                   "version %" PRId64 " of \"%s\" updates, deletes or overwrites "
+                                   "rows, and the stream takes only appends",
+                                   version, self->location),
+                           "Set the option skipChangeCommits to pass over such commits, or "
+                           "readChangeFeed to get the changes.");
+}

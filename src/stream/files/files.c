@@ -1,0 +1,270 @@
+/* files.c: the slices of a folder.
+ *
+ * A position is {"root":…,"columns":<a schema>[,"parquet":true]}; which files are taken, the digests
+ * tell. An input is {"files":<the digests of their versions>,"care":…,"after":<a position>}, so no
+ * name of a file is ever stored.
+ */
+#include "stream/files/files.h"
+
+#include "log/schema.h"
+#include "text/reader.h"
+
+#define KIND "files"
+
+typedef struct {
+    const lc_type *columns; /* or NULL */
+    lc_read_format format;
+} knowledge;
+
+static void destroy_inlet(void *block)
+{
+    lc_files_inlet *self = block;
+    lc_drop(self->planned);
+    lc_arrivals_release(&self->arrivals);
+    lc_drop(self->rules.store);
+    lc_drop(self->rules.zone);
+    lc_arena_release(&self->arena);
+}
+
+static lc_status fix_end(lc_ctx *cx, lc_inlet *inlet)
+{
+    return lc_arrivals_look(cx, &((lc_files_inlet *)inlet)->arrivals, true);
+}
+
+/* ---- Positions ---- */
+
+static bool is_within(const char *path, const char *folder)
+{
+    size_t size = strlen(folder);
+    return strncmp(path, folder, size) == 0 && (!path[size] || path[size] == '/' || size == 1);
+}
+
+static lc_status read_position(lc_ctx *cx, lc_files_inlet *self, const char *position,
+                               lc_arena *arena, knowledge *out)
+{
+    const char *root = NULL, *columns = NULL, *now = self->rules.root;
+    bool is_parquet = false;
+    *out = (knowledge){NULL, self->rules.format};
+    if (!position)
+        return LC_OK;
+    TRY(lc_position_check(cx, &self->base, position, KIND));
+    TRY(lc_members_read(cx, arena, position,
+                        (lc_member_spec[]){{"root", LC_MEMBER_TEXT, &root},
+                                           {"columns", LC_MEMBER_JSON, &columns},
+                                           {"parquet", LC_MEMBER_FLAG, &is_parquet},
+                                           {0}}));
+    /* These may be the same files, moved, or others: either guess could be wrong. */
+    if (root && !is_within(root, now) && !is_within(now, root))
+        return lc_hint_refresh(cx,
+                               LC_FAIL(cx, STREAM_SOURCE_CHANGED,
+                                       "the stream has read the files in \"%s\" so far, and cannot "
+                                       "go on with those in \"%s\"",
+                                       root, now),
+                               NULL);
+    if (!columns)
+        return LC_OK;
+    if (out->format == LC_READ_DETECTED)
+        out->format = is_parquet ? LC_READ_PARQUET : LC_READ_RECORDS;
+    return lc_schema_from_json(cx, arena, lc_str_of(columns), &out->columns);
+}
+
+/* `reading` may be NULL. */
+static lc_status write_position(lc_ctx *cx, const lc_files_inlet *self, const lc_reading *reading,
+                                lc_arena *arena, const char **out)
+{
+    SCOPED(lc_bytes) json = lc_position_begin(cx, KIND);
+    const char *columns = NULL;
+    if (!self->rules.copy) {
+        if (reading)
+            TRY(lc_schema_to_json(cx, arena, reading->columns, &columns));
+        lc_member_add_text(&json, "root", self->rules.root);
+        lc_member_add_json(&json, "columns", columns);
+        lc_member_add_flag(&json, "parquet", reading && reading->format == LC_READ_PARQUET);
+    }
+    return lc_members_keep(cx, &json, arena, out);
+}
+
+/* ---- Planning ---- */
+
+/* The first file that is of any format decides. */
+static lc_status detect_format(lc_ctx *cx, const lc_files_inlet *self, const lc_arrival_list *files,
+                               lc_read_format *format)
+{
+    for (size_t i = 0; *format == LC_READ_DETECTED && i < files->count; i++) {
+        SCOPED_BLOCK lc_input *input = NULL;
+        lc_file_kind kind;
+        TRY(self->rules.store->open(cx, self->rules.store, files->items[i].entry.name, &input));
+        lc_status status = lc_file_detect(cx, input, &kind);
+        if (!status)
+            *format = kind.format == LC_FILE_PARQUET ? LC_READ_PARQUET : LC_READ_RECORDS;
+        else if (status != LC_UNSUPPORTED && status != LC_CORRUPT)
+            return status;
+    }
+    *format = *format ?: LC_READ_RECORDS;
+    return LC_OK;
+}
+
+static lc_status open_files(lc_ctx *cx, lc_files_inlet *self, knowledge known,
+                            const lc_arrival_list *files, lc_care care, lc_reading **out)
+{
+    TRY(detect_format(cx, self, files, &known.format));
+    for (;;) {
+        lc_status status =
+            lc_reading_open(cx, &self->rules, known.format, known.columns, files, care, out);
+        if (!status || !files->count || lc_care_for(cx, &self->rules, status) <= care)
+            return status;
+        care = lc_care_for(cx, &self->rules, status);
+    }
+}
+
+/* A damaged file is taken only as it is now: it may yet be completed or replaced. */
+static lc_status take_files(lc_ctx *cx, const lc_arrival_list *files, const lc_reading *reading,
+                            lc_arena *arena, lc_slice *out)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        TRY(LC_ARENA_PUSH(cx, arena, &out->taken, files->items[i].version));
+        if (!reading || !reading->files[i].damage)
+            TRY(LC_ARENA_PUSH(cx, arena, &out->taken, files->items[i].name));
+    }
+    return LC_OK;
+}
+
+static lc_status write_input(lc_ctx *cx, const lc_arrival_list *files, lc_care care,
+                             const char *after, lc_arena *arena, const char **out)
+{
+    SCOPED(lc_bytes) json = lc_bytes_make(cx);
+    lc_digests versions = {0};
+    for (size_t i = 0; i < files->count; i++)
+        TRY(LC_ARENA_PUSH(cx, arena, &versions, files->items[i].version));
+    lc_bytes_add_text(&json, "{\"files\":");
+    lc_digests_write(&json, &versions);
+    lc_member_add_number(&json, "count", (int64_t)files->count);
+    lc_member_add_number(&json, "care", care);
+    lc_member_add_json(&json, "after", after);
+    return lc_members_keep(cx, &json, arena, out);
+}
+
+static lc_status plan(lc_ctx *cx, lc_inlet *inlet, lc_bookmark from, lc_arena *arena, lc_slice *out)
+{
+    lc_files_inlet *self = (lc_files_inlet *)inlet;
+    bool skips = self->skips_existing && !from.position;
+    lc_arrivals_request request = {from.taken, self->most_files, self->most_bytes};
+    lc_arrival_list files = {0};
+    lc_care care = self->care;
+    knowledge known;
+    self->care = LC_CARE_SAMPLE;
+    lc_drop_variable(&self->planned);
+    if (skips || (self->rules.copy && self->rules.copy->forces))
+        request = (lc_arrivals_request){NULL, INT64_MAX, INT64_MAX};
+    TRY(read_position(cx, self, from.position, arena, &known));
+    TRY(lc_arrivals_next(cx, &self->arrivals, request, arena, &files, &inlet->lag));
+    if (!files.count && !skips)
+        return LC_OK;
+    SCOPED_BLOCK lc_reading *reading = NULL;
+    if (!skips)
+        TRY(open_files(cx, self, known, &files, care, &reading));
+    TRY(take_files(cx, &files, reading, arena, out));
+    TRY(write_position(cx, self, reading, arena, &out->position));
+    out->must_keep = skips;
+    if (skips)
+        return LC_OK;
+    TRY(write_input(cx, &files, reading->care, from.position, arena, &out->input));
+    TRY(lc_arena_copy(cx, &reading->arena, out->input, &self->planned_as));
+    self->planned = LC_MOVE(&reading);
+    return LC_OK;
+}
+
+/* ---- Reading ---- */
+
+static lc_status reopen(lc_ctx *cx, lc_files_inlet *self, const lc_slice *slice, lc_arena *arena,
+                        lc_reading **out)
+{
+    const char *after = NULL, *position;
+    lc_digests versions = {0};
+    lc_arrival_list files = {0};
+    int64_t care = 0;
+    knowledge known;
+    TRY(lc_members_read(cx, arena, slice->input,
+                        (lc_member_spec[]){{"files", LC_MEMBER_DIGESTS, &versions},
+                                           {"care", LC_MEMBER_NUMBER, &care},
+                                           {"after", LC_MEMBER_JSON, &after},
+                                           {0}}));
+    TRY(read_position(cx, self, after, arena, &known));
+    TRY(lc_arrivals_find(cx, &self->arrivals, &versions, arena, &files));
+    TRY(open_files(cx, self, known, &files, LC_MIN(LC_MAX(care, 0), LC_CARE_VET), out));
+    TRY(write_position(cx, self, *out, arena, &position));
+    if ((*out)->care == care && slice->position && strcmp(position, slice->position) == 0)
+        return LC_OK;
+    return LC_FAIL(cx, STREAM_SLICE_OUTDATED, "the columns of the files in \"%s\" keep changing",
+                   self->rules.root);
+}
+
+/* The columns that the first slice would have, unless some are known. */
+static lc_status open_columns(lc_ctx *cx, lc_files_inlet *self, const char *position,
+                              lc_arena *arena, lc_reading **out)
+{
+    lc_arrivals_request request = {NULL, self->most_files, self->most_bytes};
+    lc_arrival_list files = {0};
+    knowledge known;
+    TRY(read_position(cx, self, position, arena, &known));
+    bool infers = !known.columns && (!self->rules.declared || self->rules.new_columns == LC_NEW_ADDED);
+    if (infers && !self->arrivals.has_end) { /* so that young files are waited for */
+        TRY(lc_arrivals_look(cx, &self->arrivals, true));
+        lc_status status = lc_arrivals_next(cx, &self->arrivals, request, arena, &files, &(lc_lag){0});
+        self->arrivals.has_end = false;
+        self->arrivals.is_stale = true;
+        TRY(status);
+    } else if (infers) {
+        TRY(lc_arrivals_next(cx, &self->arrivals, request, arena, &files, &(lc_lag){0}));
+    }
+    TRY(open_files(cx, self, known, &files, LC_CARE_SAMPLE, out));
+    (*out)->file_count = 0;
+    (*out)->text = NULL;
+    return LC_OK;
+}
+
+static lc_status read_slice(lc_ctx *cx, lc_inlet *inlet, const lc_slice *slice, lc_arena *arena,
+                            lc_named_input *out)
+{
+    lc_files_inlet *self = (lc_files_inlet *)inlet;
+    SCOPED_BLOCK lc_reading *reading = NULL;
+    self->rules.wanted_care = LC_CARE_SAMPLE;
+    if (!slice->input)
+        TRY(open_columns(cx, self, slice->position, arena, &reading));
+    else if (self->planned && strcmp(slice->input, self->planned_as) == 0)
+        reading = lc_retain(self->planned);
+    else
+        TRY(reopen(cx, self, slice, arena, &reading));
+    TRY(lc_input_of_opener(cx, arena, lc_reading_rows, reading, out));
+    out->rows->has_metadata = true;
+    return LC_OK;
+}
+
+static lc_status explain(lc_ctx *cx, lc_inlet *inlet, lc_status status)
+{
+    lc_files_inlet *self = (lc_files_inlet *)inlet;
+    self->care = (lc_care)atomic_exchange(&self->rules.wanted_care, LC_CARE_SAMPLE);
+    bool has_vanished = LC_FAILED_WITH(cx, PATH_NOT_FOUND) && strstr(cx->error.message, self->rules.root);
+    self->arrivals.is_stale |= has_vanished;
+    if (status == LC_CANCELLED || (!self->care && !has_vanished))
+        return status;
+    return LC_FAIL(cx, STREAM_SLICE_OUTDATED, "%s", cx->error.message);
+}
+
+static lc_alarm alarm_of(lc_ctx *cx, lc_inlet *inlet)
+{
+    return lc_arrivals_alarm(cx, &((lc_files_inlet *)inlet)->arrivals);
+}
+
+lc_status lc_files_inlet_open(lc_ctx *cx, const lc_inlet_spec *spec, lc_inlet **out)
+{
+    static const lc_inlet_methods methods = {fix_end, plan, read_slice, alarm_of, explain};
+    SCOPED_BLOCK lc_files_inlet *self = NULL;
+    TRY(LC_ALLOC_OBJECT(cx, destroy_inlet, &self));
+    *self = (lc_files_inlet){{&methods},
+                             {lc_retain(spec->store), lc_retain(spec->zone), .copy = spec->copy}};
+    TRY(lc_arena_printf(cx, &self->arena, &self->base.label, "read_files('%s')", spec->location));
+    TRY(lc_files_options_read(cx, self, spec));
+    *out = &LC_MOVE(&self)->base;
+    return LC_OK;
+}

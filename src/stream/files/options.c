@@ -1,0 +1,196 @@
+/* options.c: the options of a folder, under the names of Databricks' read_files and Auto Loader. */
+#include "log/properties.h"
+#include "sql/parser.h"
+#include "stream/files/files.h"
+#include "text/options.h"
+
+typedef struct {
+    const char *format, *schema, *hints, *evolution, *rescue, *mode, *names, *after, *before;
+    bool is_whole_text, is_recursive, takes_existing, merges;
+} given;
+
+static lc_status read_given(lc_ctx *cx, lc_files_inlet *self, const lc_pairs *options, given *out)
+{
+    lc_pairs bare = {0};
+    for (size_t i = 0; i < options->count; i++) {
+        lc_pair option = options->items[i];
+        option.key = lc_property_suffix(option.key, "cloudFiles.") ?: option.key;
+        TRY(LC_ARENA_PUSH(cx, &self->arena, &bare, option));
+    }
+    lc_arrivals *arrivals = &self->arrivals;
+    const lc_member_spec members[] = {
+        {"format", LC_MEMBER_TEXT, &out->format},
+        {"schema", LC_MEMBER_TEXT, &out->schema},
+        {"schemaHints", LC_MEMBER_TEXT, &out->hints},
+        {"schemaEvolutionMode", LC_MEMBER_TEXT, &out->evolution},
+        {"rescuedDataColumn", LC_MEMBER_TEXT, &out->rescue},
+        {"mode", LC_MEMBER_TEXT, &out->mode},
+        {"mergeSchema", LC_MEMBER_FLAG, &out->merges},
+        {"wholeText", LC_MEMBER_FLAG, &out->is_whole_text},
+        {"pathGlobFilter", LC_MEMBER_TEXT, &out->names},
+        {"fileNamePattern", LC_MEMBER_TEXT, &out->names},
+        {"recursiveFileLookup", LC_MEMBER_FLAG, &out->is_recursive},
+        {"modifiedAfter", LC_MEMBER_TEXT, &out->after},
+        {"modifiedBefore", LC_MEMBER_TEXT, &out->before},
+        {"minFileAge", LC_MEMBER_MILLIS, &arrivals->least_age_millis},
+        /* The rest mean nothing to COPY INTO. */
+        {self->rules.copy ? NULL : "includeExistingFiles", LC_MEMBER_FLAG, &out->takes_existing},
+        {"allowOverwrites", LC_MEMBER_FLAG, &arrivals->takes_overwrites},
+        {"maxFilesPerTrigger", LC_MEMBER_NUMBER, &self->most_files},
+        {"maxBytesPerTrigger", LC_MEMBER_SIZE, &self->most_bytes},
+        {"pollInterval", LC_MEMBER_MILLIS, &arrivals->poll_millis},
+        {0}};
+    return lc_options_read(cx, &self->arena, &bare, members, NULL, &self->rules.text_options);
+}
+
+static lc_status read_format(lc_ctx *cx, lc_files_inlet *self, const given *options)
+{
+    lc_read_rules *rules = &self->rules;
+    const char *name = options->format;
+    lc_file_format format = LC_FILE_CSV;
+    self->arrivals.ending = name ? LC_ENDS_ANYHOW : LC_ENDS_BY_NAME;
+    if (name && lc_name_equal(name, "text")) {
+        rules->format = options->is_whole_text ? LC_READ_WHOLE_TEXT : LC_READ_LINES;
+    } else if (name && (lc_name_equal(name, "binaryFile") || lc_name_equal(name, "binary"))) {
+        rules->format = LC_READ_BINARY;
+    } else if (name) {
+        lc_status status = lc_file_format_parse(cx, name, &format);
+        if (status)
+            return lc_hint(cx, status, "The formats are csv, json, parquet, text and binaryFile.");
+        rules->format = format == LC_FILE_PARQUET ? LC_READ_PARQUET : LC_READ_RECORDS;
+        if (format != LC_FILE_CSV)
+            self->arrivals.ending = format == LC_FILE_JSON ? LC_ENDS_AS_JSON : LC_ENDS_AS_PARQUET;
+    }
+    if (options->is_whole_text && rules->format != LC_READ_WHOLE_TEXT)
+        return LC_FAIL(cx, INVALID_OPTION, "the option wholeText is for the format text");
+    if (rules->format == LC_READ_RECORDS)
+        TRY(LC_ARENA_PUSH(cx, &self->arena, &rules->text_options, (lc_pair){"format", name}));
+    if (rules->format <= LC_READ_RECORDS)
+        return lc_text_options_parse(cx, &rules->text_options, &(lc_text_options){0});
+    for (size_t i = 0; i < rules->text_options.count; i++) {
+        lc_pair option = rules->text_options.items[i];
+        bool is_text = rules->format == LC_READ_LINES || rules->format == LC_READ_WHOLE_TEXT;
+        /* Parquet has types whether or not they are asked for. */
+        bool is_idle = rules->format == LC_READ_PARQUET && lc_name_equal(option.value, "true") &&
+                       (lc_name_equal(option.key, "inferSchema") ||
+                        lc_name_equal(option.key, "inferColumnTypes"));
+        if (!is_idle && !(is_text && lc_name_equal(option.key, "encoding")))
+            return LC_FAIL(cx, INVALID_OPTION, "%s files have no option \"%s\"", name, option.key);
+    }
+    return LC_OK;
+}
+
+static lc_status read_columns(lc_ctx *cx, lc_arena *arena, const char *option, const char *text,
+                              const lc_type **out)
+{
+    if (text)
+        TRY_CTX(cx, lc_parse_columns(cx, arena, lc_str_of(text), out), "in the option %s", option);
+    return LC_OK;
+}
+
+static lc_status read_evolution(lc_ctx *cx, lc_read_rules *rules, const given *options)
+{
+    static const char *const modes[] = {[LC_NEW_ADDED] = "addNewColumns",
+                                        [LC_NEW_RESCUED] = "rescue",
+                                        [LC_NEW_REFUSED] = "failOnNewColumns",
+                                        [LC_NEW_IGNORED] = "none"};
+    bool may_grow = rules->copy ? rules->copy->merges || !rules->copy->table : true;
+    rules->new_columns = may_grow && !rules->declared ? LC_NEW_ADDED
+                         : rules->rescue              ? LC_NEW_RESCUED
+                                                      : LC_NEW_REFUSED;
+    for (size_t i = 0; options->evolution && i < LC_COUNT(modes); i++) {
+        if (lc_name_equal(options->evolution, modes[i]) && (i != LC_NEW_RESCUED || rules->rescue)) {
+            rules->new_columns = (lc_new_columns)i;
+            return LC_OK;
+        }
+    }
+    if (!options->evolution)
+        return LC_OK;
+    return LC_FAIL(cx, INVALID_OPTION,
+                   "the option schemaEvolutionMode must be addNewColumns, %sfailOnNewColumns or "
+                   "none, not \"%s\"",
+                   rules->rescue ? "rescue, " : "", options->evolution);
+}
+
+static lc_status read_schema(lc_ctx *cx, lc_files_inlet *self, const given *options)
+{
+    lc_read_rules *rules = &self->rules;
+    bool is_strict = options->mode ? lc_name_equal(options->mode, "FAILFAST")
+                                   : rules->copy && !options->rescue;
+    if (options->mode && !is_strict && !lc_name_equal(options->mode, "PERMISSIVE"))
+        return LC_FAIL(cx, INVALID_OPTION,
+                       "the option mode must be PERMISSIVE or FAILFAST, not \"%s\": no record is "
+                       "dropped unseen",
+                       options->mode);
+    if (rules->format >= LC_READ_LINES) {
+        if (options->schema || options->hints || options->rescue || options->evolution)
+            return LC_FAIL(cx, INVALID_OPTION, "%s files have fixed columns", options->format);
+        return LC_OK;
+    }
+    if (options->schema && options->hints)
+        return LC_FAIL(cx, INVALID_OPTION, "give the option schema or schemaHints, not both");
+    if (options->rescue && (is_strict || !*options->rescue))
+        return LC_FAIL(cx, INVALID_OPTION,
+                       "the option rescuedDataColumn needs a name, and the mode PERMISSIVE");
+    rules->rescue = is_strict ? NULL : options->rescue ?: "_rescued_data";
+    TRY(read_columns(cx, &self->arena, "schema", options->schema, &rules->declared));
+    TRY(read_columns(cx, &self->arena, "schemaHints", options->hints, &rules->hints));
+    return read_evolution(cx, rules, options);
+}
+
+/* A name that exists as typed is no pattern, whatever characters it has. */
+static lc_status read_location(lc_ctx *cx, lc_files_inlet *self, const char *location)
+{
+    lc_arrivals *arrivals = &self->arrivals;
+    const lc_copy_rules *copy = self->rules.copy;
+    size_t fixed = strcspn(location, "*?[{");
+    const char *pattern = copy ? copy->pattern : NULL;
+    if (location[fixed] && arrivals->store->stat(cx, arrivals->store, location, &(lc_entry){0})) {
+        while (fixed && location[fixed] != '/')
+            fixed--;
+        if (copy && copy->files.count)
+            return LC_FAIL(cx, INVALID_ARGUMENT, "FILES needs a folder, not a pattern");
+        TRY(lc_arena_printf(cx, &self->arena, &pattern, "%s/%s", location + fixed + 1,
+                            pattern ?: ""));
+    } else {
+        fixed = strlen(location);
+    }
+    TRY(lc_arena_text(cx, &self->arena, (lc_str){location, LC_MAX(fixed, (size_t)1)},
+                      &arrivals->root));
+    self->rules.root = arrivals->root;
+    if (copy)
+        arrivals->listed = copy->files;
+    return pattern ? lc_glob_parse(cx, &self->arena, pattern, &arrivals->paths) : LC_OK;
+}
+
+lc_status lc_files_options_read(lc_ctx *cx, lc_files_inlet *self, const lc_inlet_spec *spec)
+{
+    lc_arrivals *arrivals = &self->arrivals;
+    given options = {.is_recursive = true, .takes_existing = true, .merges = true};
+    *arrivals = (lc_arrivals){spec->store, .modified_after = INT64_MIN, .modified_before = INT64_MAX,
+                              .least_age_millis = -1, .poll_millis = LC_POLL_MILLIS,
+                              .is_stale = true};
+    self->most_files = spec->copy ? INT64_MAX : -1;
+    self->most_bytes = -1;
+    TRY(read_given(cx, self, &spec->options, &options));
+    TRY(lc_limits_settle(cx, &self->most_files, &self->most_bytes));
+    TRY(read_format(cx, self, &options));
+    TRY(read_schema(cx, self, &options));
+    TRY(read_location(cx, self, spec->location));
+    if (options.names)
+        TRY(lc_glob_parse(cx, &self->arena, options.names, &arrivals->names));
+    if (options.after)
+        TRY(lc_option_instant(cx, "modifiedAfter", options.after, spec->zone,
+                              &arrivals->modified_after));
+    if (options.before)
+        TRY(lc_option_instant(cx, "modifiedBefore", options.before, spec->zone,
+                              &arrivals->modified_before));
+    arrivals->is_shallow = !options.is_recursive;
+    self->skips_existing = !options.takes_existing;
+    if (options.merges)
+        return LC_OK;
+    return lc_hint(cx,
+                   LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                           "the format option mergeSchema = false is not supported"),
+                   "The columns are always those of all files.");
+}
