@@ -18,10 +18,11 @@ static lc_status open_engine(lc_ctx *cx, const lochan_engine_options *given, loc
     lochan_engine_options options;
     TRY(LC_REQUIRE(cx, engine));
     TRY(LC_READ_OPTIONS(cx, given, &options));
-    lc_engine *opened;
+    SCOPED_BLOCK lc_engine *opened = NULL;
     TRY(lc_engine_open(cx, options.threads, options.memory_limit, options.temp_dir, &opened));
     lc_disk_budget_of(opened->runtime.memory)->limit = options.temp_limit;
-    *engine = (lochan_engine *)opened;
+    TRY(lc_engine_open_cache(cx, opened, NULL, 0));
+    *engine = (lochan_engine *)LC_MOVE(&opened);
     return LC_OK;
 }
 

@@ -7,6 +7,7 @@
 #include "base/disk_budget.h"
 #include "base/sabotage.h"
 #include "base/slab.h"
+#include "base/spares.h"
 
 struct lc_memory {
     /* The bytes of all blocks, plus one while the engine is open. At zero this is freed. */
@@ -18,6 +19,7 @@ struct lc_memory {
         int64_t spared; /* negative once it has struck */
     } fault;
     lc_slabs slabs;
+    lc_spares spares;
     lc_disk_budget disk;
 };
 
@@ -51,6 +53,7 @@ lc_memory *lc_memory_open(size_t limit)
         return NULL;
     atomic_init(&memory->held, 1);
     memory->limit = limit;
+    pthread_mutex_init(&memory->spares.lock, NULL);
     lc_slabs_init(&memory->slabs, LC_MIN(limit / 8, (size_t)96 << 20));
     return memory;
 }
@@ -59,6 +62,7 @@ static void let_go(lc_memory *memory, size_t size)
 {
     if (atomic_fetch_sub_explicit(&memory->held, size, memory_order_acq_rel) == size) {
         lc_slabs_release(&memory->slabs);
+        pthread_mutex_destroy(&memory->spares.lock);
         free(memory);
     }
 }
@@ -67,6 +71,7 @@ void lc_memory_close(lc_memory *memory)
 {
     if (!memory)
         return;
+    lc_spares_clear(memory);
     lc_slabs_stop_keeping(&memory->slabs);
     let_go(memory, 1);
 }
@@ -89,7 +94,14 @@ static size_t charged(const lc_memory *memory, size_t held)
 
 size_t lc_memory_used(const lc_memory *memory)
 {
-    return charged(memory, atomic_load_explicit(&memory->held, memory_order_relaxed));
+    size_t all = charged(memory, atomic_load_explicit(&memory->held, memory_order_relaxed));
+    size_t spare = atomic_load_explicit(&memory->spares.size, memory_order_relaxed);
+    return all - LC_MIN(all, spare);
+}
+
+lc_spares *lc_memory_spares(lc_memory *memory)
+{
+    return &memory->spares;
 }
 
 static header *obtain(lc_memory *memory, size_t size, lc_slab **slab)
@@ -116,6 +128,10 @@ void *lc_memory_alloc(lc_memory *memory, size_t size)
         return NULL;
     size_t cost = size + OVERHEAD;
     size_t held = atomic_fetch_add_explicit(&memory->held, cost, memory_order_relaxed) + cost;
+    for (bool has_spares = true; has_spares && charged(memory, held) > memory->limit;) {
+        has_spares = lc_spares_give_up(&memory->spares);
+        held = atomic_load_explicit(&memory->held, memory_order_relaxed);
+    }
     lc_slab *slab = NULL;
     header *block = charged(memory, held) <= memory->limit ? obtain(memory, size, &slab) : NULL;
     if (!block) {

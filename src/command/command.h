@@ -31,6 +31,8 @@ LC_MUST_USE lc_command_fn lc_command_query, lc_command_explain, lc_command_analy
     lc_command_describe_function, lc_command_show_functions;
 
 LC_MUST_USE lc_command_fn lc_command_alter_table, lc_command_truncate;
+/* CACHE SELECT and CLEAR CACHE. */
+LC_MUST_USE lc_command_fn lc_command_cache;
 /* DELETE, UPDATE and MERGE. */
 LC_MUST_USE lc_command_fn lc_command_dml;
 

@@ -23,6 +23,22 @@ static lc_status add_line(lc_ctx *cx, lc_builder *report, lc_bytes *line, size_t
     return LC_OK;
 }
 
+static lc_status add_cache_counters(lc_ctx *cx, lc_builder *report, lc_bytes *line, size_t indent,
+                                    const lc_cache_counters *cache)
+{
+    lc_bytes_add_text(line, "cache: ");
+    add_size(line, cache->bytes_hit);
+    lc_bytes_add_text(line, " hit, ");
+    add_size(line, cache->bytes_fetched);
+    lc_bytes_add_text(line, " fetched");
+    TRY(add_line(cx, report, line, indent));
+    lc_bytes_printf(
+        line,
+        "decoded chunks: %" PRIu64 " hit in memory, %" PRIu64 " hit on disk, %" PRIu64 " added",
+        (uint64_t)cache->memory_hits, (uint64_t)cache->disk_hits, (uint64_t)cache->misses);
+    return add_line(cx, report, line, indent);
+}
+
 static lc_status add_counters(lc_ctx *cx, lc_builder *report, lc_bytes *line, size_t indent,
                               const lc_scan_counters *scan)
 {
@@ -42,7 +58,8 @@ static lc_status add_counters(lc_ctx *cx, lc_builder *report, lc_bytes *line, si
     lc_bytes_add_text(line, " read, ");
     add_size(line, scan->parquet.bytes_skipped);
     lc_bytes_add_text(line, " skipped");
-    return add_line(cx, report, line, indent);
+    TRY(add_line(cx, report, line, indent));
+    return scan->cache.files ? add_cache_counters(cx, report, line, indent, &scan->cache) : LC_OK;
 }
 
 static lc_status add_node(lc_ctx *cx, lc_builder *report, const lc_column_table *table,

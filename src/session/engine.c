@@ -3,8 +3,10 @@
 
 #include "base/number.h"
 #include "session/session.h"
+#include "store/cache/cache.h"
+#include "store/location.h"
 
-enum { MOST_THREADS = 1024, LEAST_MEMORY = 1 << 20 };
+enum { MOST_THREADS = 1024, LEAST_MEMORY = 1 << 20, LEAST_CACHE = 4 << 20 };
 
 bool lc_parse_size(const char *text, uint64_t *bytes)
 {
@@ -84,4 +86,34 @@ lc_status lc_engine_open(lc_ctx *cx, size_t threads, uint64_t memory_limit, cons
     runtime = (lc_runtime){0};
     *out = LC_MOVE(&engine);
     return LC_OK;
+}
+
+static lc_status open_cache(lc_ctx *cx, lc_engine *engine, const char *folder, uint64_t limit)
+{
+    SCOPED(lc_arena) arena = {0};
+    SCOPED_BLOCK lc_cache *cache = NULL;
+    TRY_CTX(cx, lc_location_resolve(cx, &arena, folder, &folder), "the cache folder");
+    if (*folder != '/')
+        return LC_FAIL(cx, INVALID_ARGUMENT, "the cache folder must be a local path, not a URL");
+    TRY(lc_cache_open(cx, folder, limit ? limit : UINT64_C(10) << 30, &cache));
+    lc_stores_use_cache(engine->stores, cache);
+    return LC_OK;
+}
+
+lc_status lc_engine_open_cache(lc_ctx *cx, lc_engine *engine, const char *folder, uint64_t limit)
+{
+    const char *text = limit ? NULL : variable("LOCHAN_CACHE_LIMIT");
+    if (text && (!lc_parse_size(text, &limit) || !limit))
+        return LC_FAIL(cx, INVALID_ARGUMENT,
+                       "LOCHAN_CACHE_LIMIT is \"%s\", not a size such as 50GB", text);
+    if (limit && limit < LEAST_CACHE)
+        return LC_FAIL(cx, INVALID_ARGUMENT,
+                       "a cache limit of %zu bytes is too small; the least is 4MB", (size_t)limit);
+    folder = folder ? folder : variable("LOCHAN_CACHE_DIR");
+    if (!folder || !*folder)
+        return LC_OK;
+    cx->runtime = &engine->runtime;
+    lc_status status = open_cache(cx, engine, folder, limit);
+    cx->runtime = NULL;
+    return status;
 }

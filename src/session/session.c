@@ -127,6 +127,8 @@ lc_status lc_session_dispatch(lc_ctx *cx, lc_session *session, lc_command *comma
     case LC_STATEMENT_INSPECT: return lc_command_inspect(cx, command, statement);
     case LC_STATEMENT_CATALOG: return lc_session_change_catalog(cx, session, command, statement);
     case LC_STATEMENT_SHOW: return lc_session_show(cx, session, command, statement);
+    case LC_STATEMENT_CACHE:
+    case LC_STATEMENT_CLEAR_CACHE: return lc_command_cache(cx, command, statement);
     case LC_STATEMENT_USE: return lc_session_use(cx, session, command, statement);
     case LC_STATEMENT_BEGIN:
     case LC_STATEMENT_COMMIT:

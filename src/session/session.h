@@ -19,6 +19,9 @@ typedef struct {
  * there for the error. */
 LC_MUST_USE lc_status lc_engine_open(lc_ctx *cx, size_t threads, uint64_t memory_limit,
                                      const char *temp_dir, lc_engine **out);
+/* Before the first session, with the same defaults. An empty folder asks for no cache. */
+LC_MUST_USE lc_status lc_engine_open_cache(lc_ctx *cx, lc_engine *engine, const char *folder,
+                                           uint64_t limit);
 bool lc_parse_size(const char *text, uint64_t *bytes);
 
 /* The settings that the session itself acts on. Commands find the others by name. */

@@ -72,6 +72,8 @@ static bool fits_transaction(const lc_statement *statement)
     case LC_STATEMENT_DESCRIBE_FUNCTION:
     case LC_STATEMENT_SHOW_FUNCTIONS:
     case LC_STATEMENT_SHOW:
+    case LC_STATEMENT_CACHE:
+    case LC_STATEMENT_CLEAR_CACHE:
     case LC_STATEMENT_USE:
     case LC_STATEMENT_SET:
     case LC_STATEMENT_SET_TIME_ZONE:

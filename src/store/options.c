@@ -28,6 +28,7 @@ static const struct {
     [LC_OPT_IDLE_TIMEOUT] = {ALL, DURATION, "pool_idle_timeout"},
     [LC_OPT_MAX_RETRIES] = {ALL, NUMBER, "max_retries"},
     [LC_OPT_RETRY_TIMEOUT] = {ALL, DURATION, "retry_timeout"},
+    [LC_OPT_CACHE_ACCESS_TTL] = {ALL, DURATION, "cache_access_ttl"},
     [LC_OPT_FIRST_BACKOFF] = {ALL, DURATION, "backoff_config.init_backoff"},
     [LC_OPT_LONGEST_BACKOFF] = {ALL, DURATION, "backoff_config.max_backoff"},
     [LC_OPT_BACKOFF_BASE] = {ALL, NUMBER, "backoff_config.base"},

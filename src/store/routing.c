@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "store/cache/cache.h"
 #include "store/errors.h"
 #include "store/location.h"
 #include "store/net/network.h"
@@ -24,6 +25,7 @@ typedef struct {
 struct lc_stores {
     lc_store *local;
     lc_network *network;
+    lc_cache *cache;
     routes registered;
 };
 
@@ -67,6 +69,7 @@ static void destroy_stores(void *block)
 {
     lc_stores *self = block;
     routes_release(&self->registered);
+    lc_drop(self->cache);
     lc_drop(self->network);
     lc_drop(self->local);
 }
@@ -80,6 +83,11 @@ lc_status lc_stores_open(lc_ctx *cx, lc_stores **out)
     TRY(lc_network_open(cx, &self->network));
     *out = LC_MOVE(&self);
     return LC_OK;
+}
+
+void lc_stores_use_cache(lc_stores *stores, lc_cache *cache)
+{
+    stores->cache = lc_retain(cache);
 }
 
 lc_status lc_stores_register(lc_ctx *cx, lc_stores *stores, const char *scheme, lc_store *store)
@@ -124,17 +132,32 @@ static lc_status route_list(lc_ctx *cx, lc_store *store, const char *folder,
     return store->list(cx, store, folder, options, arena, out);
 }
 
+static lc_cache *cache_for(const lc_store *store, const char *location)
+{
+    return lc_location_is_url(lc_str_of(location)) ? store->cache : NULL;
+}
+
 static lc_status route_open(lc_ctx *cx, lc_store *store, const char *location, lc_input **out)
 {
+    lc_cache *cache = cache_for(store, location);
     TRY(find(cx, store, location, &store));
-    return store->open(cx, store, location, out);
+    return cache ? lc_cache_open_input(cx, cache, store, location, out)
+                 : store->open(cx, store, location, out);
 }
 
 static lc_status route_open_ahead(lc_ctx *cx, lc_store *store, const char *location,
                                   const lc_entry *known, lc_input **out)
 {
+    lc_cache *cache = cache_for(store, location);
     TRY(find(cx, store, location, &store));
-    return lc_store_open_ahead(cx, store, location, known, out);
+    return cache ? lc_cache_open_ahead(cx, cache, store, location, known, out)
+                 : lc_store_open_ahead(cx, store, location, known, out);
+}
+
+static lc_status route_identify(lc_ctx *cx, lc_store *store, const char *location, lc_access *out)
+{
+    TRY(find(cx, store, location, &store));
+    return lc_store_identify(cx, store, location, out);
 }
 
 static lc_status route_create(lc_ctx *cx, lc_store *store, const char *location,
@@ -202,6 +225,8 @@ lc_status lc_routing_open(lc_ctx *cx, lc_stores *stores, const lc_pairs *options
         .remove = route_remove,
         .put_hint = route_hint,
         .open_ahead = route_open_ahead,
+        .identify = route_identify,
+        .cache = stores->cache,
     };
     for (size_t i = 0; i < options->count; i++) {
         lc_pair pair = options->items[i];

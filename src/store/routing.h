@@ -8,6 +8,8 @@
 typedef struct lc_stores lc_stores;
 
 LC_MUST_USE lc_status lc_stores_open(lc_ctx *cx, lc_stores **out);
+/* Before any router is opened. Retains the cache. */
+void lc_stores_use_cache(lc_stores *stores, struct lc_cache *cache);
 /* Retains the store, which from then on gets every URL of the scheme, even a built-in one. */
 LC_MUST_USE lc_status lc_stores_register(lc_ctx *cx, lc_stores *stores, const char *scheme,
                                          lc_store *store);

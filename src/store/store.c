@@ -115,6 +115,12 @@ lc_status lc_store_open_listed(lc_ctx *cx, lc_store *store, const lc_entries *en
     return lc_store_open_known(cx, store, entry->name, entry, out);
 }
 
+lc_status lc_store_identify(lc_ctx *cx, lc_store *store, const char *location, lc_access *out)
+{
+    *out = (lc_access){0};
+    return store->identify ? store->identify(cx, store, location, out) : LC_OK;
+}
+
 uint64_t lc_tag_of(lc_str etag)
 {
     if (etag.size >= 2 && etag.data[0] == '"' && etag.data[etag.size - 1] == '"')

@@ -17,6 +17,7 @@ typedef struct {
     /* A digest of the ETag or generation: it changes whenever the contents do, and is the same in
      * every process and release. 0 where the store has none, as on a local disk. */
     uint64_t tag;
+    bool wants_no_bytes; /* for lc_store_open_ahead: only to learn the tag, and that it opens */
 } lc_entry;
 typedef LC_LIST(lc_entry) lc_entries;
 
@@ -32,6 +33,7 @@ typedef struct {
     /* For deleting on a file system: links are listed as themselves and never followed, and a
      * recursive listing has the folders too. Stores without either ignore this. */
     bool physical;
+    size_t enough; /* unless 0: the listing may end once it has this many entries */
 } lc_list_options;
 
 typedef struct {
@@ -56,6 +58,7 @@ typedef struct lc_input {
                           void **hold);
     /* Of an input that was opened ahead: see lc_store_open_started. */
     lc_status (*await)(lc_ctx *cx, struct lc_input *input);
+    struct lc_cached *cached; /* if it reads through a cache: see cache/cache.h */
 } lc_input;
 
 /* A new object, written in order by one thread at a time. Dropping it unfinished deletes it. */
@@ -74,6 +77,15 @@ typedef enum {
     LC_CREATE_NEW,     /* the name is fresh; the object may be visible while it is written */
     LC_CREATE_REPLACE, /* it appears whole on finish, in place of any other */
 } lc_create_mode;
+
+/* Where an object is, and who reads it, as far as a cache must know. Zeroed if the store cannot
+ * say. */
+typedef struct {
+    uint64_t place;       /* a digest of the endpoint */
+    char reader[65];      /* one of that and of the credentials, from which they cannot be learnt */
+    int64_t trust_micros; /* for how long having opened an object counts as leave to read it */
+    bool has_bare_ranges; /* reading does not tell the tag */
+} lc_access;
 
 typedef struct lc_store {
     lc_status (*stat)(lc_ctx *cx, struct lc_store *store, const char *location, lc_entry *out);
@@ -102,7 +114,14 @@ typedef struct lc_store {
     /* Optional: see lc_store_open_ahead. */
     lc_status (*open_ahead)(lc_ctx *cx, struct lc_store *store, const char *location,
                             const lc_entry *known, lc_input **out);
+    /* Optional: see lc_store_identify. */
+    lc_status (*identify)(lc_ctx *cx, struct lc_store *store, const char *location,
+                          lc_access *out);
+    struct lc_cache *cache; /* that its remote inputs read through; or NULL */
 } lc_store;
+
+LC_MUST_USE lc_status lc_store_identify(lc_ctx *cx, lc_store *store, const char *location,
+                                        lc_access *out);
 
 /* Starts to open an object without waiting: a remote store fetches the part that is read
  * first, or all of a small one. `known` has its size, or is NULL. With a tag, the store also

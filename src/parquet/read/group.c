@@ -1,5 +1,6 @@
 #include "parquet/read/group.h"
 
+#include "parquet/read/decoded.h"
 #include "parquet/read/prune.h"
 
 static void group_destroy(void *object)
@@ -8,6 +9,7 @@ static void group_destroy(void *object)
     for (size_t i = 0; group->chunks && i < group->plan->projection.leaves.count; i++)
         lc_drop(atomic_load(&group->chunks[i].dictionary));
     lc_drop(group->fetched);
+    lc_drop(group->fetched_to_decode);
     lc_arena_release(&group->arena);
     lc_drop(group->plan);
     pthread_mutex_destroy(&group->lock);
@@ -23,13 +25,30 @@ lc_status lc_pqr_group_make(lc_ctx *cx, lc_pqr_plan *plan, const lc_pq_row_group
         .unfinished = morsels};
     pthread_mutex_init(&group->lock, NULL);
     TRY(LC_NEW(cx, &group->arena, plan->projection.leaves.count, &group->chunks));
+    TRY(LC_NEW(cx, &group->arena, plan->projection.leaves.count, &group->keeping));
     for (size_t i = 0; i < plan->projection.leaves.count; i++) {
         const lc_pqr_leaf *leaf = &plan->projection.leaves.items[i];
         TRY_CTX(cx, lc_pqr_chunk_init(cx, plan->file, leaf, entry, &group->chunks[i]),
                 "column \"%s\"", lc_pqr_node_path(cx, leaf->node).text);
     }
+    if (plan->recipes)
+        lc_pqr_decoded_survey(cx, group, false);
     *out = LC_MOVE(&group);
     return LC_OK;
+}
+
+/* The index of a chunk that is to be decoded is worth keeping, but its pages are not. */
+static lc_status locate(lc_ctx *cx, lc_pqr_group *group, size_t leaf, bool may_jump)
+{
+    lc_pqr_chunk_state *chunk = &group->chunks[leaf];
+    lc_pqr_keeping keeping = group->keeping[leaf];
+    if (may_jump && keeping == LC_PQR_TO_DECODE)
+        TRY(lc_pqr_chunk_locate(cx, &group->arena, chunk, false));
+    if (keeping != LC_PQR_UNDECODED)
+        chunk->file = &group->plan->uncached_file;
+    return may_jump && keeping != LC_PQR_DECODED
+               ? lc_pqr_chunk_locate(cx, &group->arena, chunk, group->is_split)
+               : LC_OK;
 }
 
 static lc_status prepare(lc_ctx *cx, lc_pqr_group *group)
@@ -44,8 +63,10 @@ static lc_status prepare(lc_ctx *cx, lc_pqr_group *group)
     bool may_jump =
         group->spans.count > 0 && (group->is_split || request->filter.test || request->marks.bits ||
                                    spans[0].end - spans[0].first < group->rows);
-    for (size_t i = 0; may_jump && i < group->plan->projection.leaves.count; i++)
-        TRY(lc_pqr_chunk_locate(cx, &group->arena, &group->chunks[i], group->is_split));
+    if (group->plan->recipes && request->filter.prune)
+        lc_pqr_decoded_survey(cx, group, true);
+    for (size_t i = 0; i < group->plan->projection.leaves.count; i++)
+        TRY(locate(cx, group, i, may_jump));
     return LC_OK;
 }
 
@@ -70,9 +91,11 @@ static uint64_t page_start(const lc_pqr_chunk_state *chunk, size_t page)
     return page < chunk->location_count ? (uint64_t)chunk->locations[page].offset : chunk->end;
 }
 
-static lc_status add_ranges(lc_ctx *cx, const lc_pqr_group *group, const lc_pqr_chunk_state *chunk,
-                            lc_arena *arena, range_list *out)
+static lc_status add_ranges(lc_ctx *cx, const lc_pqr_group *group, size_t leaf, lc_arena *arena,
+                            range_list *out)
 {
+    const lc_pqr_chunk_state *chunk = &group->chunks[leaf];
+    uint64_t unit = group->keeping[leaf] == LC_PQR_TO_DECODE ? LC_PQR_SLICE_ROWS : 1;
     if (group->is_prepared && !group->spans.count)
         return LC_OK;
     /* The dictionary; or everything, where the pages' places are not known. */
@@ -80,6 +103,8 @@ static lc_status add_ranges(lc_ctx *cx, const lc_pqr_group *group, const lc_pqr_
                       (lc_range){chunk->start, page_start(chunk, 0) - chunk->start}));
     for (size_t i = 0, next = 0; chunk->location_count && i < group->spans.count; i++) {
         lc_pqr_span span = group->spans.items[i];
+        span.first -= span.first % unit;
+        span.end = LC_MIN((span.end + unit - 1) / unit * unit, group->rows);
         uint64_t from = page_start(chunk, LC_MAX(lc_pqr_chunk_page_of(chunk, span.first), next));
         next = lc_pqr_chunk_page_of(chunk, span.end - 1) + 1;
         TRY(LC_ARENA_PUSH(cx, arena, out, (lc_range){from, page_start(chunk, next) - from}));
@@ -87,26 +112,37 @@ static lc_status add_ranges(lc_ctx *cx, const lc_pqr_group *group, const lc_pqr_
     return LC_OK;
 }
 
+static lc_status prefetch(lc_ctx *cx, lc_pqr_group *group, lc_pqr_keeping keeping, lc_input *input,
+                          void **hold)
+{
+    const lc_pqr_plan *plan = group->plan;
+    SCOPED(lc_arena) arena = {0};
+    range_list ranges = {0};
+    for (size_t i = 0; i < plan->projection.leaves.count; i++)
+        if (group->keeping[i] == keeping)
+            TRY(add_ranges(cx, group, i, &arena, &ranges));
+    for (size_t i = 0; plan->request.bytes_ahead && i < ranges.count; i++)
+        *plan->request.bytes_ahead += ranges.items[i].size;
+    return ranges.count ? input->prefetch(cx, input, ranges.items, ranges.count, hold) : LC_OK;
+}
+
 lc_status lc_pqr_group_prefetch(lc_ctx *cx, lc_pqr_group *group)
 {
     const lc_pqr_plan *plan = group->plan;
     lc_input *input = plan->file->base.input;
-    size_t leaves = plan->projection.leaves.count;
     uint64_t whole = 0;
     if (!input->prefetch)
         return LC_OK;
-    for (size_t i = 0; i < leaves; i++)
-        whole += group->chunks[i].end - group->chunks[i].start;
-    if (plan->request.filter.prune && whole > WORTH_PRUNING)
+    for (size_t i = 0; i < plan->projection.leaves.count; i++)
+        if (group->keeping[i] != LC_PQR_DECODED)
+            whole += group->chunks[i].end - group->chunks[i].start;
+    /* Of a group of several slices, the cache may have just those that pruning leaves. */
+    bool may_be_kept = whole && plan->recipes && group->rows > LC_PQR_SLICE_ROWS;
+    if (plan->request.filter.prune && (whole > WORTH_PRUNING || may_be_kept))
         TRY(lc_pqr_group_prepare(cx, group));
-    SCOPED(lc_arena) arena = {0};
-    range_list ranges = {0};
-    for (size_t i = 0; i < leaves; i++)
-        TRY(add_ranges(cx, group, &group->chunks[i], &arena, &ranges));
-    for (size_t i = 0; plan->request.bytes_ahead && i < ranges.count; i++)
-        *plan->request.bytes_ahead += ranges.items[i].size;
-    return ranges.count ? input->prefetch(cx, input, ranges.items, ranges.count, &group->fetched)
-                        : LC_OK;
+    TRY(prefetch(cx, group, LC_PQR_UNDECODED, input, &group->fetched));
+    return prefetch(cx, group, LC_PQR_TO_DECODE, plan->uncached_file.base.input,
+                    &group->fetched_to_decode);
 }
 
 /* ---- Counting ---- */
@@ -159,7 +195,8 @@ void lc_pqr_group_finish(lc_pqr_group *group)
         return;
     ++*(group->spans.count ? &counters->row_groups_read : &counters->row_groups_skipped);
     for (size_t i = 0; i < group->plan->projection.leaves.count; i++)
-        count_chunk(counters, &group->chunks[i]);
+        if (group->keeping[i] != LC_PQR_DECODED || !group->spans.count)
+            count_chunk(counters, &group->chunks[i]);
 }
 
 void lc_pqr_report_rows(lc_ctx *cx, const lc_pqr_plan *plan, uint64_t first, uint64_t end)

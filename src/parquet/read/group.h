@@ -13,6 +13,10 @@ typedef struct {
     lc_pqr_projection projection;
     bool *is_tested;    /* for each column of the schema: whether the filter's test needs it */
     bool *is_consulted; /* for each leaf: whether pruning has asked for its bounds */
+    /* Where columns are kept decoded (decoded.h): for each, what tells it apart, or NULL; and the
+     * file as read past the cache, which is no block. */
+    const char **recipes;
+    lc_pqr_file uncached_file;
     lc_arena arena;
 } lc_pqr_plan;
 
@@ -31,9 +35,10 @@ typedef struct {
 
     pthread_mutex_t lock;
     bool is_prepared;
-    lc_pqr_chunk_state *chunks; /* for each leaf */
-    LC_LIST(lc_pqr_span) spans; /* the rows that pruning has left */
-    void *fetched;              /* holds its bytes, on a remote store */
+    lc_pqr_chunk_state *chunks;        /* for each leaf */
+    LC_LIST(lc_pqr_span) spans;        /* the rows that pruning has left */
+    uint8_t *keeping;                  /* for each leaf: an lc_pqr_keeping */
+    void *fetched, *fetched_to_decode; /* hold its bytes, on a remote store */
     lc_arena arena;
 } lc_pqr_group;
 

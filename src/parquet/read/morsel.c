@@ -6,7 +6,7 @@
  */
 #include "base/pool.h"
 #include "parquet/read/assemble.h"
-#include "parquet/read/group.h"
+#include "parquet/read/decoded.h"
 #include "vector/reshape.h"
 
 enum {
@@ -26,6 +26,8 @@ typedef struct {
     bool has_ended, has_windows[2]; /* of the untested and the tested columns */
     lc_pqr_column *columns;         /* for each leaf; NULL before the first read */
     size_t batch_rows;
+    lc_pqr_slice *slices; /* for each column, where they are kept decoded; else NULL */
+    uint64_t slice_end;
 
     uint64_t row;                        /* the next to look at */
     size_t span;                         /* the group's span that it is in, or the next one */
@@ -38,6 +40,9 @@ static void close_columns(morsel *m)
     for (size_t i = 0; m->columns && i < m->plan->projection.leaves.count; i++)
         lc_pqr_column_release(&m->columns[i]);
     lc_drop(LC_MOVE(&m->columns));
+    for (size_t i = 0; m->slices && i < m->plan->schema->field_count; i++)
+        lc_pqr_slice_release(&m->slices[i]);
+    lc_drop(LC_MOVE(&m->slices));
     lc_drop(LC_MOVE(&m->piece.seams_before));
     lc_drop(LC_MOVE(&m->piece.seams_after));
 }
@@ -70,6 +75,8 @@ static lc_status start(lc_ctx *cx, morsel *m)
     TRY(LC_ALLOC(cx, 3 * m->batch_rows, &m->unmarked));
     m->passed = m->unmarked + m->batch_rows;
     m->picks = m->passed + m->batch_rows;
+    if (m->plan->recipes)
+        TRY(LC_ALLOC_ZEROED(cx, m->plan->schema->field_count, &m->slices));
     TRY(LC_ALLOC_ZEROED(cx, leaves, &m->columns));
     for (size_t i = 0; i < leaves; i++) {
         lc_pqr_column *column = &m->columns[i];
@@ -104,6 +111,8 @@ static lc_status look_ahead(lc_ctx *cx, const stage *s, uint64_t end_row)
     for (size_t i = 0; i < projection->root.type->field_count; i++) {
         const lc_pqr_binding *binding = &projection->root.children[i];
         for (size_t j = 0; m->plan->is_tested[i] == s->tested && j < binding->leaf_count; j++) {
+            if (m->group->keeping[binding->first_leaf] != LC_PQR_UNDECODED)
+                break;
             lc_pqr_pages *pages = &m->columns[binding->first_leaf + j].pages;
             lc_pqr_pages_expect(pages, end_row);
             if (ranges) {
@@ -136,7 +145,14 @@ static lc_status read_column(lc_ctx *cx, void *state, size_t index)
         return LC_OK;
     if (index == root->type->field_count)
         return make_row_index(cx, m, s->rows, out);
-    return lc_pqr_assemble(cx, &root->children[index], m->columns, s->rows, out);
+    if (m->slices)
+        TRY(lc_pqr_slice_read(cx, m->group, index, m->columns, &m->slices[index], s->rows, out));
+    return *out ? LC_OK : lc_pqr_assemble(cx, &root->children[index], m->columns, s->rows, out);
+}
+
+static uint64_t end_of_slice(uint64_t row)
+{
+    return row - row % LC_PQR_SLICE_ROWS + LC_PQR_SLICE_ROWS;
 }
 
 static lc_status read_stage(lc_ctx *cx, morsel *m, bool tested, const lc_pqr_rows *rows,
@@ -144,6 +160,10 @@ static lc_status read_stage(lc_ctx *cx, morsel *m, bool tested, const lc_pqr_row
 {
     stage s = {m, tested, rows, out};
     bool expects_more = tested || rows->count >= MANY_ROWS || m->batch_rows < MANY_ROWS;
+    if (m->slices && rows->first >= m->slice_end) {
+        m->slice_end = end_of_slice(rows->first);
+        TRY(lc_pqr_slices_enter(cx, m->group, rows->first, m->columns, m->slices));
+    }
     TRY(look_ahead(cx, &s, expects_more ? m->span_end : lc_pqr_rows_at(rows, rows->count - 1) + 1));
     TRY(lc_batch_make(cx, m->plan->schema->field_count, rows->count, out));
     if (m->piece.spreads_columns)
@@ -163,6 +183,7 @@ static lc_pqr_rows next_window(morsel *m, size_t most)
         uint64_t first = LC_MAX(span.first, m->row), end = LC_MIN(span.end, m->piece.rows.end);
         if (first < end) {
             m->span_end = end;
+            end = m->slices ? LC_MIN(end, end_of_slice(first)) : end;
             m->row = first + LC_MIN(end - first, most);
             return (lc_pqr_rows){first, NULL, m->row - first};
         }
@@ -241,7 +262,8 @@ static lc_status choose_rows(lc_ctx *cx, morsel *m, lc_pqr_rows *out, lc_batches
         lc_pqr_rows rows = next_window(m, m->batch_rows - out->count);
         if (rows.count == 0)
             break;
-        if (out->count > 0 && rows.first - out->first > reach) {
+        if (out->count > 0 && (rows.first - out->first > reach ||
+                               (m->slices && rows.first >= end_of_slice(out->first)))) {
             m->row = rows.first;
             break;
         }

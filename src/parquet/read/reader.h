@@ -2,7 +2,7 @@
 #pragma once
 
 #include "parquet/metadata.h"
-#include "store/store.h"
+#include "store/cache/cache.h"
 #include "vector/bounds.h"
 #include "vector/source.h"
 
@@ -62,6 +62,7 @@ typedef struct {
     lc_parquet_counters *counters; /* borrowed; or NULL */
     bool reports_progress;         /* advances the job by the size of the stretch, bit by bit */
     size_t *bytes_ahead;           /* `next` adds what it has begun to fetch; or NULL */
+    bool keeps_decoded;            /* adds the columns to the cache, if the input has one */
 } lc_parquet_request;
 
 /* A morsel is a row group, or a part of a large one. `next` may be called on any one thread at a

@@ -1,4 +1,5 @@
 /* source.c: plans a request, and cuts the row groups that it keeps into morsels. */
+#include "parquet/read/decoded.h"
 #include "parquet/read/prune.h"
 
 /* The work of a morsel, in bytes to decode. A value counts for a little even if it takes none. */
@@ -54,7 +55,7 @@ static lc_status make_plan(lc_ctx *cx, lc_parquet_file *file, const lc_parquet_r
     TRY(LC_NEW(cx, &plan->arena, plan->schema->field_count, &plan->is_tested));
     for (size_t i = 0; request->filter.test && i < request->filter.column_count; i++)
         plan->is_tested[request->filter.columns[i]] = true;
-    return LC_OK;
+    return lc_pqr_decoded_plan(cx, plan);
 }
 
 static bool is_in_stretch(const lc_parquet_request *request, const lc_pq_row_group *group)
@@ -104,6 +105,8 @@ static size_t count_pieces(const lc_ctx *cx, const lc_pqr_plan *plan, const lc_p
         can_split &= leaf->repetition == 0 || chunk->offset_index_length > 0;
     }
     size_t pieces = (size_t)LC_MIN(cost / MORSEL_COST, (double)group->num_rows / LEAST_MORSEL_ROWS);
+    if (plan->recipes)
+        pieces = LC_MIN(pieces, (size_t)group->num_rows / LC_PQR_SLICE_ROWS);
     bool is_worthwhile = threads > 1 && pieces >= (groups < 2 * threads ? 2 : 4);
     *spreads_columns = is_worthwhile && !can_split && groups < threads;
     return is_worthwhile && can_split ? pieces : 1;
@@ -151,7 +154,10 @@ static lc_status cut_piece(lc_ctx *cx, source *self)
     uint64_t rows = self->group->rows, step = rows / self->pieces;
     bool is_last = ++self->next_piece == self->pieces;
     uint64_t end = step * self->next_piece;
-    end -= step > cx->runtime->batch_rows ? end % cx->runtime->batch_rows : 0;
+    if (self->plan->recipes)
+        end -= end % LC_PQR_SLICE_ROWS;
+    else if (step > cx->runtime->batch_rows)
+        end -= end % cx->runtime->batch_rows;
     piece->rows = (lc_pqr_span){piece->rows.end, is_last ? rows : end};
     lc_drop(piece->seams_before);
     piece->seams_before = LC_MOVE(&piece->seams_after);

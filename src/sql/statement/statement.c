@@ -6,9 +6,9 @@ static const char other_statements[] = "COPY INTO|"
                                        "MSCK|"
                                        "REPAIR TABLE|"
                                        "ANALYZE TABLES|"
-                                       "CACHE|"
+                                       "CACHE TABLE|"
+                                       "CACHE LAZY|"
                                        "UNCACHE|"
-                                       "CLEAR CACHE|"
                                        "REFRESH FUNCTION|"
                                        "LOAD DATA|"
                                        "GRANT|"
@@ -58,6 +58,18 @@ static void inspect(lc_parser *p, lc_statement *statement)
 static void query(lc_parser *p, lc_statement *statement)
 {
     statement->query = lc_rule_query(p);
+}
+
+static void cache(lc_parser *p, lc_statement *statement)
+{
+    statement->kind = LC_STATEMENT_CACHE;
+    query(p, statement);
+}
+
+static void clear_cache(lc_parser *p, lc_statement *statement)
+{
+    (void)p;
+    statement->kind = LC_STATEMENT_CLEAR_CACHE;
 }
 
 /* What a WITH belongs to shows only after it. A query reads it again, as a part of itself. */
@@ -119,6 +131,8 @@ static const struct {
     {"INSPECT TABLE", inspect},
     {"REORG", lc_rule_reorg},
     {"ANALYZE TABLE", analyze},
+    {"CACHE", cache},
+    {"CLEAR CACHE", clear_cache},
     {"EXPLAIN", explain},
 };
 

@@ -22,7 +22,9 @@ typedef enum {
     LC_STATEMENT_INSPECT,           /* `name` */
     LC_STATEMENT_CATALOG,           /* these two: `name`, and `syntax` as in catalog.h */
     LC_STATEMENT_SHOW,
-    LC_STATEMENT_USE, /* `name` */
+    LC_STATEMENT_USE,   /* `name` */
+    LC_STATEMENT_CACHE, /* `query` */
+    LC_STATEMENT_CLEAR_CACHE,
     LC_STATEMENT_BEGIN,
     LC_STATEMENT_COMMIT,
     LC_STATEMENT_ROLLBACK,

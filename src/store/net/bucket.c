@@ -4,6 +4,7 @@
 #include "base/calendar.h"
 #include "base/number.h"
 #include "store/location.h"
+#include "store/net/crypto.h"
 
 enum { SPARE_MEMORY = 256 << 20, MOST_IN_FLIGHT = 512, MOST_RESENDS = 2 };
 
@@ -154,6 +155,26 @@ static lc_status get_credentials(lc_ctx *cx, lc_bucket *self, const lc_credentia
     *out = status ? NULL : lc_retain(self->credentials);
     pthread_mutex_unlock(&self->renewal);
     return status;
+}
+
+lc_status lc_bucket_identify(lc_ctx *cx, lc_bucket *bucket, lc_access *out)
+{
+    enum { TRUST_MILLIS = 300000 };
+    SCOPED_BLOCK const lc_credentials *credentials = NULL;
+    SCOPED(lc_bytes) facts = lc_bytes_make(cx);
+    lc_str text;
+    TRY(get_credentials(cx, bucket, NULL, &credentials));
+    const char *parts[] = {bucket->url, credentials->id, credentials->secret, credentials->token,
+                           credentials->signature};
+    for (size_t i = 0; i < LC_COUNT(parts); i++)
+        lc_bytes_add(&facts, parts[i] ? parts[i] : "", parts[i] ? strlen(parts[i]) + 1 : 1);
+    TRY(lc_bytes_view(cx, &facts, &text));
+    out->place = lc_tag_of(lc_str_of(bucket->url));
+    out->has_bare_ranges = bucket->service->has_bare_ranges;
+    if (!out->has_bare_ranges)
+        out->trust_micros =
+            lc_option_millis(bucket->options, LC_OPT_CACHE_ACCESS_TTL, TRUST_MILLIS) * 1000;
+    return lc_sha256_hex(cx, text, out->reader);
 }
 
 /* ---- Requests ---- */

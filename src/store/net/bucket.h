@@ -117,6 +117,7 @@ struct lc_bucket {
 /* Sends nothing. */
 LC_MUST_USE lc_status lc_bucket_open(lc_ctx *cx, lc_client *client, const lc_service *service,
                                      lc_str root, const lc_pairs *options, lc_bucket **out);
+LC_MUST_USE lc_status lc_bucket_identify(lc_ctx *cx, lc_bucket *bucket, lc_access *out);
 /* What follows the root and its slash. */
 const char *lc_bucket_key(const lc_bucket *bucket, const char *location);
 

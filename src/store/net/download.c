@@ -490,7 +490,7 @@ lc_status lc_download_start(lc_ctx *cx, lc_bucket *bucket, const char *location,
     /* A file of the log is read more than once, and mostly whole. */
     size_t small = strstr(location, "/_delta_log/") ? SMALL_LOG_FILE : SMALL_OBJECT;
     small = LC_MAX(LC_MIN(small, lc_memory_limit(cx->runtime->memory) / 256), LAST_BYTES);
-    *kept = known->size <= small ? known->size : LAST_BYTES;
+    *kept = known->wants_no_bytes ? 1 : known->size <= small ? known->size : LAST_BYTES;
     /* What a table names is Parquet, whatever it is called. Other files are read from the start. */
     bool is_text = known->tag && !strstr(lc_location_name(location), ".parq");
     *kept = is_text ? LC_MIN(known->size, LC_MAX(*kept, FIRST_BYTES)) : *kept;

@@ -85,7 +85,7 @@ lc_status lc_recent_open_ahead(lc_ctx *cx, lc_store *store, const char *location
     /* No range of it would confirm an empty object, or tell the size that is not known. */
     if (known ? !known->size : remote->bucket->service->has_bare_ranges)
         return LC_OK;
-    if (!wanted.tag)
+    if (!wanted.tag || known->wants_no_bytes)
         return lc_download_start(cx, remote->bucket, location, known, out, &wanted.bytes);
     SCOPED_BLOCK lc_input *input = recall(remote->recent, wanted, location);
     if (input)

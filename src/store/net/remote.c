@@ -24,6 +24,7 @@ static lc_status start_pages(lc_ctx *cx, lc_bucket *bucket, lc_pages *pages)
 
 static lc_status read_pages(lc_ctx *cx, lc_bucket *bucket, lc_pages *pages)
 {
+    size_t first = pages->entries->count;
     TRY(start_pages(cx, bucket, pages));
     do {
         const char *before = pages->page;
@@ -31,7 +32,8 @@ static lc_status read_pages(lc_ctx *cx, lc_bucket *bucket, lc_pages *pages)
         TRY(bucket->service->list_page(cx, bucket, pages));
         if (before && pages->page && strcmp(before, pages->page) == 0)
             return LC_FAIL(cx, IO_ERROR, "the listing of \"%s\" repeats a page", pages->folder);
-    } while (pages->page && !(pages->wants_one && pages->saw_any));
+    } while (pages->page && !(pages->wants_one && pages->saw_any) &&
+             !(pages->options.enough && pages->entries->count - first >= pages->options.enough));
     return LC_OK;
 }
 
@@ -334,6 +336,13 @@ static lc_status refuse_remove(lc_ctx *cx, lc_store *store, const char *root,
     return count ? refuse_writing(cx, *locations) : LC_OK;
 }
 
+static lc_status identify(lc_ctx *cx, lc_store *store, const char *location, lc_access *out)
+{
+    TRY_CTX(cx, lc_bucket_identify(cx, lc_bucket_of(store), out), "could not read \"%s\"",
+            location);
+    return LC_OK;
+}
+
 static void destroy_remote(void *block)
 {
     lc_remote *self = block;
@@ -357,6 +366,7 @@ lc_status lc_remote_open(lc_ctx *cx, lc_bucket *bucket, lc_store **out)
         .remove = writes ? remove_objects : refuse_remove,
         .put_hint = writes ? put_hint : NULL,
         .open_ahead = bucket->service->list_page ? lc_recent_open_ahead : NULL,
+        .identify = identify,
     };
     *out = &LC_MOVE(&self)->store;
     return LC_OK;

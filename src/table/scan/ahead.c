@@ -15,6 +15,7 @@ void lc_ahead_release(lc_ahead *ahead)
     while (ahead->split_count)
         lc_drop(lc_ahead_take_split(ahead));
     lc_drop_variable(&ahead->last_deletions);
+    lc_listings_release(&ahead->listings);
 }
 
 bool lc_ahead_wants_split(const lc_ctx *cx, const lc_ahead *ahead)
@@ -44,6 +45,9 @@ lc_status lc_ahead_add_split(lc_ctx *cx, lc_ahead *ahead, lc_store *store, const
 {
     ahead->splits[(ahead->first_split + ahead->split_count++) % LC_MOST_SPLITS_AHEAD] =
         lc_retain(split);
+    lc_entry known = {.size = (uint64_t)split->size};
+    TRY(lc_listings_vouch(cx, &ahead->listings, dataset->store, split->location, &known));
+    split->tag = known.tag;
     TRY(lc_split_start(cx, store, split, &split->started));
     ahead->is_remote |= split->started != NULL;
     return split->started && table ? start_deletions(cx, ahead, store, table, split) : LC_OK;

@@ -21,6 +21,7 @@ typedef struct {
         size_t bytes;
     } morsels[LC_MOST_MORSELS_AHEAD];
     size_t first_morsel, morsel_count, bytes, bytes_taken;
+    lc_listings listings;
     bool is_remote; /* some split has been; until then neither queue holds more than one */
 } lc_ahead;
 

@@ -114,7 +114,8 @@ static lc_status fail_missing(lc_ctx *cx, const lc_snapshot *table, const lc_spl
 
 lc_status lc_split_start(lc_ctx *cx, lc_store *store, const lc_split *split, lc_input **out)
 {
-    lc_entry known = {.size = (uint64_t)split->size, .modified = split->modified};
+    lc_entry known = {
+        .size = (uint64_t)split->size, .modified = split->modified, .tag = split->tag};
     return lc_store_open_ahead(cx, store, split->location, split->size < 0 ? NULL : &known, out);
 }
 
@@ -161,6 +162,8 @@ static lc_parquet_request make_request(reading *self)
         .row_index = slots->row_index,
         .counters = plan->request.counters ? &plan->request.counters->parquet : NULL,
         .reports_progress = true,
+        /* Files that are read to be changed will soon be of no use. */
+        .keeps_decoded = !plan->dataset->numbering && !plan->dataset->chosen,
     };
     if (slots->row_test)
         request.filter = (lc_parquet_filter){self, plan->request.no_skipping ? NULL : prune, test,
@@ -174,6 +177,8 @@ lc_status lc_split_read(lc_ctx *cx, const lc_scan_plan *plan, lc_split *split, l
     SCOPED_BLOCK reading *self = NULL;
     SCOPED_BLOCK lc_source *stored = NULL;
     TRY(lc_split_open(cx, plan->dataset->store, plan->dataset->table, split, &file));
+    if (file->input->cached && plan->request.counters)
+        lc_cached_count(file->input->cached, &plan->request.counters->cache);
     TRY(LC_ALLOC_OBJECT(cx, reading_destroy, &self));
     *self = (reading){lc_retain(plan), lc_retain(split)};
     lc_parquet_request request = make_request(self);

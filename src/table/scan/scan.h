@@ -34,6 +34,7 @@ const lc_type *lc_dataset_metadata_type(const lc_dataset *dataset);
 typedef struct {
     atomic_uint_fast64_t files_read, files_skipped;
     lc_parquet_counters parquet;
+    lc_cache_counters cache;
 } lc_scan_counters;
 
 /* All that it points to is borrowed, and outlives the source. A zeroed request reads everything. */

@@ -43,6 +43,7 @@ typedef struct {
      * they are read; and how many bytes the reader has begun to fetch. */
     lc_input *started, *started_deletions;
     size_t bytes_ahead;
+    uint64_t tag; /* of the file, if a listing has vouched for the cache's copy; else 0 */
     lc_arena arena;
 } lc_split;
 

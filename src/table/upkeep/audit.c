@@ -143,6 +143,7 @@ LC_MUST_USE static lc_status read_file(lc_ctx *cx, file_audit *self, const lc_ac
                         .inspect = check_rows, .state = self};
     lc_parquet_summary summary;
     TRY(table->store->open(cx, table->store, self->location, &input));
+    lc_input_pass_cache(input);
     TRY(lc_parquet_open(cx, input, &file));
     if (logged.records >= 0 && (uint64_t)logged.records != file->rows)
         TRY(lc_findings_add(cx, self->findings, "statistics", self->location,

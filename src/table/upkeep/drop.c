@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "store/cache/cache.h"
 #include "store/location.h"
 #include "table/upkeep/manifest.h"
 #include "table/upkeep/usage.h"
@@ -112,6 +113,7 @@ lc_status lc_table_drop(lc_ctx *cx, lc_store *store, const char *location, lc_dr
     TRY(pick_own(cx, &usage, &picks));
     lc_tally tally = lc_folder_tally(&usage.folder, &picks);
     lc_progress_expect(cx, (uint64_t)tally.bytes);
+    lc_cache_forget(cx, store, location);
     TRY(lc_folder_delete(cx, &usage.folder, &picks));
     *out = (lc_dropped){tally.files, tally.bytes};
     if (snapshot)

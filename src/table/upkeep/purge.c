@@ -6,6 +6,7 @@
 
 #include "log/checkpoint.h"
 #include "log/erased.h"
+#include "store/cache/cache.h"
 #include "store/location.h"
 #include "table/upkeep/expire.h"
 #include "table/upkeep/manifest.h"
@@ -191,9 +192,16 @@ LC_MUST_USE static lc_status renew_manifests(lc_ctx *cx, const lc_usage *usage)
     return LC_OK;
 }
 
+LC_MUST_USE static lc_status forget_cached(lc_ctx *cx, const lc_usage *usage)
+{
+    lc_cache_forget(cx, usage->snapshot->store, usage->folder.location);
+    return LC_OK;
+}
+
 /* Whatever keeps a table's rows, values or paths anywhere but in its data files and its log, as a
  * cache does, has an entry here that makes it forget the table at usage->folder.location. */
-static lc_status (*const forgetters[])(lc_ctx *cx, const lc_usage *usage) = {renew_manifests};
+static lc_status (*const forgetters[])(lc_ctx *cx, const lc_usage *usage) = {renew_manifests,
+                                                                             forget_cached};
 
 /* ---- What is left ---- */
 
