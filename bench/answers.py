@@ -98,7 +98,7 @@ def expected(name: str, data: Datasets) -> Any:
             return digest_rows(upserted(events, doubled))
         case "remote_open":
             return digest_files(deltalake.DeltaTable(source).file_uris())
-        case "scan_filter" | "remote_scan_filter" | "lookup":
+        case "scan_filter" | "remote_scan_filter" | "remote_scan_cached" | "lookup":
             column, value = workloads.LOOKUP_FILTER if name == "lookup" else workloads.STORE_FILTER
             return digest_rows(data.events().filter(pc.field(column) == value))
         case "open_1m" | "open_json":

@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import subprocess
+import subprocess
 import sys
 import tempfile
 import urllib.parse
@@ -58,6 +59,22 @@ def scan(package: Any, job: Any, equal: tuple[str, int]) -> Callable[[], Any]:
     return lambda: package.DeltaTable(URL, storage_options=options()).to_pyarrow_table(
         filters=filters
     )
+
+
+def scan_cached(job: Any, equal: tuple[str, int], command: Path, state: str) -> Callable[[], Any]:
+    """The cache is "off", "cold", warm on "disk" from another process, or warm in "memory"."""
+    import lochan
+
+    _ = lochan.DeltaTable  # imported on first use
+    os.environ["LOCHAN_CACHE_DIR"] = "" if state == "off" else str(job.target.parent / "cache")
+    work = scan(lochan, job, equal)
+    if state == "disk":
+        flags = [f"--storage-option={key}={value}" for key, value in options().items()]
+        query = f"CACHE SELECT * FROM delta.`{URL}`"
+        subprocess.run([command, "sql", "--quiet", *flags, query], check=True)
+    if state == "memory":
+        work()
+    return work
 
 
 def scan_deltalake_sql(job: Any, equal: tuple[str, int]) -> Callable[[], Any]:

@@ -77,6 +77,13 @@ def limits(results: Results) -> list[list[str]]:
     if sample := ours.get("remote_open"):
         trips = sample.round_trips
         rows.append(["`remote_open`, round trips", str(trips), "5", verdict(trips <= 5)])
+    cached = results.get("remote_scan_cached", {})
+    for state in ("disk", "memory"):
+        if (cold := cached.get("cache-cold")) and (warm := cached.get(f"cache-{state}")):
+            ratio = cold.wall / warm.wall
+            figure = f"{seconds(cold.wall)} / {seconds(warm.wall)} = {ratio:.2f}"
+            check = f"`remote_scan_cached`, cold / warm from {state}"
+            rows.append([check, figure, "at least 5", verdict(ratio >= 5)])
     if (small := ours.get("append_1k")) and (large := ours.get("append_1m")):
         ratio = large.value / small.value
         figure = f"{seconds(large.value)} / {seconds(small.value)} = {ratio:.2f}"

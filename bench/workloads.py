@@ -252,6 +252,10 @@ def scanners(equal: Filter) -> dict[str, Callable[[Job], Work]]:
     return each_package(scan, equal=equal) | {n: partial(f, equal=equal) for n, f in others.items()}
 
 
+CACHED_SCANNERS = {
+    f"cache-{state}": partial(remote.scan_cached, equal=STORE_FILTER, command=COMMAND, state=state)
+    for state in ("off", "cold", "disk", "memory")
+}
 REMOTE_SCANNERS = {
     **each_package(remote.scan, equal=STORE_FILTER),
     "deltalake-sql": partial(remote.scan_deltalake_sql, equal=STORE_FILTER),
@@ -348,6 +352,7 @@ WORKLOADS = {
     "checkpoint_1m": Workload("log_1m", each_package(checkpoint), "log", 2, changes_dataset=True),
     "remote_open": Workload("remote", each_package(remote.open_table), "files", 1),
     "remote_scan_filter": Workload("remote", REMOTE_SCANNERS, "rows", 1.5),
+    "remote_scan_cached": Workload("remote", CACHED_SCANNERS, "rows"),
     "delete": change("changed", delete, 3),
     "update": change("changed", update, 6),
     "merge": change("changed", merge, 4),

@@ -115,8 +115,7 @@ typedef struct lc_store {
     lc_status (*open_ahead)(lc_ctx *cx, struct lc_store *store, const char *location,
                             const lc_entry *known, lc_input **out);
     /* Optional: see lc_store_identify. */
-    lc_status (*identify)(lc_ctx *cx, struct lc_store *store, const char *location,
-                          lc_access *out);
+    lc_status (*identify)(lc_ctx *cx, struct lc_store *store, const char *location, lc_access *out);
     struct lc_cache *cache; /* that its remote inputs read through; or NULL */
 } lc_store;
 

@@ -21,6 +21,8 @@ sys.path.insert(0, str(PACKAGE_PATH))
 os.environ["PYTHONPATH"] = str(PACKAGE_PATH)
 for name in ("LOCHAN_WAREHOUSE", "LOCHAN_THREADS", "LOCHAN_MEMORY_LIMIT"):
     os.environ.pop(name, None)
+for name in ("LOCHAN_CACHE_DIR", "LOCHAN_CACHE_LIMIT"):
+    os.environ.pop(name, None)
 # A sanitizer's report must not pass for an expected failure, whose status is 1.
 for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
     os.environ.setdefault(name, "exitcode=99")

@@ -70,7 +70,9 @@ class Bucket:
             if not key.startswith(prefix) or key <= query.get("start-after", ""):
                 continue
             if "delimiter" in query and (slash := key.find("/", len(prefix)) + 1):
-                items[f"<CommonPrefixes><Prefix>{escape(key[:slash])}</Prefix></CommonPrefixes>"] = 0
+                items[
+                    f"<CommonPrefixes><Prefix>{escape(key[:slash])}</Prefix></CommonPrefixes>"
+                ] = 0
             else:
                 items[
                     f"<Contents><Key>{escape(key)}</Key><Size>{len(contents)}</Size>"

@@ -144,9 +144,11 @@ def test_every_type_and_selection(bucket, folder, tmp_path):
 
 
 def test_ranges_of_a_text_file(bucket, folder):
-    query = "SELECT sum(v) FROM csv.`s3://lake/v.csv`"
+    query = "SELECT sum(_c0) FROM csv.`s3://lake/v.csv`"
     for start in (100_000, 200_000):
-        bucket.objects["v.csv"] = "\n".join(["v", *map(str, range(start, start + 300_000))]).encode()
+        bucket.objects["v.csv"] = "\n".join(
+            map(str, range(start, start + 300_000))
+        ).encode()
         assert one(connect(bucket), query) == sum(range(start, start + 300_000))
         assert sum(data_reads(bucket)) >= 2_100_000
         assert one(connect(bucket), query) == sum(range(start, start + 300_000))

@@ -117,12 +117,12 @@ void *lc_disk_load(lc_ctx *cx, lc_cache_entry entry)
 static lc_status make_file(lc_ctx *cx, lc_cache *cache, const char *folder, const char *path,
                            uint64_t size, int *file)
 {
-    SCOPED(lc_ledger) ledger = {0};
+    SCOPED(lc_cache_ledger) ledger = {0};
     size_t steps = (strlen(folder) - strlen(cache->root)) / STEP_SIZE;
-    TRY(lc_ledger_lock(cx, cache, LOCK_MILLIS, &ledger));
+    TRY(lc_cache_ledger_lock(cx, cache, LOCK_MILLIS, &ledger));
     /* Eviction may take the folders, but leaves far more room than they need. */
     uint64_t for_folders = access(folder, F_OK) ? steps * lc_disk_footprint(1) : 0;
-    TRY(lc_ledger_reserve(cx, cache, &ledger, lc_disk_footprint(size) + for_folders));
+    TRY(lc_cache_ledger_reserve(cx, cache, &ledger, lc_disk_footprint(size) + for_folders));
     int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
     *file = open(path, flags, 0600);
     if (*file < 0 && errno == ENOENT && !(errno = lc_cache_make_folders(folder)))

@@ -49,15 +49,15 @@ typedef struct {
     bool is_open;
     int file;
     uint64_t bytes; /* no less than the entries and their folders take */
-} lc_ledger;
+} lc_cache_ledger;
 
-void lc_ledger_release(lc_ledger *ledger);
+void lc_cache_ledger_release(lc_cache_ledger *ledger);
 /* Makes the cache's folder if need be. */
-LC_MUST_USE lc_status lc_ledger_lock(lc_ctx *cx, const lc_cache *cache, int64_t patience_millis,
-                                     lc_ledger *out);
+LC_MUST_USE lc_status lc_cache_ledger_lock(lc_ctx *cx, const lc_cache *cache,
+                                           int64_t patience_millis, lc_cache_ledger *out);
 /* Books the bytes, after evicting what it takes to stay within the limit. */
-LC_MUST_USE lc_status lc_ledger_reserve(lc_ctx *cx, const lc_cache *cache, lc_ledger *ledger,
-                                        uint64_t bytes);
+LC_MUST_USE lc_status lc_cache_ledger_reserve(lc_ctx *cx, const lc_cache *cache,
+                                              lc_cache_ledger *ledger, uint64_t bytes);
 /* Makes a folder and those above it, for the user alone. Returns 0 or errno. */
 int lc_cache_make_folders(const char *folder);
 uint64_t lc_disk_footprint(uint64_t size);

@@ -42,7 +42,7 @@ int lc_cache_make_folders(const char *folder)
 
 /* ---- The ledger ---- */
 
-void lc_ledger_release(lc_ledger *ledger)
+void lc_cache_ledger_release(lc_cache_ledger *ledger)
 {
     if (!ledger->is_open)
         return;
@@ -77,7 +77,7 @@ static lc_status wait_for_lock(lc_ctx *cx, int file, int64_t patience_millis)
     return LC_OK;
 }
 
-static lc_status read_ledger(lc_ctx *cx, lc_ledger *ledger)
+static lc_status read_ledger(lc_ctx *cx, lc_cache_ledger *ledger)
 {
     char text[64] = "", *end;
     ledger->bytes = NOT_COUNTED;
@@ -94,7 +94,7 @@ static lc_status read_ledger(lc_ctx *cx, lc_ledger *ledger)
     return LC_OK;
 }
 
-static lc_status write_ledger(lc_ctx *cx, lc_ledger *ledger, uint64_t bytes)
+static lc_status write_ledger(lc_ctx *cx, lc_cache_ledger *ledger, uint64_t bytes)
 {
     char text[64];
     int size = snprintf(text, sizeof text, HEADING "%d %020" PRIu64 "\n", LC_CACHE_VERSION, bytes);
@@ -105,7 +105,8 @@ static lc_status write_ledger(lc_ctx *cx, lc_ledger *ledger, uint64_t bytes)
                : lc_fail_errno(cx, errno, "could not write its ledger");
 }
 
-lc_status lc_ledger_lock(lc_ctx *cx, const lc_cache *cache, int64_t patience_millis, lc_ledger *out)
+lc_status lc_cache_ledger_lock(lc_ctx *cx, const lc_cache *cache, int64_t patience_millis,
+                               lc_cache_ledger *out)
 {
     lc_cache_path path;
     TRY(check_root(cx, cache->root));
@@ -205,7 +206,8 @@ static uint64_t evict(const lc_cache *cache, uint64_t wanted)
     return cull.kept;
 }
 
-lc_status lc_ledger_reserve(lc_ctx *cx, const lc_cache *cache, lc_ledger *ledger, uint64_t bytes)
+lc_status lc_cache_ledger_reserve(lc_ctx *cx, const lc_cache *cache, lc_cache_ledger *ledger,
+                                  uint64_t bytes)
 {
     if (ledger->bytes + bytes > cache->limit || ledger->bytes == NOT_COUNTED)
         ledger->bytes = evict(cache, bytes);
@@ -219,8 +221,8 @@ lc_status lc_ledger_reserve(lc_ctx *cx, const lc_cache *cache, lc_ledger *ledger
 static lc_status purge_tree(lc_ctx *cx, const lc_cache *cache, const char *path)
 {
     enum { MOST_WALKS = 8 };
-    SCOPED(lc_ledger) ledger = {0};
-    TRY(lc_ledger_lock(cx, cache, PURGE_MILLIS, &ledger));
+    SCOPED(lc_cache_ledger) ledger = {0};
+    TRY(lc_cache_ledger_lock(cx, cache, PURGE_MILLIS, &ledger));
     for (int turn = 1;; turn++) {
         walk cull = walk_from_now(0, UINT64_MAX);
         visit_folder(&cull, AT_FDCWD, path, strcmp(path, cache->root) == 0);

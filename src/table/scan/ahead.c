@@ -46,7 +46,7 @@ lc_status lc_ahead_add_split(lc_ctx *cx, lc_ahead *ahead, lc_store *store, const
     ahead->splits[(ahead->first_split + ahead->split_count++) % LC_MOST_SPLITS_AHEAD] =
         lc_retain(split);
     lc_entry known = {.size = (uint64_t)split->size};
-    TRY(lc_listings_vouch(cx, &ahead->listings, dataset->store, split->location, &known));
+    TRY(lc_listings_vouch(cx, &ahead->listings, store, split->location, &known));
     split->tag = known.tag;
     TRY(lc_split_start(cx, store, split, &split->started));
     ahead->is_remote |= split->started != NULL;
