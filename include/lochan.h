@@ -657,6 +657,48 @@ LOCHAN_API lochan_status lochan_file_put(lochan_connection *connection, lochan_t
 LOCHAN_API lochan_status lochan_file_remove(lochan_connection *connection, lochan_table *table,
                                             const char *path, lochan_error **error);
 
+/* ---- Pipelines: tables that SQL files declare, as in docs/pipelines.md ---- */
+
+/* What a run has done to one table so far. Read-only, and made only by the library. */
+typedef struct {
+    const char *name;
+    const char *state;   /* queued, running, current, waiting, failed or skipped */
+    const char *message; /* why it is one of the last three; else NULL */
+    int64_t batches, rows_written, rows_dropped, rows_quarantined, rows_late;
+    int64_t lag_micros; /* the age of the oldest input not yet read; -1 before the first batch */
+} lochan_pipeline_table;
+
+typedef struct {
+    size_t size;
+    const char *name; /* in the event log; default: the file's or the folder's */
+    const lochan_parameter *parameters;
+    size_t parameter_count;
+    /* With neither, a run takes what is there and returns. With one, it goes on until it is
+     * interrupted, which is LOCHAN_CANCELLED, or until no table is left that has not failed. */
+    bool continuous;
+    int64_t interval_micros;
+    /* Computes every table anew; or only those named, and what depends on them. */
+    bool full_refresh;
+    const char *const *refresh;
+    size_t refresh_count;
+    /* Both are called on the calling thread, and must not use the connection. An event is a row of
+     * the event log; its kind is start, batch, expectation, alert, failure or end. */
+    void (*on_event)(void *user, const char *kind, const char *json);
+    void (*on_status)(void *user, const lochan_pipeline_table *const *tables, size_t count);
+    void *user;
+} lochan_pipeline_options;
+
+/* `path` is a file, or a folder of .sql files. Checks it without writing, and gives a row for each
+ * table and view. */
+LOCHAN_API lochan_status lochan_pipeline_plan(lochan_connection *connection, const char *path,
+                                              const lochan_pipeline_options *options,
+                                              lochan_result **result, lochan_error **error);
+/* Gives a row of counts for each table; `result` may be NULL. If a table fails, those that do not
+ * depend on it go on, and the call then fails with its error. What was committed stands. */
+LOCHAN_API lochan_status lochan_pipeline_run(lochan_connection *connection, const char *path,
+                                             const lochan_pipeline_options *options,
+                                             lochan_result **result, lochan_error **error);
+
 #ifdef __cplusplus
 }
 #endif

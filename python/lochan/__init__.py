@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from lochan._options import options
     from lochan.alter import TableFeatures
     from lochan.connection import Connection, connect, sql
+    from lochan.pipeline import Pipeline
     from lochan.properties import BloomFilterProperties, ColumnProperties, WriterProperties
     from lochan.query import QueryBuilder
     from lochan.result import Result
@@ -28,6 +29,7 @@ __all__ = [
     "DeltaTable",
     "Field",
     "Metadata",
+    "Pipeline",
     "PostCommitHookProperties",
     "QueryBuilder",
     "Result",
@@ -53,6 +55,7 @@ _MODULES = {
     "connection": "Connection connect sql",
     "exceptions": "",
     "fs": "",
+    "pipeline": "Pipeline",
     "properties": "BloomFilterProperties ColumnProperties WriterProperties",
     "query": "QueryBuilder",
     "result": "Result",

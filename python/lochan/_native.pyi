@@ -67,6 +67,19 @@ def sql(
     write: Write | None = None,
     /,
 ) -> Result: ...
+def pipeline(
+    connection: Connection,
+    path: bytes,
+    runs: bool,
+    name: str | None,
+    parameters: tuple[Parameter, ...],
+    continuous: bool,
+    interval_micros: int,
+    full_refresh: bool,
+    refresh: tuple[str, ...],
+    on_event: Callable[[bytes], object] | None,
+    /,
+) -> Result: ...
 def result_columns(result: Result, /) -> list[tuple[str, str]]: ...
 def result_schema(result: Result, /) -> object: ...
 def result_next(result: Result, /) -> object | None: ...

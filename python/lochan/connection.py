@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from _thread import RLock, _local
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import TypeAlias
 
 from lochan import _checks, _input, _native, _options, _values
@@ -87,6 +88,11 @@ class Connection:
             return Place(engine, self._storage, _native.table_open(handle, os.fsencode(name)))
 
     def _run(self, text: str, statement: Statement) -> Result:
+        with self._turn() as handle:
+            return Result(statement.start(handle, text))
+
+    @contextmanager
+    def _turn(self) -> Iterator[_native.Connection]:
         with self._lock:
             if self._is_running:
                 raise InvalidArgumentError("a statement's input cannot use the same connection")
@@ -95,7 +101,7 @@ class Connection:
                 self._is_running = True
                 if cuts:
                     _options.cut_nanoseconds(handle, True)
-                return Result(statement.start(handle, text))
+                yield handle
             finally:
                 self._is_running = False
                 if cuts:

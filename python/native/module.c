@@ -404,6 +404,7 @@ static PyMethodDef functions[] = {
     {"connection_in_transaction", connection_in_transaction, METH_VARARGS},
     {"connection_set", connection_set, METH_VARARGS},
     {"sql", sql, METH_VARARGS},
+    {"pipeline", py_pipeline, METH_VARARGS},
     {"result_columns", result_columns, METH_VARARGS},
     {"result_schema", result_schema, METH_VARARGS},
     {"result_next", result_next, METH_VARARGS},

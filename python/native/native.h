@@ -86,6 +86,10 @@ PyObject *py_stream_next(PyObject *module, PyObject *args);
 PyObject *py_array_share(PyObject *module, PyObject *args);
 PyObject *py_array_length(PyObject *module, PyObject *args);
 
+/* ---- pipeline.c ---- */
+
+PyObject *py_pipeline(PyObject *module, PyObject *args);
+
 /* ---- values.c ---- */
 
 PyObject *py_to_values(PyObject *module, PyObject *args);

@@ -81,6 +81,10 @@ LC_MUST_USE lc_status lc_api_parameters(lc_ctx *cx, lc_arena *arena, const lc_zo
                                         const lochan_parameter *given, size_t count,
                                         const lc_parameter **out);
 
+/* Those of them that are strings, for IDENTIFIER(:name). */
+LC_MUST_USE lc_status lc_api_list_texts(lc_ctx *cx, lc_arena *arena, const lc_parameter *parameters,
+                                        size_t count, lc_pairs *out);
+
 LC_MUST_USE lc_status lc_api_dialect(lc_ctx *cx, lochan_dialect given, lc_dialect *out);
 /* Parses a predicate, and gives a binder with its parameters. */
 LC_MUST_USE lc_status lc_api_predicate(lc_ctx *cx, lochan_result *call, const char *text,

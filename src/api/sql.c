@@ -172,12 +172,13 @@ static void release_streams(const lochan_sql_options *options)
     }
 }
 
-static lc_status list_texts(lc_ctx *cx, lc_arena *arena, const bindings *bound, lc_pairs *out)
+lc_status lc_api_list_texts(lc_ctx *cx, lc_arena *arena, const lc_parameter *parameters,
+                            size_t count, lc_pairs *out)
 {
     *out = (lc_pairs){0};
-    for (size_t i = 0; i < bound->parameter_count; i++) {
-        const lc_vector *value = bound->parameters[i].value;
-        lc_pair pair = {bound->parameters[i].name};
+    for (size_t i = 0; i < count; i++) {
+        const lc_vector *value = parameters[i].value;
+        lc_pair pair = {parameters[i].name};
         if (value->type->kind != LC_STRING || lc_vector_is_null(value, 0))
             continue;
         lc_str text = lc_vector_text(value, 0);
@@ -195,7 +196,9 @@ static lc_status prepare_script(lc_ctx *cx, lochan_result *call, const lochan_sq
     TRY(read_expressions(cx, &call->arena, options, script));
     if (!*shared && !lc_script_at_end(script))
         TRY(read_bindings(cx, call, options, shared));
-    return *shared ? list_texts(cx, &call->arena, *shared, &script->texts) : LC_OK;
+    return *shared ? lc_api_list_texts(cx, &call->arena, (*shared)->parameters,
+                                       (*shared)->parameter_count, &script->texts)
+                   : LC_OK;
 }
 
 /* *found is false if the script has no more statements. */

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <strings.h>
 
-typedef enum { SWITCH, WORD, COUNT, SIZE, LIST, PAIR } flag_kind;
+typedef enum { SWITCH, WORD, COUNT, SIZE, LIST, PAIR, TRIGGER } flag_kind;
 
 typedef struct {
     const char *name, *short_name;
@@ -25,7 +25,7 @@ typedef struct {
 
 enum {
     QUERIES = CLI_SHELL | CLI_SQL | CLI_HISTORY,
-    EVERYWHERE = QUERIES | CLI_LOAD | CLI_VERIFY | CLI_INSPECT,
+    EVERYWHERE = QUERIES | CLI_LOAD | CLI_VERIFY | CLI_INSPECT | CLI_PIPELINE,
 };
 
 static const flag flags[] = {
@@ -37,10 +37,10 @@ static const flag flags[] = {
     {"--memory-limit", NULL, EVERYWHERE, SIZE, MEMBER(memory_limit)},
     {"--set", NULL, EVERYWHERE, PAIR, MEMBER(settings)},
     {"--storage-option", NULL, EVERYWHERE, PAIR, MEMBER(storage_options)},
-    {"--format", NULL, QUERIES | CLI_VERIFY | CLI_INSPECT, WORD, MEMBER(format), "table|csv|jsonl"},
-    {"--output", "-o", CLI_SQL | CLI_HISTORY, WORD, MEMBER(output)},
+    {"--format", NULL, EVERYWHERE & ~CLI_LOAD, WORD, MEMBER(format), "table|csv|jsonl"},
+    {"--output", "-o", CLI_SQL | CLI_HISTORY | CLI_PIPELINE, WORD, MEMBER(output)},
     {"--file", "-f", CLI_SQL, WORD, MEMBER(file)},
-    {"--param", NULL, CLI_SHELL | CLI_SQL, PAIR, MEMBER(parameters)},
+    {"--param", NULL, CLI_SHELL | CLI_SQL | CLI_PIPELINE, PAIR, MEMBER(parameters)},
     {"--mode", NULL, CLI_LOAD, WORD, MEMBER(mode), "append|overwrite|error|ignore"},
     {"--partition-by", NULL, CLI_LOAD, LIST, MEMBER(partition_by)},
     {"--merge-schema", NULL, CLI_LOAD, SWITCH, MEMBER(merge_schema)},
@@ -49,7 +49,11 @@ static const flag flags[] = {
     {"--option", NULL, CLI_LOAD, PAIR, MEMBER(options)},
     {"--limit", NULL, CLI_HISTORY, COUNT, MEMBER(limit)},
     {"--deep", NULL, CLI_VERIFY, SWITCH, MEMBER(deep)},
-    {"--html", NULL, CLI_INSPECT, WORD, MEMBER(html)},
+    {"--html", NULL, CLI_INSPECT | CLI_PIPELINE, WORD, MEMBER(html)},
+    {"--trigger", NULL, CLI_PIPELINE, TRIGGER, MEMBER(trigger)},
+    {"--full-refresh", NULL, CLI_PIPELINE, SWITCH, MEMBER(full_refresh)},
+    {"--alert", NULL, CLI_PIPELINE, WORD, MEMBER(alert)},
+    {"--name", NULL, CLI_PIPELINE, WORD, MEMBER(name)},
 };
 
 enum { FLAG_COUNT = sizeof flags / sizeof *flags };
@@ -59,7 +63,7 @@ static const struct {
     cli_command command;
 } commands[] = {
     {"sql", CLI_SQL},         {"load", CLI_LOAD},     {"history", CLI_HISTORY},
-    {"inspect", CLI_INSPECT}, {"verify", CLI_VERIFY},
+    {"inspect", CLI_INSPECT}, {"verify", CLI_VERIFY}, {"pipeline", CLI_PIPELINE},
 };
 
 __attribute__((format(printf, 2, 3))) static bool refuse(const cli_arguments *arguments,
@@ -124,6 +128,25 @@ static bool parse_pair(char *value, cli_pairs *pairs)
     return true;
 }
 
+static bool parse_trigger(const char *value, cli_trigger *trigger)
+{
+    static const struct {
+        const char *names;
+        double micros;
+    } units[] = {{"ms|millisecond|milliseconds", 1e3},
+                 {"s|sec|second|seconds", 1e6},
+                 {"m|min|minute|minutes", 6e7},
+                 {"h|hour|hours", 3.6e9},
+                 {"d|day|days", 8.64e10}};
+    char *unit = NULL;
+    double count = strtod(value, &unit);
+    *trigger = (cli_trigger){true, strcmp(value, "continuous") == 0};
+    for (size_t i = 0; i < sizeof units / sizeof *units && count > 0 && count < 1e8; i++)
+        if (is_choice(units[i].names, unit + strspn(unit, " ")))
+            trigger->interval_micros = (int64_t)(count * units[i].micros);
+    return trigger->interval_micros || is_choice("available-now|continuous", value);
+}
+
 static bool set_value(cli_arguments *arguments, const flag *f, char *value)
 {
     void *member = (char *)arguments + f->member;
@@ -142,6 +165,10 @@ static bool set_value(cli_arguments *arguments, const flag *f, char *value)
     case LIST:
         return parse_list(value, member) || refuse(arguments, "%s has an empty name", f->name);
     case PAIR: wanted = parse_pair(value, member) ? NULL : "NAME=VALUE"; break;
+    case TRIGGER:
+        if (!parse_trigger(value, member))
+            wanted = "available-now, continuous or an interval such as 30s";
+        break;
     }
     return !wanted || refuse(arguments, "%s takes %s, not \"%s\"", f->name, wanted, value);
 }
@@ -190,10 +217,10 @@ static bool take_operand(cli_arguments *arguments, const char *word)
             return true;
         }
     }
-    return refuse(
-        arguments,
-        "there is no command \"%s\"; the commands are sql, load, history, inspect and verify",
-        word);
+    return refuse(arguments,
+                  "there is no command \"%s\"; the commands are sql, load, history, inspect, "
+                  "verify and pipeline",
+                  word);
 }
 
 static bool is_flag(const char *word)
@@ -201,9 +228,29 @@ static bool is_flag(const char *word)
     return word[0] == '-' && word[1] && strcspn(word, " \t\n") >= strcspn(word, "=");
 }
 
+static bool check_pipeline(const cli_arguments *a)
+{
+    const char *action = a->operands.count ? a->operands.items[0] : "";
+    if (!is_choice("run|plan|report", action) || a->operands.count < 2)
+        return refuse(a, "pipeline takes run, plan or report, and then a file or a folder");
+    if (a->operands.count > 2 && !a->full_refresh)
+        return refuse(a, "pipeline takes one file or folder; tables follow --full-refresh");
+    bool runs = strcmp(action, "run") == 0, reports = strcmp(action, "report") == 0;
+    const char *extra = !runs && a->trigger.is_given         ? "--trigger"
+                        : !runs && a->alert                  ? "--alert"
+                        : reports && a->full_refresh         ? "--full-refresh"
+                        : reports && a->format               ? "--format"
+                        : !reports && a->html                ? "--html"
+                        : a->output && (!reports || a->html) ? "--output"
+                                                             : NULL;
+    return !extra || refuse(a, "pipeline %s does not take %s here", action, extra);
+}
+
 static bool check_operands(const cli_arguments *a)
 {
     size_t count = a->operands.count;
+    if (a->command == CLI_PIPELINE)
+        return check_pipeline(a);
     if (a->command == CLI_SQL && count + (a->file != NULL) != 1)
         return refuse(a, "sql takes its statements as one quoted argument, or from -f FILE");
     if (a->command == CLI_LOAD && count < 2)
@@ -228,7 +275,7 @@ static bool check_flags(const cli_arguments *a, const bool *seen)
         if (seen[i] && !(flags[i].commands & a->command))
             return refuse(a, "%s does not take %s", a->command_name ? a->command_name : "the shell",
                           flags[i].name);
-    if (a->output && !is_output_name(a->output))
+    if (a->output && a->command != CLI_PIPELINE && !is_output_name(a->output))
         return refuse(a, "--output takes a .parquet, .csv or .jsonl file, not \"%s\"", a->output);
     if (a->merge_schema && a->overwrite_schema)
         return refuse(a, "--merge-schema and --overwrite-schema exclude each other");

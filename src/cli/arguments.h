@@ -11,6 +11,7 @@ typedef enum {
     CLI_HISTORY = 8,
     CLI_VERIFY = 16,
     CLI_INSPECT = 32,
+    CLI_PIPELINE = 64,
 } cli_command;
 
 typedef struct {
@@ -22,6 +23,11 @@ typedef struct {
     lochan_pair *items;
     size_t count;
 } cli_pairs;
+
+typedef struct {
+    bool is_given, continuous;
+    int64_t interval_micros;
+} cli_trigger;
 
 /* A flag that was not given is zero. */
 typedef struct {
@@ -46,6 +52,10 @@ typedef struct {
     size_t limit;
     bool deep;
     const char *html;
+
+    cli_trigger trigger;
+    bool full_refresh;
+    const char *alert, *name;
 } cli_arguments;
 
 /* Says what is wrong and returns false on wrong usage. The result points into `argv`, which is cut

@@ -13,6 +13,7 @@
 #define ERASE_TO_END "\x1b[K"
 
 static bool can_draw, bar_is_shown;
+static size_t panel_lines;
 
 void cli_console_open(void)
 {
@@ -111,8 +112,28 @@ void cli_progress_show(uint64_t done, uint64_t total)
     bar_is_shown = true;
 }
 
+void cli_panel_show(const char *lines)
+{
+    if (!can_draw)
+        return;
+    CLI_TEXT text = {0};
+    cli_size screen = cli_terminal_size(STDERR_FILENO);
+    if (panel_lines)
+        cli_text_format(&text, "\x1b[%zuA", panel_lines);
+    for (panel_lines = 0; *lines && panel_lines + 1 < screen.rows; panel_lines++) {
+        size_t size = strcspn(lines, "\n");
+        cli_text_put(&text, "\r");
+        cli_text_escape_within(&text, lines, size, screen.columns - (screen.columns > 1));
+        cli_text_put(&text, ERASE_TO_END "\n");
+        lines += size + (lines[size] == '\n');
+    }
+    write_all(STDERR_FILENO, text.bytes, text.size);
+}
+
 void cli_progress_hide(void)
 {
+    for (; panel_lines; panel_lines--)
+        cli_show("\x1b[A\r" ERASE_TO_END);
     if (bar_is_shown)
         cli_show("\r" ERASE_TO_END);
     bar_is_shown = false;

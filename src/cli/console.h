@@ -25,4 +25,7 @@ cli_size cli_terminal_size(int fd);
 
 /* Shows the bar, if standard error is a terminal. `total` is 0 if not known. */
 void cli_progress_show(uint64_t done, uint64_t total);
+/* The same for some lines, in place of those shown before. They are cut to the terminal. */
+void cli_panel_show(const char *lines);
+/* Hides either. */
 void cli_progress_hide(void);

@@ -30,6 +30,7 @@ static const char main_help[] =
     "  lochan history TABLE        list a table's commits\n"
     "  lochan inspect TABLE        show a table's health, with advice\n"
     "  lochan verify TABLE         check a table's log and files\n"
+    "  lochan pipeline run PATH    keep the tables of a SQL file current\n"
     "  lochan                      the SQL shell, or runs standard input;\n"
     "                              it takes --format and --param\n"
     "\n" TABLE_NAMES "\"lochan COMMAND --help\" tells more.\n" COMMON_FLAGS "\n"
@@ -97,6 +98,28 @@ static const char verify_help[] =
     "                          checksums, statistics and constraints\n"
     "      --format FORMAT     table (the default: a line each), csv or jsonl\n" COMMON_FLAGS;
 
+static const char pipeline_help[] =
+    "Usage: lochan pipeline run PATH [FLAGS] [--full-refresh [TABLE...]]\n"
+    "       lochan pipeline plan PATH [FLAGS]\n"
+    "       lochan pipeline report PATH [--html FILE]\n"
+    "\n"
+    "PATH is a SQL file, or a folder of them, that declares streaming tables and\n"
+    "materialized views. run brings them up to date, each row exactly once. plan\n"
+    "checks them and says how each is updated, without writing. report makes a page\n"
+    "of the graph, rows, lag and expectations.\n"
+    "\n"
+    "Flags:\n"
+    "      --trigger WHEN      available-now (the default: take what is there, and\n"
+    "                          end), continuous, or an interval such as 30s or 5m\n"
+    "      --full-refresh      compute the TABLEs anew, and what depends on them;\n"
+    "                          all tables if none is named\n"
+    "      --alert COMMAND     run it for each alert or failure, with JSON as input\n"
+    "      --param NAME=VALUE  bind :NAME to a string; may be repeated\n"
+    "      --name NAME         in the event log; default: the name of PATH\n"
+    "      --format FORMAT     table, csv or jsonl: the plan, or a run's counts\n"
+    "      --html FILE         where the report goes; default: standard output, or\n"
+    "                          on a terminal pipeline-report.html\n" COMMON_FLAGS;
+
 const char *cli_help(cli_command command)
 {
     switch (command) {
@@ -105,6 +128,7 @@ const char *cli_help(cli_command command)
     case CLI_HISTORY: return history_help;
     case CLI_INSPECT: return inspect_help;
     case CLI_VERIFY: return verify_help;
+    case CLI_PIPELINE: return pipeline_help;
     default: return main_help;
     }
 }

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/console.h"
+
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
     "<meta name=viewport content='width=device-width'>\n"
@@ -69,6 +71,8 @@ void cli_html_bar(cli_text *page, const char *label, double share, const char *t
 cli_status cli_html_save(cli_run *run, cli_text *page, const char *path)
 {
     cli_text_put(page, "</main>\n</html>\n");
+    if (!path)
+        return cli_write_outcome(run, cli_write(page->bytes, page->size));
     FILE *file = fopen(path, "we");
     if (!file)
         return cli_fail_system(run, "write", path, errno);

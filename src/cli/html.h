@@ -12,5 +12,5 @@ void cli_html_element(cli_text *page, const char *tag, const char *text);
 void cli_html_begin(cli_text *page, const char *title);
 /* A row of a <table class=bars>. `share` is from 0 to 1. */
 void cli_html_bar(cli_text *page, const char *label, double share, const char *text);
-/* Ends the page and writes it. */
+/* Ends the page and writes it; to standard output if there is no path. */
 cli_status cli_html_save(cli_run *run, cli_text *page, const char *path);

@@ -20,7 +20,7 @@ static void on_message(void *user, lochan_severity severity, const char *message
 static bool on_progress(void *user, uint64_t done, uint64_t total)
 {
     const cli_run *run = user;
-    if (!run->arguments->quiet && !run->is_silent && done > 0)
+    if (!run->arguments->quiet && !run->is_silent && !run->hides_progress && done > 0)
         cli_progress_show(done, total);
     /* A signal that came just before the call began did not cancel it. */
     return cli_is_interrupted();

@@ -19,6 +19,7 @@ typedef struct {
     size_t commits;
     bool cuts_tables; /* to the size of the terminal */
     bool is_silent;   /* during queries that the user did not ask for */
+    bool hides_progress;
 } cli_run;
 
 /* The run must stay where it is, and be closed even after a failure. */
@@ -52,3 +53,4 @@ cli_status cli_load(cli_run *run);
 cli_status cli_history(cli_run *run);
 cli_status cli_inspect(cli_run *run);
 cli_status cli_verify(cli_run *run);
+cli_status cli_pipeline(cli_run *run);

@@ -1,0 +1,448 @@
+/* aggregate.c: the state's columns are k0, k1, … for the keys, p0 for the count of rows, and p1,
+ * p2, … for the calls: a count; a sum and a count; or the call's own result, as for min. */
+#include "stream/pipeline/aggregate.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "expr/cast.h"
+#include "expr/errors.h"
+#include "expr/node.h"
+#include "parquet/write/writer.h"
+#include "store/location.h"
+#include "table/upkeep/purge.h"
+
+typedef enum { UNSPLIT, COUNT, SUM, AVERAGE, ITSELF } call_kind;
+
+static bool can_be_stored(const lc_type *type)
+{
+    return !lc_type_contains(type, LC_VOID) && !lc_type_contains(type, LC_YEAR_MONTH) &&
+           !lc_type_contains(type, LC_DAY_TIME);
+}
+
+static call_kind kind_of(const lc_aggregate *call)
+{
+    const char *name = call->function->name;
+    if (call->distinct || !can_be_stored(call->type))
+        return UNSPLIT;
+    if (strcmp(name, "count") == 0 || strcmp(name, "count_if") == 0)
+        return COUNT;
+    if (strcmp(name, "sum") == 0)
+        return SUM;
+    if (strcmp(name, "avg") == 0 || strcmp(name, "mean") == 0)
+        return AVERAGE;
+    return call->method->combines_results && !call->method->needs_order && call->args.count == 1
+               ? ITSELF
+               : UNSPLIT;
+}
+
+/* avg turns integers into DOUBLE, but their exact sum can be taken from again. */
+static const lc_expr *summand_of(const lc_aggregate *call)
+{
+    const lc_expr *arg = call->args.items[0];
+    bool was_integer = arg->kind == LC_EXPR_CAST && lc_is_integer(arg->args[0]->type);
+    return was_integer && arg->type->kind == LC_DOUBLE && kind_of(call) == AVERAGE ? arg->args[0]
+                                                                                   : arg;
+}
+
+lc_status lc_aggregate_judge(lc_ctx *cx, lc_arena *arena, lc_shape *shape)
+{
+    const lc_plan *plan = shape->aggregate;
+    SCOPED(lc_bytes) text = lc_bytes_make(cx);
+    for (size_t i = 0; i < plan->exprs.count; i++)
+        if (!can_be_stored(plan->exprs.items[i]->type))
+            return lc_arena_printf(cx, arena, &shape->obstacle, "a key of type %s cannot be stored",
+                                   lc_type_name(cx, plan->exprs.items[i]->type).text);
+    for (size_t i = 0; i < plan->aggregates.count; i++, text.size = 0) {
+        const lc_aggregate *call = &plan->aggregates.items[i];
+        call_kind kind = kind_of(call);
+        lc_aggregate_print(&text, call);
+        if (kind == UNSPLIT)
+            return lc_arena_printf(cx, arena, &shape->obstacle, "%s needs all the rows of a group",
+                                   lc_label_of(&text).text);
+        if (!shape->one_way &&
+            (kind == ITSELF || (kind != COUNT && lc_is_floating(summand_of(call)->type))))
+            TRY(lc_bytes_keep(cx, &text, arena, &shape->one_way));
+    }
+    return LC_OK;
+}
+
+/* ---- Partial results of a batch ---- */
+
+static lc_status add_column(lc_ctx *cx, lc_pass *pass, lc_scope *scope, char letter, size_t number,
+                            const lc_type *type)
+{
+    lc_planner *planner = &pass->command.planner;
+    const char *name;
+    size_t id;
+    TRY(lc_arena_printf(cx, &pass->arena, &name, "%c%zu", letter, number));
+    TRY(lc_column_new(cx, &planner->table, name, type, &id));
+    TRY(LC_ARENA_PUSH(cx, &pass->arena, &scope->plan->made, id));
+    TRY(LC_ARENA_PUSH(cx, &pass->arena, &scope->plan->columns, id));
+    return lc_scope_add(cx, planner, scope, name, id);
+}
+
+static lc_status add_call(lc_ctx *cx, lc_pass *pass, lc_scope *scope, const lc_aggregate *call)
+{
+    TRY(add_column(cx, pass, scope, 'p', scope->plan->aggregates.count, call->type));
+    return LC_ARENA_PUSH(cx, &pass->arena, &scope->plan->aggregates, *call);
+}
+
+/* `arg` and `filter` may be NULL. */
+static lc_status add_new_call(lc_ctx *cx, lc_pass *pass, lc_scope *scope, const char *function,
+                              const lc_expr *arg, const lc_expr *filter)
+{
+    lc_aggregate call = {lc_aggregate_find(function), .filter = filter};
+    if (arg)
+        TRY(LC_ARENA_PUSH(cx, &pass->arena, &call.args, arg));
+    TRY(lc_aggregate_bind(cx, &pass->arena, &call));
+    return add_call(cx, pass, scope, &call);
+}
+
+static lc_status begin_aggregation(lc_ctx *cx, lc_pass *pass, lc_plan *input, lc_scope *out)
+{
+    *out = (lc_scope){0};
+    TRY(lc_plan_new(cx, &pass->arena, LC_PLAN_AGGREGATE, NULL, &out->plan));
+    return LC_ARENA_PUSH(cx, &pass->arena, &out->plan->inputs, input);
+}
+
+static lc_status split(lc_ctx *cx, lc_pass *pass, const lc_plan *whole, lc_scope *out)
+{
+    TRY(begin_aggregation(cx, pass, whole->inputs.items[0], out));
+    out->plan->exprs = whole->exprs;
+    for (size_t i = 0; i < whole->exprs.count; i++)
+        TRY(add_column(cx, pass, out, 'k', i, whole->exprs.items[i]->type));
+    TRY(add_new_call(cx, pass, out, "count", NULL, NULL));
+    for (size_t i = 0; i < whole->aggregates.count; i++) {
+        const lc_aggregate *call = &whole->aggregates.items[i];
+        if (kind_of(call) == COUNT || kind_of(call) == ITSELF) {
+            TRY(add_call(cx, pass, out, call));
+            continue;
+        }
+        const lc_expr *summand = summand_of(call);
+        if (summand->type->kind == LC_LONG && kind_of(call) == AVERAGE)
+            TRY(lc_expr_cast(cx, &pass->arena, NULL, summand, lc_decimal_type(20, 0), LC_CAST_ANSI,
+                             &summand));
+        TRY(add_new_call(cx, pass, out, "sum", summand, call->filter));
+        TRY(add_new_call(cx, pass, out, "count", summand, call->filter));
+    }
+    return LC_OK;
+}
+
+static lc_status find_aggregation(lc_ctx *cx, lc_pass *pass, lc_batch_part part, lc_scope *whole,
+                                  lc_plan **out)
+{
+    lc_shape shape;
+    pass->part = part;
+    TRY(lc_pass_bind(cx, pass, whole));
+    TRY(lc_shape_of(cx, pass, whole->plan, &shape));
+    *out = shape.aggregate;
+    if (shape.aggregate && !shape.obstacle)
+        return LC_OK;
+    return LC_FAIL(cx, UNSUPPORTED_STREAMING_QUERY,
+                   "with the columns that its source has now, the query cannot be run batch by "
+                   "batch: %s",
+                   shape.obstacle ?: "it has no aggregate");
+}
+
+static lc_status bind_partials(lc_ctx *cx, lc_pass *pass, lc_batch_part part, lc_scope *out)
+{
+    lc_scope whole;
+    lc_plan *aggregation;
+    TRY(find_aggregation(cx, pass, part, &whole, &aggregation));
+    return split(cx, pass, aggregation, out);
+}
+
+/* ---- The state ---- */
+
+static bool adds_up(const lc_aggregate *partial)
+{
+    return kind_of(partial) != ITSELF;
+}
+
+/* An exact sum gets all the digits there are. */
+static const lc_type *stored_type(const lc_aggregate *partial)
+{
+    const lc_type *type = partial->type;
+    return kind_of(partial) == SUM && !lc_is_floating(type)
+               ? lc_decimal_type(LC_DECIMAL_MAX_DIGITS, type->kind == LC_DECIMAL ? type->scale : 0)
+               : type;
+}
+
+static void select_partials(lc_bytes *sql, const lc_plan *partials, const char *sign,
+                            const char *from)
+{
+    lc_bytes_add_text(sql, "SELECT ");
+    for (size_t i = 0; i < partials->exprs.count; i++)
+        lc_bytes_printf(sql, "k%zu, ", i);
+    for (size_t i = 0; i < partials->aggregates.count; i++) {
+        const lc_aggregate *partial = &partials->aggregates.items[i];
+        lc_bytes_add_text(sql, i ? ", " : "");
+        if (adds_up(partial)) {
+            lc_bytes_printf(sql, "%sCAST(p%zu AS ", sign, i);
+            lc_type_print(sql, stored_type(partial));
+            lc_bytes_add_text(sql, ") AS ");
+        }
+        lc_bytes_printf(sql, "p%zu", i);
+    }
+    lc_bytes_printf(sql, " FROM %s", from);
+}
+
+static void print_merge(lc_bytes *sql, const lc_plan *partials, bool has_state, bool has_removed)
+{
+    size_t keys = partials->exprs.count;
+    lc_bytes_add_text(sql, "SELECT * FROM (SELECT ");
+    for (size_t i = 0; i < keys; i++)
+        lc_bytes_printf(sql, "k%zu, ", i);
+    for (size_t i = 0; i < partials->aggregates.count; i++) {
+        const lc_aggregate *partial = &partials->aggregates.items[i];
+        lc_bytes_printf(sql, "%s%s(p%zu) AS p%zu", i ? ", " : "",
+                        adds_up(partial) ? "sum" : partial->function->name, i, i);
+    }
+    lc_bytes_add_text(sql, " FROM (");
+    select_partials(sql, partials, "", "__added");
+    if (has_removed) {
+        lc_bytes_add_text(sql, " UNION ALL ");
+        select_partials(sql, partials, "-", "__removed");
+    }
+    lc_bytes_add_text(sql, has_state ? " UNION ALL SELECT * FROM __state)" : ")");
+    for (size_t i = 0; i < keys; i++)
+        lc_bytes_printf(sql, "%s k%zu", i ? "," : " GROUP BY", i);
+    lc_bytes_add_text(sql, keys ? ") WHERE p0 > 0" : ")");
+}
+
+/* A streaming table cannot go back, so only what its state means counts. */
+static lc_status mark_state(lc_ctx *cx, lc_pass *pass, const lc_plan *partials, lc_mark *out)
+{
+    SCOPED(lc_bytes) layout = lc_bytes_make(cx);
+    lc_str text;
+    if (pass->stage->kind == LC_STAGE_MATERIALIZED)
+        return lc_pass_mark(cx, pass, pass->stage->source_mark.text, out);
+    for (const lc_plan *plan = partials; plan && plan->kind != LC_PLAN_SCAN;
+         plan = plan->inputs.count == 1 ? plan->inputs.items[0] : NULL)
+        for (size_t i = 0; plan->kind != LC_PLAN_PROJECT && i < plan->exprs.count; i++) {
+            lc_expr_print(&layout, plan->exprs.items[i]);
+            lc_type_print(&layout, plan->exprs.items[i]->type);
+        }
+    for (size_t i = 0; i < partials->aggregates.count; i++) {
+        lc_aggregate_print(&layout, &partials->aggregates.items[i]);
+        lc_type_print(&layout, stored_type(&partials->aggregates.items[i]));
+    }
+    TRY(lc_bytes_view(cx, &layout, &text));
+    *out = lc_mark_of(text);
+    return LC_OK;
+}
+
+static lc_status locate_state(lc_ctx *cx, lc_pass *pass, const char *file, const char **out)
+{
+    return lc_arena_printf(cx, &pass->arena, out, "%s/" LC_AGGREGATE_FOLDER "%s%s",
+                           pass->stage->location, file ? "/" : "", file ?: "");
+}
+
+static lc_status needs_refresh(lc_ctx *cx, const lc_pass *pass, const char *why)
+{
+    return lc_hint(cx, LC_FAIL(cx, PIPELINE_NEEDS_FULL_REFRESH, "%s", why),
+                   "A full refresh reads the source again: --full-refresh %s.", pass->stage->name);
+}
+
+static lc_status bind_state(lc_ctx *cx, lc_pass *pass, const lc_memo *memo, const lc_mark *mark,
+                            lc_scope *out)
+{
+    lc_store *store = pass->environment.store;
+    SCOPED_BLOCK lc_dataset *dataset = NULL;
+    const char *location;
+    lc_entry file;
+    if (!memo->file || strcmp(memo->mark ?: "", mark->text) != 0)
+        return needs_refresh(cx, pass, "the table has been aggregated by other keys or functions");
+    TRY(locate_state(cx, pass, memo->file, &location));
+    lc_status status = store->stat(cx, store, location, &file);
+    if (status == LC_NOT_FOUND)
+        return needs_refresh(cx, pass, "the state of the aggregates was erased or deleted");
+    TRY(status);
+    file.name = location;
+    TRY(lc_dataset_of_files(cx, store, NULL, &(lc_entries){&file, 1}, &dataset));
+    TRY(lc_arena_hold(cx, &pass->arena, dataset));
+    *out = (lc_scope){0};
+    return lc_bind_scan(cx, &pass->command.planner, (lc_scan_target){"state", .dataset = dataset},
+                        out);
+}
+
+static lc_status save_state(lc_ctx *cx, lc_pass *pass, int64_t number, const lc_scope *scope,
+                            const char **file)
+{
+    lc_store *store = pass->environment.store;
+    SCOPED_BLOCK lc_source *rows = NULL;
+    SCOPED_BLOCK lc_output *output = NULL;
+    char id[LC_UUID_SIZE];
+    const char *location;
+    lc_random_uuid(cx, id);
+    TRY(lc_arena_printf(cx, &pass->arena, file, "%020" PRId64 "-%.8s-%s.parquet", number,
+                        pass->stage->generation, id));
+    TRY(locate_state(cx, pass, *file, &location));
+    TRY(lc_pass_open(cx, pass, scope, &rows));
+    TRY(store->create(cx, store, location, LC_CREATE_NEW, &output));
+    TRY(lc_parquet_write_source(cx, rows, output, &(lc_parquet_write_options){0}, NULL));
+    return store->sync(cx, store, pass->stage->location, &location, 1);
+}
+
+/* Deletes the states of earlier batches and generations. A later one may be a rival's. */
+static lc_status sweep(lc_ctx *cx, lc_pass *pass, int64_t number)
+{
+    enum { GENERATION_AT = 21, GENERATION_SIZE = 8 };
+    lc_store *store = pass->environment.store;
+    lc_entries files = {0};
+    lc_names old = {0};
+    const char *location;
+    TRY(locate_state(cx, pass, NULL, &location));
+    TRY(store->list(cx, store, location, (lc_list_options){.names_only = true}, &pass->arena,
+                    &files));
+    for (size_t i = 0; i < files.count; i++) {
+        const char *name = files.items[i].name;
+        if (strlen(name) < GENERATION_AT + GENERATION_SIZE || !lc_is_digit(*name) ||
+            (strtoll(name, NULL, 10) >= number &&
+             strncmp(name + GENERATION_AT, pass->stage->generation, GENERATION_SIZE) == 0))
+            continue;
+        TRY(locate_state(cx, pass, name, &location));
+        TRY(LC_ARENA_PUSH(cx, &pass->arena, &old, location));
+    }
+    return old.count ? store->remove(cx, store, NULL, old.items, old.count) : LC_OK;
+}
+
+/* ---- Results from the state ---- */
+
+static lc_status divide_decimal(lc_ctx *cx, lc_call *call)
+{
+    const lc_type *type = call->expr->type;
+    lc_decimal sum = {lc_vector_integer(call->args[0], call->row), call->args[0]->type->scale};
+    lc_decimal count = {lc_vector_integer(call->args[1], call->row)};
+    lc_i128 mean;
+    if (lc_decimal_quotient(sum, count, type->precision, type->scale, &mean) == LC_FIT_OVERFLOW)
+        return LC_FAIL(cx, ARITHMETIC_OVERFLOW, "an average does not fit %s",
+                       lc_type_name(cx, type).text);
+    return lc_builder_add_integer(cx, &call->out, mean);
+}
+
+/* SQL's division would round twice. */
+static const lc_function decimal_average = {"avg", .row = divide_decimal};
+
+static lc_status finish_sum(lc_ctx *cx, lc_arena *arena, const lc_aggregate *call,
+                            const lc_expr *sum, const lc_expr *count, const lc_expr **out)
+{
+    const lc_expr *zero, *parts[] = {sum, count}, *choice[2];
+    TRY(lc_expr_integer(cx, arena, count->type, 0, &zero));
+    TRY(lc_expr_compare(cx, arena, NULL, LC_GT, count, zero, &choice[0]));
+    if (kind_of(call) == AVERAGE && call->type->kind == LC_DECIMAL) {
+        lc_expr node = {LC_EXPR_CALL, call->type, 2, parts, .function = &decimal_average};
+        TRY(lc_node_make(cx, arena, &node, &choice[1]));
+    } else {
+        TRY(lc_expr_cast(cx, arena, &call->settings, sum, call->type,
+                         lc_cast_mode_of(&call->settings), &parts[0]));
+        choice[1] = parts[0];
+        if (kind_of(call) == AVERAGE)
+            TRY(lc_expr_call(cx, arena, NULL, "/", parts, 2, &choice[1]));
+    }
+    return lc_expr_case(cx, arena, NULL, choice, 2, out);
+}
+
+/* Turns the aggregation, in place, into a projection of the state. */
+static lc_status read_from_state(lc_ctx *cx, lc_pass *pass, const lc_scope *state, lc_plan *plan)
+{
+    lc_column_table *table = &pass->command.planner.table;
+    const size_t *ids = state->plan->columns.items;
+    lc_plan *results = state->plan;
+    TRY(lc_plan_project(cx, &pass->arena, &results));
+    results->columns = plan->columns;
+    for (size_t i = 0, keys = plan->exprs.count; i < plan->columns.count; i++) {
+        const lc_aggregate *call = i < keys ? NULL : &plan->aggregates.items[i - keys];
+        const lc_expr *value, *count;
+        ids += i == keys; /* past the count of rows */
+        TRY(lc_column_ref(cx, table, *ids++, &value));
+        if (call && (kind_of(call) == SUM || kind_of(call) == AVERAGE)) {
+            TRY(lc_column_ref(cx, table, *ids++, &count));
+            TRY(finish_sum(cx, &pass->arena, call, value, count, &value));
+        }
+        TRY(lc_expr_cast(cx, &pass->arena, NULL, value,
+                         table->columns.items[plan->columns.items[i]].type, LC_CAST_ANSI, &value));
+        TRY(LC_ARENA_PUSH(cx, &pass->arena, &results->exprs, value));
+    }
+    *plan = *results;
+    return LC_OK;
+}
+
+/* ---- A batch ---- */
+
+/* Counts the rows behind the watermark, and moves it. */
+static lc_status advance_watermark(lc_ctx *cx, lc_pass *pass, int64_t *watermark)
+{
+    SCOPED_BLOCK lc_source *rows = NULL;
+    SCOPED(lc_batches) found = {0};
+    lc_scope scope;
+    lc_plan *aggregation;
+    TRY(find_aggregation(cx, pass, LC_ADDED_ROWS, &scope, &aggregation));
+    TRY(begin_aggregation(cx, pass, pass->timed, &scope));
+    TRY(add_new_call(cx, pass, &scope, "max", pass->event_time, NULL));
+    TRY(add_new_call(cx, pass, &scope, "count_if", pass->is_late, NULL));
+    TRY(lc_pass_open(cx, pass, &scope, &rows));
+    TRY(lc_source_collect(cx, rows, &found));
+    lc_vector *const *row = found.items[0].columns;
+    pass->late_rows = (int64_t)lc_vector_integer(row[1], 0);
+    if (!lc_vector_is_null(row[0], 0))
+        *watermark = (int64_t)LC_MAX(*watermark, lc_vector_integer(row[0], 0) - pass->delay);
+    return LC_OK;
+}
+
+static lc_status merge(lc_ctx *cx, lc_pass *pass, const lc_memo *before, const lc_mark *mark,
+                       const lc_scope *added, lc_scope *out)
+{
+    SCOPED(lc_bytes) sql = lc_bytes_make(cx);
+    bool has_removed =
+        !pass->tap->relation && lc_pairs_get(&pass->tap->spec.options, "readChangeFeed");
+    lc_scope removed, state;
+    if (has_removed) {
+        TRY(bind_partials(cx, pass, LC_REMOVED_ROWS, &removed));
+        TRY(lc_pass_name_scope(cx, pass, "__removed", &removed));
+    }
+    if (before) {
+        TRY(bind_state(cx, pass, before, mark, &state));
+        TRY(lc_pass_name_scope(cx, pass, "__state", &state));
+    }
+    TRY(lc_pass_name_scope(cx, pass, "__added", added));
+    print_merge(&sql, added->plan, before != NULL, has_removed);
+    return lc_pass_bind_sql(cx, pass, &sql, out);
+}
+
+lc_status lc_aggregate_batch(lc_ctx *cx, lc_pass *pass, lc_flow_batch *batch,
+                             const lc_memo *recorded)
+{
+    SCOPED_BLOCK lc_source *rows = NULL;
+    bool goes_on = batch->state_before && !batch->is_refresh;
+    lc_memo before;
+    lc_mark mark;
+    lc_scope added, state, whole;
+    lc_plan *aggregation;
+    TRY(lc_memo_read(cx, &pass->arena, goes_on ? batch->state_before : NULL, &before));
+    lc_memo after = {mark.text, .watermark = before.watermark};
+    pass->watermark = before.watermark;
+    if (pass->route->watermarked)
+        TRY(advance_watermark(cx, pass, &after.watermark));
+    TRY(bind_partials(cx, pass, LC_ADDED_ROWS, &added));
+    TRY(mark_state(cx, pass, added.plan, &mark));
+    if (batch->is_recorded) {
+        after = *recorded;
+    } else {
+        TRY(merge(cx, pass, goes_on ? &before : NULL, &mark, &added, &state));
+        TRY(save_state(cx, pass, batch->number, &state, &after.file));
+    }
+    TRY(find_aggregation(cx, pass, LC_NO_ROWS, &whole, &aggregation));
+    TRY(bind_state(cx, pass, &after, &mark, &state));
+    TRY(read_from_state(cx, pass, &state, aggregation));
+    TRY(lc_pass_open(cx, pass, &whole, &rows));
+    bool is_anew = !goes_on && pass->stage->kind == LC_STAGE_MATERIALIZED;
+    TRY(lc_deliver(
+        cx, pass,
+        &(lc_delivery){rows, batch->sink, batch, after, is_anew ? "recompute" : "incremental"}));
+    if (pass->command.written.committed && sweep(cx, pass, batch->number))
+        lc_warn(cx, "old states of \"%s\" could not be deleted: %s", pass->stage->name,
+                cx->error.message);
+    return LC_OK;
+}

@@ -1,0 +1,349 @@
+/* cdc.c: writes and runs the statements of a batch, over __batch, __state and __table. */
+#include "stream/pipeline/cdc.h"
+
+#include "exec/stock.h"
+#include "stream/pipeline/batch.h"
+#include "stream/pipeline/table.h"
+#include "table/write/violation.h"
+
+#define SEQUENCE LC_CDC_SEQUENCE
+#define DELETED LC_CDC_DELETED
+
+typedef struct {
+    const lc_cdc_syntax *says;
+    lc_fields keys, values, tracked;
+    lc_fields columns; /* the keys and the values, in the source's order */
+} layout;
+
+static bool keeps_changes(const lc_cdc_syntax *cdc)
+{
+    return cdc->keeps_history || cdc->ignores_nulls;
+}
+
+lc_status lc_cdc_role(lc_ctx *cx, lc_arena *arena, const lc_cdc_syntax *cdc, const char **out)
+{
+    SCOPED(lc_bytes) text = lc_bytes_make(cx);
+    lc_bytes_printf(&text, "SCD type %d%s by ", 1 + cdc->keeps_history,
+                    cdc->ignores_nulls ? " ignoring NULL" : "");
+    for (size_t i = 0; i < cdc->keys.count; i++) {
+        lc_bytes_add_text(&text, i ? ", " : "");
+        for (const char *at = cdc->keys.items[i]; *at; at++)
+            lc_bytes_add_char(&text, lc_ascii_lower(*at));
+    }
+    return lc_bytes_keep(cx, &text, arena, out);
+}
+
+/* ---- Columns ---- */
+
+static bool is_among(const lc_names *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (lc_name_equal(names->items[i], name))
+            return true;
+    return false;
+}
+
+static bool is_chosen(const lc_column_choice *choice, const char *name)
+{
+    return is_among(&choice->names, name) == choice->is_list;
+}
+
+static bool has_order(const lc_type *type)
+{
+    return !lc_type_contains(type, LC_MAP) && !lc_type_contains(type, LC_VARIANT);
+}
+
+static lc_status lay_out(lc_ctx *cx, lc_pass *pass, const lc_type *rows, layout *out)
+{
+    const lc_passage *passage = &pass->route->passage;
+    const lc_cdc_syntax *cdc = passage->says->cdc;
+    const lc_names *lists[] = {&cdc->keys, &cdc->columns.names, &cdc->tracked.names};
+    lc_arena *arena = &pass->arena;
+    *out = (layout){cdc};
+    for (size_t i = 0; i < LC_COUNT(lists); i++)
+        for (size_t j = 0; j < lists[i]->count; j++)
+            if (lc_type_find(rows, lists[i]->items[j]) < 0)
+                return lc_passage_blame(cx, passage,
+                                        lc_unknown_column(cx, rows, lists[i]->items[j]));
+    if (!has_order(rows->fields[rows->field_count - 2].type))
+        return LC_REFUSE(cx, passage, INVALID_PIPELINE, "SEQUENCE BY needs values with an order");
+    for (size_t i = 0; i < rows->field_count - 2; i++) {
+        lc_field field = {rows->fields[i].name, rows->fields[i].type};
+        bool is_key = is_among(&cdc->keys, field.name);
+        if (!is_chosen(&cdc->columns, field.name) && is_key)
+            return LC_REFUSE(cx, passage, INVALID_PIPELINE, "COLUMNS leaves out the key \"%s\"",
+                             field.name);
+        if (!is_chosen(&cdc->columns, field.name))
+            continue;
+        bool is_tracked = cdc->keeps_history && !is_key && is_chosen(&cdc->tracked, field.name);
+        if ((is_key || is_tracked) && !has_order(field.type))
+            return LC_REFUSE(
+                cx, passage, INVALID_PIPELINE,
+                "\"%s\" is a key or has its history tracked, but %s cannot be compared", field.name,
+                lc_type_name(cx, field.type).text);
+        TRY(LC_ARENA_PUSH(cx, arena, &out->columns, field));
+        TRY(LC_ARENA_PUSH(cx, arena, is_key ? &out->keys : &out->values, field));
+        if (is_tracked)
+            TRY(LC_ARENA_PUSH(cx, arena, &out->tracked, field));
+    }
+    return LC_OK;
+}
+
+lc_status lc_cdc_columns(lc_ctx *cx, lc_pass *pass, lc_arena *arena, const lc_type *rows,
+                         const lc_type **table, const lc_type **state)
+{
+    const lc_field *own = &rows->fields[rows->field_count - 2];
+    lc_field span[] = {{"__START_AT", own->type}, {"__END_AT", own->type}}, latest = {"__latest"};
+    const lc_type *columns, *keys;
+    layout self;
+    TRY(lay_out(cx, pass, rows, &self));
+    TRY(lc_nested_type(cx, arena, LC_STRUCT, self.columns.items, self.columns.count, &columns));
+    TRY(lc_schema_extend(cx, arena, columns, span, self.says->keeps_history ? 2 : 0, table));
+    if (keeps_changes(self.says))
+        return lc_schema_extend(cx, arena, columns, own, 2, state);
+    TRY(lc_nested_type(cx, arena, LC_STRUCT, self.keys.items, self.keys.count, &keys));
+    TRY(lc_nested_type(cx, arena, LC_STRUCT, own, 2, &latest.type));
+    return lc_schema_extend(cx, arena, keys, &latest, 1, state);
+}
+
+/* ---- Statements ---- */
+
+/* Writes the pattern for each field, with its name in place of each @. */
+static void each(lc_bytes *sql, const lc_fields *fields, const char *pattern, const char *between)
+{
+    for (size_t i = 0; i < fields->count; i++) {
+        lc_bytes_add_text(sql, i ? between : "");
+        for (const char *at = pattern; *at; at++) {
+            if (*at != '@') {
+                lc_bytes_add_char(sql, *at);
+                continue;
+            }
+            lc_bytes_add_char(sql, '`');
+            for (const char *c = fields->items[i].name; *c; c++)
+                lc_bytes_add(sql, *c == '`' ? "``" : c, 1 + (*c == '`'));
+            lc_bytes_add_char(sql, '`');
+        }
+    }
+}
+
+/* Writes a template in which $k is the keys, $c the columns, $t those that are tracked, and $= the
+ * equality of the keys of t and s. */
+static void put(lc_bytes *sql, const layout *self, const char *text)
+{
+    for (; *text; text++) {
+        if (*text != '$')
+            lc_bytes_add_char(sql, *text);
+        else if (*++text == '=')
+            each(sql, &self->keys, "t.@ <=> s.@", " AND ");
+        else
+            each(sql,
+                 *text == 'k'   ? &self->keys
+                 : *text == 'c' ? &self->columns
+                                : &self->tracked,
+                 "@", ", ");
+    }
+}
+
+/* Of two changes with one sequence, a delete wins. */
+static void print_remembering(lc_bytes *sql, const layout *self)
+{
+    put(sql, self,
+        keeps_changes(self->says)
+            ? "SELECT $c, " SEQUENCE ", " DELETED " FROM __batch"
+            : "MERGE INTO __state t USING (SELECT $k, max(struct(" SEQUENCE ", " DELETED
+              ")) AS __latest FROM __batch GROUP BY $k) s ON $= "
+              "WHEN MATCHED AND s.__latest > t.__latest THEN UPDATE SET __latest = s.__latest "
+              "WHEN NOT MATCHED THEN INSERT *");
+}
+
+/* Every change of the batch's keys, one for each sequence. */
+static void print_changes(lc_bytes *sql, const layout *self)
+{
+    put(sql, self,
+        "WITH __all AS (SELECT t.*, row_number() OVER (PARTITION BY $k, " SEQUENCE
+        " ORDER BY " DELETED " DESC) AS __n FROM __state t SEMI JOIN __batch s ON $=), ");
+    if (!self->says->ignores_nulls) {
+        put(sql, self, "__changes AS (SELECT * FROM __all WHERE __n = 1) ");
+        return;
+    }
+    put(sql, self,
+        "__lives AS (SELECT *, count_if(" DELETED ") OVER (PARTITION BY $k ORDER BY " SEQUENCE
+        ") AS __life FROM __all WHERE __n = 1), __changes AS (SELECT $k, ");
+    each(sql, &self->values, "last(@, true) OVER w AS @, ", "");
+    put(sql, self,
+        SEQUENCE ", " DELETED " FROM __lives WINDOW w AS (PARTITION BY $k, __life, " DELETED
+                 " ORDER BY " SEQUENCE ")) ");
+}
+
+/* A row for each change. One that begins no version counts as deleted, in case it once did. */
+static void print_versions(lc_bytes *sql, const layout *self)
+{
+    put(sql, self,
+        ", __marked AS (SELECT *, lead(" SEQUENCE ") OVER w AS __next, " DELETED
+        " OR coalesce(lag(" DELETED ") OVER w, true)");
+    if (self->tracked.count)
+        put(sql, self, " OR NOT (struct($t) <=> lag(struct($t)) OVER w)");
+    put(sql, self,
+        " AS __begins FROM __changes WINDOW w AS (PARTITION BY $k ORDER BY " SEQUENCE ")), "
+        "__versions AS (SELECT *, count_if(__begins) OVER (PARTITION BY $k ORDER BY " SEQUENCE
+        ") AS __version FROM __marked) SELECT $k, ");
+    each(sql, &self->values, "last(@) OVER w AS @, ", "");
+    put(sql, self,
+        SEQUENCE " AS __START_AT, last(__next) OVER w AS __END_AT, " DELETED
+                 " OR NOT __begins AS " DELETED " FROM __versions WINDOW w AS (PARTITION BY $k, "
+                 "__version ORDER BY " SEQUENCE
+                 " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)");
+}
+
+static void print_source(lc_bytes *sql, const layout *self)
+{
+    if (!keeps_changes(self->says)) {
+        put(sql, self,
+            "SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY $k ORDER BY " SEQUENCE
+            ") AS __n FROM __batch s SEMI JOIN __state t ON $= AND t.__latest." SEQUENCE
+            " = s." SEQUENCE " AND t.__latest." DELETED " = s." DELETED ") WHERE __n = 1");
+        return;
+    }
+    print_changes(sql, self);
+    if (self->says->keeps_history)
+        print_versions(sql, self);
+    else
+        put(sql, self,
+            "SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY $k ORDER BY " SEQUENCE
+            " DESC) AS __age FROM __changes) WHERE __age = 1");
+}
+
+static lc_status print_merge(lc_ctx *cx, lc_pass *pass, const layout *self, const lc_type *table,
+                             lc_bytes *sql)
+{
+    lc_fields all = {(lc_field *)table->fields, table->field_count}, set = {0};
+    bool evolves = !pass->stage->passage.statement->table.schema, can_compare = has_order(table);
+    for (size_t i = 0; i < all.count; i++) {
+        can_compare &= lc_type_find(pass->environment.inputs[2].snapshot->definition->schema,
+                                    all.items[i].name) >= 0;
+        if (!is_among(&self->says->keys, all.items[i].name))
+            TRY(LC_ARENA_PUSH(cx, &pass->arena, &set, all.items[i]));
+    }
+    lc_bytes_printf(sql, "MERGE %sINTO __table t USING (", evolves ? "WITH SCHEMA EVOLUTION " : "");
+    print_source(sql, self);
+    put(sql, self,
+        self->says->keeps_history ? ") s ON $= AND t.__START_AT = s.__START_AT" : ") s ON $=");
+    put(sql, self, " WHEN MATCHED AND s." DELETED " THEN DELETE");
+    if (set.count) {
+        put(sql, self, " WHEN MATCHED");
+        if (can_compare && self->says->keeps_history) {
+            put(sql, self, " AND NOT (");
+            each(sql, &set, "t.@ <=> s.@", " AND ");
+            put(sql, self, ")");
+        }
+        put(sql, self, " THEN UPDATE SET ");
+        each(sql, &set, "t.@ = s.@", ", ");
+    }
+    put(sql, self, " WHEN NOT MATCHED AND NOT s." DELETED " THEN INSERT (");
+    each(sql, &all, "@", ", ");
+    put(sql, self, ") VALUES (");
+    each(sql, &all, "s.@", ", ");
+    put(sql, self, ")");
+    return LC_OK;
+}
+
+/* ---- A batch ---- */
+
+typedef struct {
+    lc_one_shot rows;
+    lc_stock *stock;
+} kept_batch;
+
+static lc_status reread(lc_ctx *cx, lc_one_shot *rows, lc_source **out)
+{
+    return lc_stock_reread(cx, ((kept_batch *)rows)->stock, out);
+}
+
+/* The state is a block that points to the schema. */
+static lc_status require_sequence(lc_ctx *cx, void *state, lc_batch *batch)
+{
+    const lc_vector *sequence = batch->rows ? batch->columns[batch->width - 2] : NULL;
+    size_t row = 0;
+    if (!sequence || !lc_vector_null_count(sequence))
+        return LC_OK;
+    while (!lc_vector_is_null(sequence, row))
+        row++;
+    lc_status status = LC_FAIL(cx, NULL_SEQUENCE_VALUE, "a change has NULL for SEQUENCE BY");
+    return lc_hint(cx, lc_show_row(cx, status, *(const lc_type **)state, batch, row),
+                   "Leave such rows out with WHERE or an expectation, or give them a sequence.");
+}
+
+static lc_status keep_batch(lc_ctx *cx, lc_pass *pass, lc_gate *gate, lc_source *rows,
+                            kept_batch *out)
+{
+    SCOPED_BLOCK lc_source *good = NULL;
+    SCOPED_BLOCK lc_source *ordered = NULL;
+    SCOPED_BLOCK lc_stock *stock = NULL;
+    SCOPED_BLOCK const lc_type **schema = NULL;
+    TRY(LC_ALLOC(cx, 1, &schema));
+    *schema = rows->schema;
+    TRY(lc_gate_apply(cx, gate, rows, &good));
+    TRY(lc_source_map(cx, good, rows->schema, require_sequence, schema, &ordered));
+    TRY(lc_gate_close(cx, gate, lc_stock_fill(cx, ordered, NULL, 0, &stock)));
+    *out = (kept_batch){{rows, .reopen = reread}, stock};
+    return lc_arena_hold(cx, &pass->arena, stock);
+}
+
+static lc_status run_merge(lc_ctx *cx, lc_pass *pass, lc_bytes *sql)
+{
+    lc_script script = {0};
+    const lc_statement *statement;
+    TRY(lc_bytes_view(cx, sql, &script.text));
+    TRY(lc_script_next(cx, &pass->arena, &script, &statement));
+    return lc_command_dml(cx, &pass->command, statement);
+}
+
+static lc_status append_changes(lc_ctx *cx, lc_pass *pass, lc_bytes *sql, const lc_snapshot *state)
+{
+    SCOPED_BLOCK lc_source *rows = NULL;
+    lc_write write = pass->command.defaults;
+    lc_scope scope;
+    TRY(lc_pass_bind_sql(cx, pass, sql, &scope));
+    TRY(lc_pass_open(cx, pass, &scope, &rows));
+    write.source = rows;
+    write.snapshot = (lc_snapshot *)state;
+    write.schema_mode = LC_SCHEMA_MERGE;
+    return lc_table_write(cx, state->store, &write, &pass->command.written);
+}
+
+lc_status lc_cdc_batch(lc_ctx *cx, lc_pass *pass, lc_flow_batch *batch, lc_source *rows)
+{
+    SCOPED_BLOCK lc_gate *gate = NULL;
+    SCOPED(lc_bytes) sql = lc_bytes_make(cx);
+    lc_command *command = &pass->command;
+    const lc_write_settings settings = command->defaults.settings;
+    const lc_type *table_columns, *state_columns;
+    kept_batch kept;
+    layout self;
+    lc_named_input inputs[] = {
+        {"__batch", &kept.rows}, {"__state"}, {"__table", NULL, batch->sink}};
+    TRY(lay_out(cx, pass, rows->schema, &self));
+    TRY(lc_cdc_columns(cx, pass, &pass->arena, rows->schema, &table_columns, &state_columns));
+    TRY(lc_gate_open(cx, pass, rows->schema, &gate));
+    TRY(keep_batch(cx, pass, gate, rows, &kept));
+    TRY(lc_batch_record(cx, pass, batch, (lc_memo){0}));
+    TRY(lc_deliver_quarantine(cx, pass, gate, batch));
+
+    pass->environment.inputs = inputs;
+    pass->environment.input_count = LC_COUNT(inputs);
+    TRY(lc_table_latest_of(cx, pass, pass->stage->cdc_state, &inputs[1].snapshot));
+    lc_flow_stamp(batch, false, &command->defaults.settings);
+    print_remembering(&sql, &self);
+    TRY(keeps_changes(self.says) ? append_changes(cx, pass, &sql, inputs[1].snapshot)
+                                 : run_merge(cx, pass, &sql));
+    TRY(lc_pipeline_remember(cx, pass->pipeline, command->written.snapshot));
+    TRY(lc_table_latest_of(cx, pass, pass->stage->cdc_state, &inputs[1].snapshot));
+
+    command->defaults.settings = settings;
+    lc_flow_stamp(batch, true, &command->defaults.settings);
+    sql.size = 0;
+    TRY(print_merge(cx, pass, &self, table_columns, &sql));
+    TRY(run_merge(cx, pass, &sql));
+    return lc_delivery_report(cx, pass, gate, batch, pass->stage->strategy,
+                              (int64_t)kept.stock->shelves->rows);
+}

@@ -1,0 +1,239 @@
+/* check.c: binding a pipeline without running it: the columns and the strategy of each table. */
+#include <stdio.h>
+
+#include "log/properties.h"
+#include "stream/pipeline/cdc.h"
+#include "stream/pipeline/gate.h"
+#include "stream/pipeline/materialize.h"
+#include "stream/pipeline/table.h"
+
+static lc_status refuse_stream(lc_ctx *cx, const lc_pass *pass, const char *why)
+{
+    return lc_hint(cx,
+                   LC_REFUSE(cx, &pass->route->passage, UNSUPPORTED_STREAMING_QUERY,
+                             "the query cannot be run batch by batch: %s", why),
+                   "A MATERIALIZED VIEW, without STREAM, takes any query.");
+}
+
+static lc_status check_streaming(lc_ctx *cx, lc_pass *pass, lc_plan *root)
+{
+    lc_stage *stage = pass->stage;
+    lc_shape shape;
+    TRY(lc_shape_of(cx, pass, root, &shape));
+    if (shape.obstacle)
+        return refuse_stream(cx, pass, shape.obstacle);
+    if (!shape.aggregate)
+        return LC_OK;
+    if (stage->routes.count > 1 || pass->route->taps.count > 1 || stage->kind == LC_STAGE_CDC)
+        return refuse_stream(cx, pass,
+                             "an aggregate must have one stream, and its table to itself");
+    stage->kind = LC_STAGE_AGGREGATE;
+    return LC_OK;
+}
+
+static lc_status widen(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, const lc_type *rows)
+{
+    TRY(lc_table_columns(cx, pipeline->arena, stage, rows, &rows));
+    if (!stage->schema) {
+        stage->schema = rows;
+        return LC_OK;
+    }
+    return lc_schema_extend(cx, pipeline->arena, stage->schema, rows->fields, rows->field_count,
+                            &stage->schema);
+}
+
+static lc_status check_route(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, lc_route *route)
+{
+    SCOPED(lc_pass) pass = {0};
+    SCOPED_BLOCK lc_gate *gate = NULL;
+    lc_scope scope;
+    const lc_type *rows, *kept, *state;
+    lc_pass_begin(cx, pipeline, stage, route, &pass);
+    pass.is_dry = true;
+    TRY(lc_pass_bind(cx, &pass, &scope));
+    TRY(lc_scope_schema(cx, &pass.command.planner, &scope, &rows));
+    TRY(lc_type_copy(cx, pipeline->arena, rows, &rows));
+    if (stage->kind == LC_STAGE_VIEW) {
+        route->schema = stage->schema = rows;
+        return LC_OK;
+    }
+    TRY(stage->kind == LC_STAGE_MATERIALIZED ? lc_view_choose(cx, &pass, &scope, &(lc_refresh){0})
+                                             : check_streaming(cx, &pass, scope.plan));
+    TRY(lc_gate_open(cx, &pass, rows, &gate));
+    kept = rows;
+    if (stage->kind == LC_STAGE_CDC) {
+        TRY(lc_cdc_columns(cx, &pass, pipeline->arena, rows, &kept, &state));
+        TRY(widen(cx, pipeline, stage->cdc_state, state));
+    }
+    TRY(widen(cx, pipeline, stage, kept));
+    if (stage->quarantine) {
+        TRY(lc_quarantine_columns(cx, pipeline->arena, stage, rows, &kept));
+        TRY(widen(cx, pipeline, stage->quarantine, kept));
+    }
+    route->schema = rows;
+    return LC_OK;
+}
+
+/* A table that goes on keeps the columns that it has. */
+static lc_status adopt_columns(lc_ctx *cx, lc_pass *pass, lc_stage *stage)
+{
+    const lc_stage *owner = stage->owner ?: stage;
+    const lc_snapshot *table;
+    const lc_type *old;
+    if (owner->must_refresh || (owner->kind != LC_STAGE_APPEND && owner->kind != LC_STAGE_CDC) ||
+        stage == owner->cdc_state)
+        return LC_OK;
+    TRY(lc_pipeline_snapshot(cx, pass->pipeline, stage->location, &pass->arena, &table));
+    if (!table || (stage == owner && stage->passage.statement->table.schema))
+        return LC_OK;
+    TRY(lc_type_copy(cx, pass->pipeline->arena, table->definition->schema, &old));
+    for (size_t i = 0; i < old->field_count; i++)
+        TRY(lc_schema_extend(cx, pass->pipeline->arena, stage->schema,
+                             &(lc_field){old->fields[i].name, old->fields[i].type}, 1,
+                             &stage->schema));
+    return LC_OK;
+}
+
+static void choose_strategy(lc_stage *stage)
+{
+    const lc_route *route = stage->routes.items[0];
+    const char *reason = "each new row is read once";
+    if (stage->kind == LC_STAGE_MATERIALIZED)
+        return;
+    stage->strategy = "append";
+    if (stage->kind == LC_STAGE_CDC) {
+        stage->strategy = route->passage.says->cdc->keeps_history ? "scd type 2" : "scd type 1";
+        reason = "changes are merged by key, in the order of their sequence";
+    } else if (stage->kind == LC_STAGE_AGGREGATE) {
+        stage->strategy = "incremental";
+        reason = route->watermarked ? "from new rows, but for those behind the watermark"
+                                    : "from new rows";
+    }
+    (void)snprintf(stage->reason, sizeof stage->reason, "%s", reason);
+}
+
+lc_status lc_stage_check(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage)
+{
+    SCOPED(lc_pass) pass = {0};
+    lc_stage *tables[] = {stage, stage->quarantine, stage->cdc_state};
+    bool is_new = false;
+    for (size_t i = 0; i < stage->routes.count; i++) {
+        lc_route *route = stage->routes.items[i];
+        if (route->schema)
+            continue;
+        lc_status status = check_route(cx, pipeline, stage, route);
+        if (status && !LC_FAILED_WITH(cx, UNABLE_TO_INFER_SCHEMA))
+            return status;
+        if (status)
+            (void)snprintf(stage->reason, sizeof stage->reason, "%.399s", cx->error.message);
+        is_new |= !status;
+    }
+    if (!is_new || !lc_stage_runs(stage))
+        return LC_OK;
+    choose_strategy(stage);
+    lc_pass_begin(cx, pipeline, stage, NULL, &pass);
+    for (size_t i = 0; i < LC_COUNT(tables); i++)
+        if (tables[i])
+            TRY(adopt_columns(cx, &pass, tables[i]) ?: lc_table_check(cx, &pass, tables[i]));
+    return LC_OK;
+}
+
+static lc_status check_kind(lc_ctx *cx, lc_pipeline *pipeline, const lc_stage *stage)
+{
+    const char *first = NULL, *role;
+    for (size_t i = 0; lc_stage_runs(stage) && i < stage->routes.count; i++) {
+        const lc_route *route = stage->routes.items[i];
+        bool is_view = stage->kind == LC_STAGE_MATERIALIZED;
+        if (is_view == (route->taps.count > 0))
+            return lc_hint(
+                cx,
+                LC_REFUSE(cx, &route->passage, INVALID_PIPELINE,
+                          is_view ? "the materialized view \"%s\" reads a STREAM"
+                                  : "a query of the streaming table \"%s\" reads no STREAM",
+                          stage->name),
+                "A STREAMING TABLE reads FROM STREAM, and a MATERIALIZED VIEW does not.");
+        if (!route->passage.says->cdc)
+            continue;
+        TRY(lc_cdc_role(cx, pipeline->arena, route->passage.says->cdc, &role));
+        if (first && strcmp(first, role) != 0)
+            return LC_REFUSE(cx, &route->passage, INVALID_PIPELINE,
+                             "the flows into \"%s\" differ: one is %s, and one %s", stage->name,
+                             first, role);
+        first = role;
+    }
+    return LC_OK;
+}
+
+/* ---- Full refreshes ---- */
+
+static bool may_reset(const lc_stage *stage)
+{
+    const lc_pairs *properties = &stage->passage.statement->table.properties;
+    return !lc_name_equal(lc_pairs_get(properties, "pipelines.reset.allowed") ?: "", "false");
+}
+
+static lc_status mark_named(lc_ctx *cx, lc_pipeline *pipeline, const char *text)
+{
+    lc_names name = {0}, path;
+    lc_stage *stage;
+    TRY(lc_table_name_parse(cx, pipeline->arena, text, &name));
+    TRY(lc_pipeline_find(cx, pipeline, pipeline->arena, NULL, &name, &path, &stage));
+    if (!stage) {
+        lc_suggestion near = {text};
+        lc_status status =
+            LC_FAIL(cx, DATASET_NOT_DEFINED, "the pipeline has no table \"%s\" to refresh", text);
+        for (size_t i = 0; i < pipeline->stages.count; i++)
+            lc_suggest(&near, pipeline->stages.items[i]->name);
+        return near.best ? lc_hint(cx, status, "Did you mean \"%s\"?", near.best) : status;
+    }
+    stage = stage->owner ?: stage;
+    stage->must_refresh = true;
+    return may_reset(stage) ? LC_OK
+                            : LC_FAIL(cx, INVALID_ARGUMENT,
+                                      "\"%s\" has pipelines.reset.allowed = false", stage->name);
+}
+
+static lc_status mark_refreshes(lc_ctx *cx, lc_pipeline *pipeline)
+{
+    const lc_pipeline_request *request = pipeline->request;
+    for (size_t i = 0; i < request->refreshed.count; i++)
+        TRY(mark_named(cx, pipeline, request->refreshed.items[i]));
+    for (size_t i = 0; request->refreshes && i < pipeline->stages.count; i++) {
+        lc_stage *stage = pipeline->stages.items[i];
+        bool is_reached = !request->refreshed.count && !stage->owner;
+        for (size_t j = 0; j < stage->needs.count; j++)
+            is_reached |= stage->needs.items[j]->must_refresh;
+        stage->must_refresh |= is_reached && may_reset(stage);
+    }
+    return LC_OK;
+}
+
+/* Whether a failure is in the pipeline's text, rather than in the state of one table or source. */
+static bool is_in_text(const lc_ctx *cx, lc_status status)
+{
+    return status == LC_BAD_QUERY || status == LC_CANCELLED || status == LC_NO_MEMORY ||
+           LC_FAILED_WITH(cx, UNSUPPORTED_STREAMING_QUERY) || LC_FAILED_WITH(cx, INVALID_OPTION) ||
+           LC_FAILED_WITH(cx, UNSUPPORTED_FEATURE) || LC_FAILED_WITH(cx, TABLE_OR_VIEW_NOT_FOUND) ||
+           LC_FAILED_WITH(cx, DELTA_MISSING_DELTA_TABLE);
+}
+
+lc_status lc_pipeline_check(lc_ctx *cx, lc_pipeline *pipeline)
+{
+    TRY(mark_refreshes(cx, pipeline));
+    for (size_t i = 0; i < pipeline->stages.count; i++)
+        TRY(check_kind(cx, pipeline, pipeline->stages.items[i]));
+    for (size_t i = 0; i < pipeline->stages.count; i++) {
+        lc_stage *stage = pipeline->stages.items[i];
+        lc_status status = lc_stage_check(cx, pipeline, stage);
+        if (!status)
+            continue;
+        lc_add_context(cx, "%s", stage->name);
+        if (is_in_text(cx, status))
+            return status;
+        stage->error = cx->error;
+        stage->state = LC_FAILED;
+        for (size_t j = 0; j < stage->routes.count; j++)
+            stage->routes.items[j]->schema = NULL;
+    }
+    return LC_OK;
+}

@@ -1,0 +1,160 @@
+/* tap.c: from a STREAM in a query to an inlet and a flow. */
+#include "stream/pipeline/table.h"
+#include "table/scan/split.h"
+
+lc_status lc_schema_extend(lc_ctx *cx, lc_arena *arena, const lc_type *schema, const lc_field *more,
+                           size_t count, const lc_type **out)
+{
+    lc_fields fields = {0};
+    size_t own = schema ? schema->field_count : 0;
+    for (size_t i = 0; i < own; i++)
+        TRY(LC_ARENA_PUSH(cx, arena, &fields, schema->fields[i]));
+    for (size_t i = 0; i < count; i++)
+        if (!schema || lc_type_find(schema, more[i].name) < 0)
+            TRY(LC_ARENA_PUSH(cx, arena, &fields, more[i]));
+    return lc_nested_type(cx, arena, LC_STRUCT, fields.items, fields.count, out);
+}
+
+lc_status lc_schema_add_metadata(lc_ctx *cx, lc_arena *arena, const lc_type **schema, bool *added)
+{
+    *added = lc_type_find(*schema, "_metadata") < 0;
+    return lc_schema_extend(cx, arena, *schema, &(lc_field){"_metadata", &lc_whole_metadata_type},
+                            1, schema);
+}
+
+static lc_status describe_function(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
+{
+    static const char *const functions[] = {[LC_INLET_FILES] = "read_files",
+                                            [LC_INLET_KAFKA] = "read_kafka",
+                                            [LC_INLET_KINESIS] = "read_kinesis"};
+    const lc_syntax *call = tap->relation->function;
+    lc_arena *arena = pass->pipeline->arena;
+    lc_inlet_spec *spec = &tap->spec;
+    for (lc_inlet_kind kind = LC_INLET_FILES; kind <= LC_INLET_KINESIS; kind++)
+        if (strcmp(call->text, functions[kind]) == 0 && !call->call)
+            spec->kind = kind;
+    if (spec->kind == LC_INLET_DELTA)
+        return LC_FAIL(cx, UNSUPPORTED_STREAMING_QUERY,
+                       "%s cannot be read as a stream; read_files, read_kafka and read_kinesis can",
+                       call->text);
+    bool has_path = spec->kind == LC_INLET_FILES, fits = call->args.count > 0;
+    for (size_t i = 0; fits && i < call->args.count; i++) {
+        const lc_syntax *arg = call->args.items[i];
+        const char *value;
+        bool is_option = arg->kind == LC_SYNTAX_ARGUMENT;
+        fits = is_option == (i > 0 || !has_path);
+        TRY(lc_bind_text_argument(cx, &pass->command.planner, is_option ? arg->args.items[0] : arg,
+                                  &value));
+        TRY(lc_arena_copy(cx, arena, value, &value));
+        TRY(is_option
+                ? LC_ARENA_PUSH(cx, arena, &spec->options, (lc_pair){arg->text, value})
+                : lc_planner_path(cx, &pass->pipeline->command->planner, value, &spec->location));
+    }
+    return fits ? LC_OK
+                : LC_FAIL(cx, WRONG_NUM_ARGS, "the arguments do not fit %s(%soption => value, …)",
+                          call->text, has_path ? "path, " : "");
+}
+
+static lc_status describe(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
+{
+    lc_pipeline *pipeline = pass->pipeline;
+    const lc_pairs *options = &tap->relation->stream->options;
+    tap->spec = (lc_inlet_spec){.zone = pass->environment.settings.zone};
+    for (size_t i = 0; i < options->count; i++)
+        TRY(LC_ARENA_PUSH(cx, pipeline->arena, &tap->spec.options, options->items[i]));
+    if (tap->relation->function) {
+        TRY(describe_function(cx, pass, tap));
+    } else if (!tap->source) {
+        lc_names path;
+        lc_table_place place;
+        TRY(lc_pipeline_find(cx, pipeline, pipeline->arena,
+                             pass->command.planner.environment->settings.schema,
+                             &tap->relation->names, &path, &tap->source));
+        TRY(lc_planner_locate(cx, &pipeline->command->planner, &path, &place));
+        tap->spec.location = place.location;
+    }
+    tap->spec.store = pass->environment.store;
+    return LC_OK;
+}
+
+static lc_status open_flow(lc_ctx *cx, lc_pass *pass, lc_tap *tap, const lc_snapshot *sink)
+{
+    const char *name;
+    size_t number = 0;
+    while (pass->route->taps.items[number] != tap)
+        number++;
+    TRY(lc_arena_printf(cx, &pass->arena, &name, "%s.%zu.%s", pass->route->name, number,
+                        lc_table_generation(sink)));
+    return lc_flow_open(cx, sink, name, tap->inlet, &tap->flow);
+}
+
+/* A stream has the columns that it had last, unless it is to start again. */
+static lc_status ask_source(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
+{
+    const lc_snapshot *sink;
+    const char *state;
+    lc_slice slice = {0};
+    lc_named_input input;
+    TRY(lc_pipeline_snapshot(cx, pass->pipeline, pass->stage->location, &pass->arena, &sink));
+    if (sink && lc_table_generation(sink) && !pass->stage->must_refresh &&
+        tap->spec.kind == LC_INLET_FILES) {
+        TRY(open_flow(cx, pass, tap, sink));
+        TRY(lc_flow_position(cx, tap->flow, &slice.position, &state));
+        TRY(lc_arena_copy(cx, &pass->arena, slice.position, &slice.position));
+        lc_drop(LC_MOVE(&tap->flow));
+    }
+    TRY(lc_inlet_read(cx, tap->inlet, &slice, &pass->arena, &input));
+    const lc_type *schema = input.rows      ? input.rows->source->schema
+                            : input.dataset ? input.dataset->schema
+                                            : input.snapshot->definition->schema;
+    tap->has_metadata = input.rows && input.rows->has_metadata;
+    if (!input.rows)
+        TRY(lc_schema_add_metadata(cx, &pass->arena, &schema, &tap->has_metadata));
+    return lc_type_copy(cx, pass->pipeline->arena, schema, &tap->schema);
+}
+
+static lc_status foresee(lc_ctx *cx, lc_arena *arena, lc_tap *tap)
+{
+    static const lc_field of_changes[] = {{"_change_type", LC_TYPE(LC_STRING)},
+                                          {"_commit_version", LC_TYPE(LC_LONG)},
+                                          {"_commit_timestamp", LC_TYPE(LC_TIMESTAMP)}};
+    const char *feed = lc_pairs_get(&tap->spec.options, "readChangeFeed") ?: "";
+    if (!tap->source->schema)
+        return LC_FAIL(cx, UNABLE_TO_INFER_SCHEMA, "\"%s\" has no columns yet", tap->source->name);
+    TRY(lc_schema_extend(cx, arena, tap->source->schema, of_changes,
+                         lc_name_equal(feed, "true") ? LC_COUNT(of_changes) : 0, &tap->schema));
+    return lc_schema_add_metadata(cx, arena, &tap->schema, &tap->has_metadata);
+}
+
+lc_status lc_tap_check(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
+{
+    if (!tap->spec.store)
+        TRY(describe(cx, pass, tap));
+    lc_tap_close(tap);
+    if (tap->source)
+        tap->spec.location = tap->source->location ?: "/";
+    TRY(lc_inlet_open(cx, &tap->spec, &tap->inlet));
+    if (!tap->source)
+        return ask_source(cx, pass, tap);
+    lc_tap_close(tap); /* it has checked the options */
+    return foresee(cx, pass->pipeline->arena, tap);
+}
+
+lc_status lc_tap_open(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
+{
+    const lc_snapshot *sink;
+    if (tap->flow)
+        return LC_OK;
+    if (tap->source)
+        tap->spec.location = tap->source->location;
+    if (!tap->inlet)
+        TRY(lc_inlet_open(cx, &tap->spec, &tap->inlet));
+    TRY(lc_table_latest_of(cx, pass, pass->stage, &sink));
+    return open_flow(cx, pass, tap, sink);
+}
+
+void lc_tap_close(lc_tap *tap)
+{
+    lc_drop(LC_MOVE(&tap->flow));
+    lc_drop(LC_MOVE(&tap->inlet));
+}
