@@ -253,6 +253,12 @@ def test_purging(bucket, folder, total, how):
     assert hits(connect(bucket)) == (0, FILES, 0)
 
 
+def test_dropping_an_external_table(bucket, folder, total):
+    connection = lochan.connect("s3://lake/w", storage_options=bucket.options())
+    connection.sql("CREATE TABLE t LOCATION 's3://lake/t'; CACHE SELECT * FROM t; DROP TABLE t")
+    assert hits(connection) == (0, 0, FILES)
+
+
 def test_settings(cli, bucket, total, tmp_path):
     assert "no cache folder is set" in cli("sql", *flags(bucket), f"CACHE {SUM}").stderr
     assert "too small" in cli("sql", "--cache-limit=1MB", "SELECT 1", status=None).stderr

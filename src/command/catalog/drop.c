@@ -6,6 +6,7 @@
 #include "table/upkeep/drop.h"
 
 #include "command/catalog/commands.h"
+#include "store/cache/cache.h"
 
 static bool is_within(const char *location, const char *folder)
 {
@@ -30,6 +31,8 @@ static lc_status drop_entry(lc_ctx *cx, lc_catalog *catalog, lc_catalog_run *run
                             const lc_catalog_entry *entry, lc_catalog_change *change)
 {
     TRY(LC_ARENA_PUSH(cx, run->arena, &change->remove, *entry));
+    if (!entry->managed && entry->location)
+        lc_cache_forget(cx, catalog->store, entry->location);
     if (!entry->managed)
         return LC_OK;
     const lc_catalog_entry *lodger =
