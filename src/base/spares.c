@@ -7,12 +7,12 @@
 enum { BUCKETS = 1 << 14 };
 
 struct lc_spare {
-    lc_digest key;
+    lc_cache_key key;
     void *block;
     lc_spare *next, *newer, *older;
 };
 
-static lc_spare **place_of(lc_spares *self, lc_digest key)
+static lc_spare **place_of(lc_spares *self, lc_cache_key key)
 {
     lc_spare **at = &self->buckets[key.low % BUCKETS];
     while (*at && ((*at)->key.low != key.low || (*at)->key.high != key.high))
@@ -53,7 +53,7 @@ bool lc_spares_give_up(lc_spares *spares)
     return block != NULL;
 }
 
-void lc_spares_keep(lc_memory *memory, lc_digest key, const void *block)
+void lc_spares_keep(lc_memory *memory, lc_cache_key key, const void *block)
 {
     lc_spares *self = lc_memory_spares(memory);
     size_t size = lc_block_size(block), most = lc_memory_limit(memory) / 4;
@@ -75,7 +75,7 @@ void lc_spares_keep(lc_memory *memory, lc_digest key, const void *block)
     pthread_mutex_unlock(&self->lock);
 }
 
-void *lc_spares_find(lc_memory *memory, lc_digest key)
+void *lc_spares_find(lc_memory *memory, lc_cache_key key)
 {
     lc_spares *self = lc_memory_spares(memory);
     void *block = NULL;

@@ -13,12 +13,12 @@
 /* A digest that is wide enough never to collide. */
 typedef struct {
     uint64_t low, high;
-} lc_digest;
+} lc_cache_key;
 
 /* Retains a block that has no destructor and never changes, if there is room. */
-void lc_spares_keep(lc_memory *memory, lc_digest key, const void *block);
+void lc_spares_keep(lc_memory *memory, lc_cache_key key, const void *block);
 /* A new reference; or NULL. */
-void *lc_spares_find(lc_memory *memory, lc_digest key);
+void *lc_spares_find(lc_memory *memory, lc_cache_key key);
 void lc_spares_clear(lc_memory *memory);
 
 /* ---- For memory.c ---- */

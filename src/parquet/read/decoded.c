@@ -57,7 +57,7 @@ static lc_cached *cache_of(const lc_pqr_group *group)
     return group->plan->file->base.input->cached;
 }
 
-static lc_digest key_of(const lc_pqr_group *group, size_t index, uint64_t row)
+static lc_cache_key key_of(const lc_pqr_group *group, size_t index, uint64_t row)
 {
     return lc_product_key(cache_of(group), lc_str_of(group->plan->recipes[index]),
                           group->first_row + row - row % LC_PQR_SLICE_ROWS);

@@ -68,9 +68,9 @@ bool lc_cached_has_room(const lc_cached *cached);
 
 /* A product is a block that was computed from the object, such as a decoded column. Its key comes
  * from a recipe, which must tell all else that it depends on. */
-lc_digest lc_product_key(const lc_cached *cached, lc_str recipe, uint64_t number);
-bool lc_product_is_kept(lc_ctx *cx, lc_cached *cached, lc_digest key);
+lc_cache_key lc_product_key(const lc_cached *cached, lc_str recipe, uint64_t number);
+bool lc_product_is_kept(lc_ctx *cx, lc_cached *cached, lc_cache_key key);
 /* NULL if it is not there. */
-void *lc_product_load(lc_ctx *cx, lc_cached *cached, lc_digest key);
+void *lc_product_load(lc_ctx *cx, lc_cached *cached, lc_cache_key key);
 /* Counts a miss. */
-void lc_product_keep(lc_ctx *cx, lc_cached *cached, lc_digest key, const void *block);
+void lc_product_keep(lc_ctx *cx, lc_cached *cached, lc_cache_key key, const void *block);

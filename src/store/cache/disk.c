@@ -37,12 +37,12 @@ lc_status lc_cache_open(lc_ctx *cx, const char *folder, uint64_t limit, lc_cache
     return LC_OK;
 }
 
-lc_digest lc_digest_of(lc_digest start, const void *data, size_t size)
+lc_cache_key lc_key_of(lc_cache_key start, const void *data, size_t size)
 {
     XXH128_hash_t own = XXH3_128bits(data, size);
     uint64_t words[] = {start.low, start.high, own.low64, own.high64};
     XXH128_hash_t both = XXH3_128bits_withSeed(words, sizeof words, LC_CACHE_VERSION);
-    return (lc_digest){both.low64, both.high64};
+    return (lc_cache_key){both.low64, both.high64};
 }
 
 bool lc_cache_locate(const lc_cache *cache, const char *location, lc_cache_path *out)
@@ -69,14 +69,14 @@ static lc_cache_path path_of(lc_cache_entry entry)
     return path;
 }
 
-static uint64_t checksum_of(lc_digest key, const void *data, size_t size)
+static uint64_t checksum_of(lc_cache_key key, const void *data, size_t size)
 {
 #ifdef LC_HAVE_AVX2
     uint64_t sum = lc_has_avx2() ? lc_cache_checksum_avx2(data, size) : XXH3_64bits(data, size);
 #else
     uint64_t sum = XXH3_64bits(data, size);
 #endif
-    return lc_digest_of(key, &sum, sizeof sum).low;
+    return lc_key_of(key, &sum, sizeof sum).low;
 }
 
 /* ---- Reading ---- */
@@ -147,7 +147,7 @@ static lc_status write_all(lc_ctx *cx, int file, const char *data, size_t size)
 static lc_status write_entry(lc_ctx *cx, lc_cache *cache, lc_cache_entry entry, lc_str contents)
 {
     uint64_t sum = checksum_of(entry.key, contents.data, contents.size);
-    lc_digest unique;
+    lc_cache_key unique;
     lc_random(cx, &unique, sizeof unique);
     lc_cache_path temporary = path_of((lc_cache_entry){entry.folder, unique});
     int file = -1;

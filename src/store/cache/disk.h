@@ -29,10 +29,10 @@ typedef struct {
 /* An entry is found by its name, and holds what is wanted only if its key agrees too. */
 typedef struct {
     const lc_cache_path *folder;
-    lc_digest name, key;
+    lc_cache_key name, key;
 } lc_cache_entry;
 
-lc_digest lc_digest_of(lc_digest start, const void *data, size_t size);
+lc_cache_key lc_key_of(lc_cache_key start, const void *data, size_t size);
 /* False if it would be too long. */
 bool lc_cache_locate(const lc_cache *cache, const char *location, lc_cache_path *out);
 

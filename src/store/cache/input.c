@@ -22,7 +22,7 @@ struct lc_cached {
     lc_store *store;
     lc_access identity;
     lc_cache_path folder;
-    lc_digest object, version; /* without and with the tag */
+    lc_cache_key object, version; /* without and with the tag */
     bool earns_pass;
     lc_cache_counters own_counters, *counters;
 
@@ -85,7 +85,7 @@ static lc_range extent_of(const lc_cached *self, uint64_t block)
 /* The tail's name leaves out the tag, so that one can tell beforehand whether to fetch it. */
 static lc_cache_entry entry_of(const lc_cached *self, uint64_t block)
 {
-    lc_digest key = lc_digest_of(self->version, &block, sizeof block);
+    lc_cache_key key = lc_key_of(self->version, &block, sizeof block);
     return (lc_cache_entry){&self->folder, block ? key : self->object, key};
 }
 
@@ -241,14 +241,14 @@ static lc_status make_cached(lc_ctx *cx, lc_cache *cache, lc_store *store, const
     TRY(lc_store_identify(cx, store, location, &self->identity));
     /* Where nothing tells one store from another, the time helps to. */
     uint64_t facts[] = {known->size, self->identity.place ?: (uint64_t)known->modified};
-    self->object = lc_digest_of(lc_digest_of((lc_digest){0}, location, size), facts, sizeof facts);
+    self->object = lc_key_of(lc_key_of((lc_cache_key){0}, location, size), facts, sizeof facts);
     return LC_OK;
 }
 
 static void settle_version(lc_cached *self, uint64_t tag)
 {
     self->base.tag = self->origin.tag = tag;
-    self->version = lc_digest_of(self->object, &tag, sizeof tag);
+    self->version = lc_key_of(self->object, &tag, sizeof tag);
     self->base.cached = tag ? self : NULL;
 }
 
@@ -350,19 +350,18 @@ bool lc_cached_has_room(const lc_cached *cached)
     return !lc_disk_is_paused(cached->cache);
 }
 
-lc_digest lc_product_key(const lc_cached *cached, lc_str recipe, uint64_t number)
+lc_cache_key lc_product_key(const lc_cached *cached, lc_str recipe, uint64_t number)
 {
-    return lc_digest_of(lc_digest_of(cached->version, recipe.data, recipe.size), &number,
-                        sizeof number);
+    return lc_key_of(lc_key_of(cached->version, recipe.data, recipe.size), &number, sizeof number);
 }
 
-bool lc_product_is_kept(lc_ctx *cx, lc_cached *cached, lc_digest key)
+bool lc_product_is_kept(lc_ctx *cx, lc_cached *cached, lc_cache_key key)
 {
     SCOPED_BLOCK void *block = lc_spares_find(cx->runtime->memory, key);
     return block || lc_disk_has((lc_cache_entry){&cached->folder, key});
 }
 
-void *lc_product_load(lc_ctx *cx, lc_cached *cached, lc_digest key)
+void *lc_product_load(lc_ctx *cx, lc_cached *cached, lc_cache_key key)
 {
     void *block = lc_spares_find(cx->runtime->memory, key);
     if (block)
@@ -379,7 +378,7 @@ void *lc_product_load(lc_ctx *cx, lc_cached *cached, lc_digest key)
     return block;
 }
 
-void lc_product_keep(lc_ctx *cx, lc_cached *cached, lc_digest key, const void *block)
+void lc_product_keep(lc_ctx *cx, lc_cached *cached, lc_cache_key key, const void *block)
 {
     cached->counters->misses++;
     lc_spares_keep(cx->runtime->memory, key, block);

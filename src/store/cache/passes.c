@@ -23,8 +23,8 @@ typedef struct {
 static lc_cache_entry entry_of(const lc_cache_path *folder, const lc_access *identity,
                                const char *location)
 {
-    lc_digest key = lc_digest_of((lc_digest){0}, identity->reader, sizeof identity->reader);
-    key = lc_digest_of(key, location, strlen(location));
+    lc_cache_key key = lc_key_of((lc_cache_key){0}, identity->reader, sizeof identity->reader);
+    key = lc_key_of(key, location, strlen(location));
     return (lc_cache_entry){folder, key, key};
 }
 
