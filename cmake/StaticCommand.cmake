@@ -6,8 +6,8 @@ include(CheckCSourceCompiles)
 # Sets `out` to what goes on the link line ahead of the shared libraries, or to nothing.
 function(lochan_find_archives out)
     set(archives "")
-    foreach(library crypto zstd snappy lz4 deflate z brotlidec brotlicommon xxhash utf8proc pcre2-8
-                    edit tinfo bsd md)
+    foreach(library crypto zstd snappy lz4 deflate z brotlidec brotlienc brotlicommon xxhash
+                    utf8proc pcre2-8 edit tinfo bsd md)
         find_library(${library}_ARCHIVE lib${library}.a)
         if(${library}_ARCHIVE)
             list(APPEND archives ${${library}_ARCHIVE})

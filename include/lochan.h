@@ -511,7 +511,7 @@ typedef struct lochan_write_options {
     const lochan_pair *properties;
     size_t property_count;
 
-    /* Each defaults to the table's property. */
+    /* Each defaults to the table's property. A table may also be written with "brotli". */
     const char *compression; /* "snappy", "zstd", "gzip", "lz4" or "none" */
     int compression_level;
     uint64_t target_file_size;
@@ -552,6 +552,10 @@ typedef struct lochan_write_options {
     /* For lochan_table_add_files alone: the commit only moves rows between files, so streams and
      * the change feed pass it by. Nothing checks that this is true. */
     bool keeps_rows;
+    /* For pages without a dictionary: a column, or NULL for all, and Parquet's name for an encoding
+     * that suits its type. A later one overrides an earlier. Not every engine reads them all. */
+    const lochan_pair *encodings;
+    size_t encoding_count;
 } lochan_write_options;
 
 /* Writes a stream of struct arrays in one commit, and creates the table if there is none. It takes

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from lochan import _checks, _native, _options, _values
 from lochan._engine import default_engine
 from lochan._filters import Predicate
 from lochan._quoting import dotted
+from lochan.exceptions import CommitFailedError
 from lochan.result import Result
 from lochan.schema import Schema
 
 SPARK, DELTALAKE = 0, 1  # lochan_dialect
 LATEST = (0, 0, False)  # lochan_as_of
+_HINT = "\nhint: "
 
 
 class Place(NamedTuple):
@@ -136,6 +140,19 @@ class Outcome:
     def counts(self, **names: str) -> dict[str, Any]:
         """Metrics under other names. One that was not measured is 0."""
         return {key: int(self.metrics.get(name, 0)) for key, name in names.items()}
+
+
+@contextmanager
+def advising(is_stale_for_good: bool, advice: str) -> Iterator[None]:
+    """A change on a version of the caller's would only lose again, so its conflict says how to go
+    on instead."""
+    try:
+        yield
+    except CommitFailedError as error:
+        if is_stale_for_good:
+            error.hint = f"Nothing was committed. {advice}"
+            error.args = (f"{str(error).partition(_HINT)[0]}{_HINT}{error.hint}",)
+        raise
 
 
 class Statement:

@@ -44,6 +44,7 @@ class Write(TypedDict, total=False):
     clean_log: int
     max_attempts: int
     keeps_rows: bool
+    encodings: tuple[tuple[str | None, str], ...]
     commit_info: Pairs
     app_versions: tuple[tuple[str, int, int], ...]
 

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Any, Literal
 
 from lochan import _checks, _native
-from lochan.exceptions import InvalidArgumentError, NotSupportedError
+from lochan.exceptions import InvalidArgumentError
 
 _STATISTICS = (None, "PAGE", "CHUNK", "NONE")  # in the order of lochan_statistics
 _CHOICES = {None: 0, True: 1, False: 2}  # lochan_choice
@@ -31,7 +31,7 @@ class _Record:
 
 
 class Compression(Enum):
-    """Parquet's codecs. All can be read, and all but BROTLI written."""
+    """Parquet's codecs. Spark needs an add-on to read BROTLI."""
 
     UNCOMPRESSED = "UNCOMPRESSED"
     SNAPPY = "SNAPPY"
@@ -48,15 +48,16 @@ class Compression(Enum):
 
     def get_level_range(self) -> tuple[int, int]:
         """The lowest and the highest level. A codec without levels raises KeyError."""
-        return {"GZIP": (1, 10), "ZSTD": (1, 22)}[self.value]
+        return {"GZIP": (1, 10), "BROTLI": (1, 11), "ZSTD": (1, 22)}[self.value]
 
     def get_default_level(self) -> int:
         """The level that is used when none is given."""
-        return {"GZIP": 4, "ZSTD": 1}[self.value]
+        return {"GZIP": 4, "BROTLI": 1, "ZSTD": 1}[self.value]
 
     def check_valid_level(self, level: int) -> bool:
         """Raises ValueError for a level that the codec does not have."""
-        lowest, highest = self.get_level_range() if self.value in ("GZIP", "ZSTD") else (1, 0)
+        has_levels = self.value in ("GZIP", "BROTLI", "ZSTD")
+        lowest, highest = self.get_level_range() if has_levels else (1, 0)
         if not lowest <= level <= highest:
             raise InvalidArgumentError(
                 f"compression_level {level} is not one that {self.value} has"
@@ -65,7 +66,7 @@ class Compression(Enum):
 
 
 class Encoding(Enum):
-    """Parquet's encodings. All can be read, and PLAIN can be asked for."""
+    """Parquet's encodings. Each but PLAIN is for some types only."""
 
     PLAIN = "PLAIN"
     RLE = "RLE"
@@ -116,7 +117,7 @@ class ColumnProperties(_Record):
         dictionary_enabled: Whether it may have a dictionary, which it gets where that is smaller.
         statistics_enabled: Whether Parquet has its bounds for each "PAGE" (the default), only for
             each "CHUNK", or "NONE". The table's log has them either way.
-        encoding: "PLAIN" is the same as having no dictionary. No other is supported.
+        encoding: One of `Encoding` that suits its type, in place of a dictionary.
     """
 
     def __init__(
@@ -137,10 +138,7 @@ class ColumnProperties(_Record):
                 raise InvalidArgumentError(
                     "dictionary_enabled=True and encoding exclude each other"
                 )
-            if Encoding.from_str(self.encoding) is not Encoding.PLAIN:
-                raise NotSupportedError(
-                    f"the encoding {self.encoding} can be read, but not written"
-                )
+            Encoding.from_str(self.encoding)
             dictionary = False
         word = level and _word("statistics_enabled", level, _STATISTICS[1:])
         bloom = self.bloom_filter_properties or BloomFilterProperties(None)
@@ -161,9 +159,9 @@ class WriterProperties(_Record):
         data_page_row_count_limit: The most rows in a page.
         write_batch_size: The most rows by which a page may pass those limits. It never does.
         max_row_group_size: The most rows in a row group.
-        compression: "SNAPPY", "ZSTD", "GZIP", "LZ4_RAW" (or "LZ4") or "UNCOMPRESSED". Default: the
-            table's property, else "SNAPPY".
-        compression_level: From 1 to 22 for "ZSTD", and to 10 for "GZIP".
+        compression: "SNAPPY", "ZSTD", "GZIP", "BROTLI", "LZ4_RAW" (or "LZ4") or "UNCOMPRESSED".
+            Default: the table's property, else "SNAPPY".
+        compression_level: From 1 to 22 for "ZSTD", to 11 for "BROTLI", and to 10 for "GZIP".
         statistics_truncate_length: The most bytes in a string's bound in a Parquet file.
         default_column_properties: For what `column_properties` leaves open.
         column_properties: By column name.
@@ -199,8 +197,6 @@ class WriterProperties(_Record):
 
     def _options(self) -> _native.Write:
         codec = None if self.compression is None else Compression.from_str(self.compression).value
-        if codec == "BROTLI":
-            raise NotSupportedError("the compression BROTLI can be read, but not written")
         level = self._count("compression_level")
         if level and codec is None:
             raise InvalidArgumentError("compression_level needs compression")
@@ -225,5 +221,10 @@ class WriterProperties(_Record):
                     name
                 )
                 for name, given in columns
+            ),
+            "encodings": tuple(
+                (name, Encoding.from_str(given.encoding).value)
+                for name, given in columns
+                if given.encoding is not None
             ),
         }

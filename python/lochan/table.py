@@ -11,7 +11,7 @@ from lochan import _checks, _input, _native, _quoting
 from lochan._arrow import SchemaExportable
 from lochan._engine import limited_engine
 from lochan._filters import FilterConjunctionType, FilterDNFType, FilterLiteralType, FilterType
-from lochan._handle import Outcome, Place, Statement, Version
+from lochan._handle import Outcome, Place, Statement, Version, advising
 from lochan._reading import DeltaTableConfig, Metadata, ProtocolVersions, TableReader, _at_time
 from lochan.alter import TableAlterer, _check_keys
 from lochan.exceptions import InvalidArgumentError
@@ -43,6 +43,8 @@ __all__ = [
     "TableMerger",
     "TableOptimizer",
 ]
+
+_CATCH_UP = "Call update_incremental(), read again what the change rests on, and repeat it."
 
 
 class DeltaTable(TableReader):
@@ -412,7 +414,8 @@ class DeltaTable(TableReader):
         if not keeps_rows and self._guards(write):
             name = "lochan_target"
             statement.inputs[name] = version.snapshot
-        outcome = statement.run(version.place, text_for(name), write)
+        with advising("lochan_target" in statement.inputs, _CATCH_UP):
+            outcome = statement.run(version.place, text_for(name), write)
         if outcome.snapshot is not None:
             self._version = Version(version.place, outcome.snapshot).on(self._version.place.engine)
         return outcome

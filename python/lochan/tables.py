@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from lochan import _checks, _input, _native, _quoting, connection
-from lochan._handle import SPARK, Statement, Version
+from lochan._handle import SPARK, Statement, Version, advising
 from lochan.exceptions import InvalidArgumentError, TableNotFoundError
 from lochan.merge import BY_SOURCE, MATCHED, NOT_MATCHED, _given, _Merge
 from lochan.result import Aliased, Result
@@ -203,7 +203,8 @@ class DeltaTable:
         if self._read and not self._session.in_transaction:
             name = "lochan_target"
             statement.inputs[name] = _past_harmless_commits(self._read[0]).snapshot
-        done = self._run(text_for(name), statement)
+        with advising(name != self._name, "The rows of toDF() are stale: call it again first."):
+            done = self._run(text_for(name), statement)
         self._read.clear()
         return done
 

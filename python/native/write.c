@@ -6,6 +6,7 @@ void py_write_release(py_write *write)
     py_list_release(&write->partition_by);
     py_list_release(&write->properties);
     py_list_release(&write->columns);
+    py_list_release(&write->encodings);
     py_list_release(&write->parameters);
     py_list_release(&write->commit_info);
     py_list_release(&write->app_versions);
@@ -51,6 +52,17 @@ static int to_columns(PyObject *object, void *out)
     return py_list_convert(object, sizeof(lochan_column_options), fill_column, out);
 }
 
+static int fill_encoding(PyObject *item, void *out)
+{
+    lochan_pair *pair = out;
+    return PyArg_ParseTuple(item, "zs", &pair->key, &pair->value);
+}
+
+static int to_encodings(PyObject *object, void *out)
+{
+    return py_list_convert(object, sizeof(lochan_pair), fill_encoding, out);
+}
+
 #define READ_LIST(member, counter, convert, list)  \
     (read_with(dict, #member, convert, &(list)) && \
      (options->member = (list).items, options->counter = (list).count, true))
@@ -70,6 +82,7 @@ int py_to_write(PyObject *dict, void *out)
            READ_LIST(partition_by, partition_by_count, py_to_names, write->partition_by) &&
            READ_LIST(properties, property_count, py_to_pairs, write->properties) &&
            READ_LIST(columns, column_count, to_columns, write->columns) &&
+           READ_LIST(encodings, encoding_count, to_encodings, write->encodings) &&
            READ_LIST(parameters, parameter_count, py_to_parameters, write->parameters) &&
            READ_LIST(commit_info, commit_info_count, py_to_pairs, write->commit_info) &&
            READ_LIST(app_versions, app_version_count, py_to_app_versions, write->app_versions);

@@ -33,8 +33,17 @@ static lc_status read_tuning(lc_ctx *cx, lc_arena *arena, const lochan_write_opt
                              lc_parquet_tuning *out)
 {
     lc_column_tuning *columns;
-    TRY(LC_NEW(cx, arena, options->column_count, &columns));
+    size_t count = options->column_count + options->encoding_count;
+    TRY(LC_NEW(cx, arena, count, &columns));
+    for (size_t i = 0; i < options->encoding_count; i++) {
+        TRY(LC_REQUIRE(cx, options->encodings));
+        const lochan_pair *given = &options->encodings[i];
+        TRY(LC_REQUIRE(cx, given->value));
+        columns[options->column_count + i] =
+            (lc_column_tuning){given->key, .encoding = given->value};
+    }
     for (size_t i = 0; i < options->column_count; i++) {
+        TRY(LC_REQUIRE(cx, options->columns));
         const lochan_column_options *given = &options->columns[i];
         if ((unsigned)given->statistics > LOCHAN_STATISTICS_NONE)
             return LC_FAIL(cx, INVALID_ARGUMENT, "%d is not a lochan_statistics",
@@ -48,7 +57,7 @@ static lc_status read_tuning(lc_ctx *cx, lc_arena *arena, const lochan_write_opt
         TRY(read_choice(cx, given->bloom_filter, &columns[i].bloom));
     }
     *out = (lc_parquet_tuning){options->page_bytes, options->dictionary_bytes, options->bound_bytes,
-                               columns, options->column_count};
+                               columns, count};
     return LC_OK;
 }
 
@@ -70,6 +79,7 @@ static lc_status read_apps(lc_ctx *cx, lc_arena *arena, const lochan_write_optio
                            lc_app_versions *out)
 {
     for (size_t i = 0; i < options->app_version_count; i++) {
+        TRY(LC_REQUIRE(cx, options->app_versions));
         const lochan_app_version *app = &options->app_versions[i];
         TRY(LC_REQUIRE(cx, app->app_id));
         TRY(LC_ARENA_PUSH(cx, arena, out,

@@ -37,6 +37,7 @@ lc_status lc_api_parameters(lc_ctx *cx, lc_arena *arena, const lc_zone *zone,
     lc_parameter *parameters;
     TRY(LC_NEW(cx, arena, count, &parameters));
     for (size_t i = 0; i < count; i++) {
+        TRY(LC_REQUIRE(cx, given));
         TRY(LC_REQUIRE(cx, given[i].name));
         TRY_CTX(cx, read_parameter(cx, arena, zone, &given[i], &parameters[i]), "the parameter :%s",
                 given[i].name);
@@ -118,6 +119,8 @@ static lc_status read_bindings(lc_ctx *cx, const lochan_result *call,
     bindings *self = *out;
     TRY(lc_api_parameters(cx, &self->arena, call->environment.settings.zone, options->parameters,
                           options->parameter_count, &self->parameters));
+    if (options->input_count)
+        TRY(LC_REQUIRE(cx, options->inputs));
     TRY(LC_NEW(cx, &self->arena, options->input_count, &self->inputs));
     self->parameter_count = options->parameter_count;
     self->input_count = options->input_count;
@@ -133,6 +136,7 @@ static lc_status read_expressions(lc_ctx *cx, lc_arena *arena, const lochan_sql_
     TRY(lc_api_dialect(cx, options->dialect, &script->dialect));
     TRY(LC_NEW(cx, arena, options->expression_count, &fragments));
     for (size_t i = 0; i < options->expression_count; i++) {
+        TRY(LC_REQUIRE(cx, options->expressions));
         const lochan_expression *given = &options->expressions[i];
         if (!given->name || !given->text)
             return LC_FAIL(cx, INVALID_ARGUMENT, "an expression needs a name and a text");
@@ -165,7 +169,7 @@ static void release_streams(const lochan_sql_options *options)
 {
     if (!options || options->size < offsetof(lochan_sql_options, input_count) + sizeof(size_t))
         return;
-    for (size_t i = 0; i < options->input_count; i++) {
+    for (size_t i = 0; options->inputs && i < options->input_count; i++) {
         struct ArrowArrayStream *stream = options->inputs[i].stream;
         if (stream && stream->release)
             stream->release(stream);

@@ -161,6 +161,7 @@ static lc_status read_file(lc_ctx *cx, lc_arena *arena, const lochan_data_file *
     TRY(LC_REQUIRE(cx, file->path));
     *out = (lc_foreign_file){file->path, file->size, file->modified, file->statistics};
     for (size_t i = 0; i < file->partition_value_count; i++) {
+        TRY(LC_REQUIRE(cx, file->partition_values));
         const lochan_pair *value = &file->partition_values[i];
         TRY(LC_REQUIRE(cx, value->key));
         TRY(LC_ARENA_PUSH(cx, arena, &out->partition_values, (lc_pair){value->key, value->value}));
@@ -180,6 +181,8 @@ static lc_status add_files(lc_ctx *cx, lochan_result *self, lochan_table *table,
     options.keeps_rows = false; /* which every other write refuses */
     TRY(aim(cx, self, table, &options, "append", &to));
     TRY(read_schema(cx, self, schema, &to.write.schema));
+    if (count)
+        TRY(LC_REQUIRE(cx, given));
     TRY(LC_NEW(cx, &self->arena, count, &files.items));
     for (size_t i = 0; i < count; i++)
         TRY(read_file(cx, &self->arena, &given[i], &files.items[i]));

@@ -10,184 +10,6 @@
 #include "expr/node.h"
 #include "sql/lexer.h"
 
-typedef struct {
-    const char *names; /* with spaces between */
-    /* A letter for each argument: see is_of_class. A final "+" repeats the one before it. */
-    const char *classes;
-    const char *spark; /* over the arguments a, b, c; NULL if the call means the same in Spark */
-    const char *word;  /* if not NULL, the last argument must be this very text */
-} rule;
-
-#define AS_INT(x) "CAST(" x " AS INT)"
-#define LOGARITHM(call) \
-    "CASE WHEN a = 0 THEN double('-inf') WHEN a < 0 THEN double('nan') ELSE " call " END"
-#define IN_UTC(time) "CAST(CAST(" time " AS TIMESTAMP) AS TIMESTAMP_NTZ)"
-#define MICROS(time) "unix_micros(CAST(" time " AS TIMESTAMP))"
-#define BINNED(origin)                                                               \
-    "timestamp_micros(" MICROS("b") " - pmod(" MICROS("b") " - " origin ", " MICROS( \
-        "timestamp_seconds(0) + a") "))"
-#define OR_EMPTY(array) "coalesce(" array ", array())"
-
-/* The first that fits counts. */
-static const rule rules[] = {
-    {"/", "ii", "a div b"},
-    {"/", "ff", "float(a / b)"},
-    {"+ - * / %", "nn"},
-    {"+ - abs", "n"},
-    {"-", "DD", "bigint(datediff(a, b))"},
-    {"+", "Di", "date_add(a, " AS_INT("b") ")"},
-    {"-", "Di", "date_sub(a, " AS_INT("b") ")"},
-    {"+ -", "tv"},
-    {"+", "vt"},
-    {"-", "tt"},
-    {"+ -", "vv"},
-    {"& | ^", "ii"},
-    {"<<", "ii", "shiftleft(bigint(a), " AS_INT("b") ")"},
-    {">>", "ii", "shiftright(bigint(a), " AS_INT("b") ")"},
-    {"|| array_concat array_cat", "aa",
-     "CASE WHEN a IS NULL THEN b WHEN b IS NULL THEN a ELSE a || b END"},
-    {"||", "ss"},
-    {"like ilike", "s+"},
-    {"rlike regexp_like", "ss"},
-    {"regexp_like", "sss", "a RLIKE '(?i)' || b", "i"},
-    {"~*", "ss", "a RLIKE '(?i)' || b"},
-    {"[] array_element", "ai", "try_element_at(a, " AS_INT("nullif(b, 0)") ")"},
-    {"[]", "r*"},
-
-    {"coalesce nullif nvl ifnull nvl2 greatest least named_struct", "*+"},
-    {"now current_timestamp current_date pi uuid", ""},
-    {"today", "", "current_date()"},
-    {"random", "", "rand()"},
-
-    {"sqrt cbrt exp sin cos tan asin acos atan sinh cosh tanh degrees radians signum", "n"},
-    {"asinh acosh atanh cot", "n"},
-    {"iszero", "n", "a = 0"},
-    {"isnan", "n", "IF(a IS NULL, NULL, isnan(a))"},
-    {"power pow atan2 nanvl", "nn"},
-    {"ln", "n", LOGARITHM("ln(a)")},
-    {"log log10", "n", LOGARITHM("log10(a)")},
-    {"log2", "n", LOGARITHM("log2(a)")},
-    {"log", "nn",
-     "CASE WHEN a > 0 AND b > 0 THEN log(a, b) WHEN a + b IS NOT NULL THEN "
-     "raise_error('log needs positive arguments') END"},
-    {"ceil floor", "d"},
-    {"ceil", "n", "CASE WHEN abs(a) < 1e18 THEN double(ceil(a)) ELSE double(a) END"},
-    {"floor", "n", "CASE WHEN abs(a) < 1e18 THEN double(floor(a)) ELSE double(a) END"},
-    {"trunc", "n", "CASE WHEN abs(a) < 1e18 THEN double(bigint(a)) ELSE double(a) END"},
-    {"trunc", "ni",
-     "CASE WHEN abs(a) * power(10, b) < 1e18 THEN bigint(a * power(10, b)) / power(10, b) "
-     "WHEN b IS NOT NULL THEN double(a) END"},
-    {"round", "i", "double(a)"},
-    {"round", "ii", "double(round(a, " AS_INT("b") "))"},
-    {"round", "n"},
-    {"round", "ni", "round(a, " AS_INT("b") ")"},
-
-    {"lower upper length char_length character_length octet_length bit_length reverse ascii md5 "
-     "trim ltrim rtrim btrim",
-     "s"},
-    {"replace translate", "sss"},
-    {"contains instr position levenshtein btrim find_in_set", "ss"},
-    {"strpos", "ss", "instr(a, b)"},
-    {"starts_with", "ss", "startswith(a, b)"},
-    {"ends_with", "ss", "endswith(a, b)"},
-    {"trim", "ss", "btrim(a, b)"},
-    {"ltrim", "ss", "ltrim(b, a)"},
-    {"rtrim", "ss", "rtrim(b, a)"},
-    {"substr substring", "si", "substr(a, " AS_INT("IF(b < 1, 1, b)") ")"},
-    {"substr substring", "sii",
-     "substr(a, " AS_INT("IF(b < 1, 1, b)") ", " AS_INT(
-         "IF(c < 0, raise_error('the length of a substring is negative'), "
-         "IF(b < 1, c + b - 1, c))") ")"},
-    {"left", "si", "left(a, " AS_INT("IF(b < 0, length(a) + b, b)") ")"},
-    {"right", "si", "right(a, " AS_INT("IF(b < 0, length(a) + b, b)") ")"},
-    {"lpad", "si", "lpad(a, " AS_INT("b") ")"},
-    {"lpad", "sis", "lpad(a, " AS_INT("b") ", c)"},
-    {"rpad", "si", "rpad(a, " AS_INT("b") ")"},
-    {"rpad", "sis", "rpad(a, " AS_INT("b") ", c)"},
-    {"repeat", "si", "repeat(a, " AS_INT("b") ")"},
-    {"split_part", "ssi", "split_part(a, b, " AS_INT("c") ")"},
-    {"to_hex", "i", "lower(hex(a))"},
-    {"concat_ws", "s+"},
-    {"substr_index substring_index", "ssi", "substring_index(a, b, " AS_INT("c") ")"},
-    {"initcap", "s",
-     "array_join(transform(regexp_extract_all(a, r'(?s)[\\p{L}\\p{N}]+|.', 0), "
-     "w -> upper(left(w, 1)) || lower(substr(w, 2))), '')"},
-    {"chr", "i",
-     "IF(a < 0 OR a > 255, raise_error('chr takes 0 to 255 in the deltalake dialect'), chr(a))"},
-    {"md5", "b"},
-    {"sha224", "b", "unhex(sha2(a, 224))"},
-    {"sha256", "b", "unhex(sha2(a, 256))"},
-    {"sha384", "b", "unhex(sha2(a, 384))"},
-    {"sha512", "b", "unhex(sha2(a, 512))"},
-    {"digest", "bs", "unhex(md5(a))", "md5"},
-    {"digest", "bs", "unhex(sha2(a, 256))", "sha256"},
-    {"digest", "bs", "unhex(sha2(a, 512))", "sha512"},
-    {"encode", "bs", "lower(hex(a))", "hex"},
-    {"encode", "bs", "translate(base64(a), '=\\r\\n', '')", "base64"},
-    {"decode", "ss", "to_binary(a, 'hex')", "hex"},
-    {"decode", "ss", "to_binary(a, 'base64')", "base64"},
-
-    {"date_trunc datetrunc", "sz", "date_trunc(a, b)"},
-    {"date_trunc datetrunc", "st", IN_UTC("date_trunc(a, b)")},
-    {"to_date", "t", "CAST(a AS DATE)"},
-    {"to_date", "s", "CAST(CAST(a AS TIMESTAMP) AS DATE)"},
-    {"to_timestamp to_timestamp_micros", "t", IN_UTC("a")},
-    {"to_timestamp to_timestamp_micros", "s", IN_UTC("a")},
-    {"to_timestamp to_timestamp_seconds from_unixtime", "i", IN_UTC("timestamp_seconds(a)")},
-    {"to_timestamp_millis", "i", IN_UTC("timestamp_millis(a)")},
-    {"to_timestamp_micros", "i", IN_UTC("timestamp_micros(a)")},
-    {"to_timestamp_seconds", "T", IN_UTC("date_trunc('second', CAST(a AS TIMESTAMP))")},
-    {"to_timestamp_millis", "T", IN_UTC("date_trunc('millisecond', CAST(a AS TIMESTAMP))")},
-    {"to_local_time", "t", IN_UTC("a")},
-    {"to_unixtime", "T", MICROS("a") " div 1000000"},
-    {"date_bin", "yz", BINNED("0")},
-    {"date_bin", "yt", IN_UTC(BINNED("0"))},
-    {"date_bin", "yzT", BINNED(MICROS("c"))},
-    {"date_bin", "ytT", IN_UTC(BINNED(MICROS("c")))},
-    {"make_date", "iii", "make_date(" AS_INT("a") ", " AS_INT("b") ", " AS_INT("c") ")"},
-
-    {"array_length", "a", "bigint(size(a))"},
-    {"cardinality", "l", "bigint(size(a))"},
-    {"empty array_empty", "a", "size(a) = 0"},
-    {"array_distinct array_min array_max", "l"},
-    {"array_sort", "l", "sort_array(a)"},
-    {"array_reverse", "a", "reverse(a)"},
-    {"array_append", "a*", "array_append(" OR_EMPTY("a") ", b)"},
-    {"array_prepend", "*a", "array_prepend(" OR_EMPTY("b") ", a)"},
-    {"array_remove_all", "l*", "array_remove(a, b)"},
-    {"array_to_string array_join", "ws", "array_join(a, b)"},
-    {"array_has_any", "ll", "IF(a IS NULL OR b IS NULL, NULL, size(array_intersect(a, b)) > 0)"},
-    {"array_has_all", "ll", "size(array_except(b, a)) = 0"},
-    {"map_keys map_values", "m"},
-    {"array_has array_contains", "a*",
-     "IF(a IS NULL OR b IS NULL, NULL, "
-     "array_contains(a, b) <=> true)"},
-};
-
-/* What extract and date_part take from b. */
-static const lc_pair date_parts[] = {
-    {"year", "year(b)"},
-    {"quarter", "quarter(b)"},
-    {"month", "month(b)"},
-    {"week", "weekofyear(b)"},
-    {"day", "day(b)"},
-    {"doy", "dayofyear(b)"},
-    {"dow", "dayofweek(b) - 1"},
-    {"hour", "hour(b)"},
-    {"minute", "minute(b)"},
-    {"second", "second(b)"},
-    {"millisecond", AS_INT("pmod(" MICROS("b") ", 60000000) div 1000")},
-    {"microsecond", AS_INT("pmod(" MICROS("b") ", 60000000)")},
-    {"epoch", MICROS("b") " / 1e6"},
-};
-
-/* Calls whose b is a format, which Spark's get as a pattern. */
-static const rule formatted_rules[] = {
-    {"to_char date_format", "ts", "date_format(a, b)"},
-    {"to_date", "ss", "to_date(a, b)"},
-    {"to_timestamp to_timestamp_micros", "ss", "to_timestamp_ntz(a, b)"},
-};
-
 static const struct {
     const char *name;
     lc_kind kind;
@@ -283,7 +105,7 @@ static bool is_text(lc_str text, const char *wanted)
     return lc_str_compare(text, lc_str_of(wanted)) == 0;
 }
 
-static bool applies(const rule *r, const char *name, const lc_exprs *args)
+static bool applies(const lc_dialect_rule *r, const char *name, const lc_exprs *args)
 {
     lc_str last;
     return is_listed(r->names, name) && fits(r->classes, args) &&
@@ -343,8 +165,7 @@ static const char *cast_rule(const lc_type *from, const lc_type *to)
     if (is_time(from) && is_number(to))
         return from->kind == LC_DATE ? "unix_date(a)" : "unix_micros(CAST(a AS TIMESTAMP))";
     if (is_number(from) && is_time(to))
-        return to->kind == LC_DATE ? "date_from_unix_date(" AS_INT("a") ")"
-                                   : "timestamp_seconds(a)";
+        return to->kind == LC_DATE ? "date_from_unix_date(CAST(a AS INT))" : "timestamp_seconds(a)";
     if (from->kind == LC_STRING && to->kind == LC_TIMESTAMP_NTZ) /* an offset is applied */
         return "CAST(a AS TIMESTAMP)";
     return NULL;
@@ -424,8 +245,8 @@ lc_status lc_deltalake_check_call(lc_ctx *cx, const lc_syntax *node)
     bool is_known = is_listed(analytic_names, name) || is_listed(date_part_names, name) ||
                     is_listed(joining_names, name) || is_listed(array_names, name) ||
                     is_listed(other_names, name);
-    for (size_t i = 0; !is_known && i < LC_COUNT(rules); i++)
-        is_known = is_listed(rules[i].names, name);
+    for (const lc_dialect_rule *r = lc_deltalake_rules; !is_known && r->names; r++)
+        is_known = is_listed(r->names, name);
     for (size_t i = 0; i < node->args.count; i++)
         is_known &= node->args.items[i]->kind != LC_SYNTAX_LAMBDA;
     return is_known ? LC_OK : refuse(cx, name, NULL);
@@ -456,9 +277,9 @@ static lc_status date_part(lc_ctx *cx, lc_binder *binder, const char *name, cons
     if (!fits("st", args) || !has_text(args, 0, &part))
         return refuse(cx, name, args);
     part.size -= part.size && lc_ascii_lower(part.data[part.size - 1]) == 's'; /* a plural */
-    for (size_t i = 0; i < LC_COUNT(date_parts); i++)
-        if (lc_str_is_word(part, date_parts[i].key))
-            return expand(cx, binder, name, date_parts[i].value, args, out);
+    for (const lc_pair *known = lc_deltalake_date_parts; known->key; known++)
+        if (lc_str_is_word(part, known->key))
+            return expand(cx, binder, name, known->value, args, out);
     return refuse(cx, "this part of a date", NULL);
 }
 
@@ -487,8 +308,8 @@ static lc_status keep_string(lc_ctx *cx, lc_binder *binder, lc_bytes *text, cons
     return lc_expr_string(cx, binder->arena, kept, out);
 }
 
-static lc_status formatted_call(lc_ctx *cx, lc_binder *binder, const char *name, const rule *r,
-                                const lc_exprs *args, const lc_expr **out)
+static lc_status formatted_call(lc_ctx *cx, lc_binder *binder, const char *name,
+                                const lc_dialect_rule *r, const lc_exprs *args, const lc_expr **out)
 {
     SCOPED(lc_bytes) pattern = lc_bytes_make(cx);
     lc_str format;
@@ -531,9 +352,9 @@ lc_status lc_deltalake_call(lc_ctx *cx, lc_binder *binder, const char *name, con
         return arrow_cast(cx, binder, args, out);
     if (strcmp(name, "regexp_replace") == 0)
         return regexp_replace(cx, binder, args, out);
-    for (size_t i = 0; i < LC_COUNT(formatted_rules); i++)
-        if (applies(&formatted_rules[i], name, args))
-            return formatted_call(cx, binder, name, &formatted_rules[i], args, out);
+    for (const lc_dialect_rule *r = lc_deltalake_formatted_rules; r->names; r++)
+        if (applies(r, name, args))
+            return formatted_call(cx, binder, name, r, args, out);
     if (strcmp(name, "struct") == 0 || is_listed(array_names, name)) {
         binder->has_translated = true;
         return same_call(cx, binder, name[0] == 's' ? "named_struct" : "array", args, out);
@@ -546,7 +367,7 @@ lc_status lc_deltalake_call(lc_ctx *cx, lc_binder *binder, const char *name, con
             TRY(cast(cx, binder, LC_TYPE(LC_FLOAT), &args->items[i]));
     if (strcmp(name, "concat") == 0 && fits("s+", args))
         return concat(cx, binder, args, out);
-    for (const rule *r = rules; r < rules + LC_COUNT(rules); r++) {
+    for (const lc_dialect_rule *r = lc_deltalake_rules; r->names; r++) {
         if (!applies(r, name, args))
             continue;
         binder->has_translated |= strcmp(name, "rlike") == 0; /* it was written as ~ */

@@ -8,6 +8,23 @@
 LC_MUST_USE lc_status lc_deltalake_before_store(lc_ctx *cx, lc_binder *binder, const lc_type *type,
                                                 bool is_computed, const lc_expr **value);
 
+/* ---- dialect_rules.c: each table ends with zeros, and the first row that fits counts ---- */
+
+typedef struct {
+    const char *names; /* with spaces between */
+    /* A letter for each argument: see is_of_class in dialect.c. A final "+" repeats the one before
+     * it. */
+    const char *classes;
+    const char *spark; /* over the arguments a, b, c; NULL if the call means the same in Spark */
+    const char *word;  /* if not NULL, the last argument must be this very text */
+} lc_dialect_rule;
+
+extern const lc_dialect_rule lc_deltalake_rules[];
+/* Calls whose b is a format, which Spark's get as a pattern. */
+extern const lc_dialect_rule lc_deltalake_formatted_rules[];
+/* What extract and date_part take from b. */
+extern const lc_pair lc_deltalake_date_parts[];
+
 /* ---- dialect_patterns.c: each returns false for what has no equal in Spark ---- */
 
 /* A format such as "%Y-%m-%d" as a pattern such as "yyyy-MM-dd". */

@@ -194,6 +194,24 @@ static void options_of_other_releases(void **state)
     assert_int_equal(lochan_sql(NULL, "SELECT 1", NULL, NULL, NULL), LOCHAN_INVALID);
 }
 
+static void a_count_without_its_list_is_refused(void **state)
+{
+    SCOPED(client) self = {0};
+    connect_to(*state, 0, &self);
+    const size_t size = sizeof(lochan_sql_options), write_size = sizeof(lochan_write_options);
+    const lochan_sql_options wrong[] = {
+        {size, .parameter_count = 1},
+        {size, .input_count = 1},
+        {size, .expression_count = 1},
+        {size, .write = &(lochan_write_options){write_size, .app_version_count = 1}},
+        {size, .write = &(lochan_write_options){write_size, .column_count = 1}},
+        {size, .write = &(lochan_write_options){write_size, .encoding_count = 1}},
+    };
+    for (size_t i = 0; i < LC_COUNT(wrong); i++)
+        assert_int_equal(lochan_sql(self.connection, "SELECT 1", &wrong[i], NULL, NULL),
+                         LOCHAN_INVALID);
+}
+
 static size_t files_in(fixture *f)
 {
     lc_entries entries = {0};
@@ -337,6 +355,7 @@ int main(void)
         TEST(an_input_serves_every_statement_and_is_always_taken),
         TEST(cancelling_commits_nothing_and_spares_later_calls),
         TEST(options_of_other_releases),
+        TEST(a_count_without_its_list_is_refused),
         TEST(a_statement_takes_expressions_options_and_a_base),
         TEST(files_are_added_and_metadata_changed),
         TEST(running_out_of_memory_changes_nothing),

@@ -375,3 +375,15 @@ def test_a_query_builder_changes_nothing(path, statement, monkeypatch):
     with pytest.raises(exceptions.NotSupportedError, match="runs queries"):
         lochan.QueryBuilder().register("t", DeltaTable(path)).execute(statement)
     assert (os.listdir(), DeltaTable(path).version()) == (["t"], 0)
+
+
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+def test_a_stale_table_says_how_to_go_on(path, change):
+    table = DeltaTable(path)
+    table.count()
+    DeltaTable(path).update({"n": "n + 1"})
+    with pytest.raises(exceptions.CommitFailedError, match="update_incremental") as caught:
+        change(table)
+    assert "Run the statement again" not in str(caught.value)
+    table.update_incremental()
+    change(table)

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from typing import Literal
 
 from lochan import _checks, _input, _native
-from lochan._handle import DELTALAKE, Outcome, Place
+from lochan._handle import DELTALAKE, Outcome, Place, advising
 from lochan.exceptions import CommitFailedError, InvalidArgumentError
 from lochan.properties import WriterProperties
-from lochan.table import DeltaTable
+from lochan.table import _CATCH_UP, DeltaTable
 from lochan.transaction import (
     CommitProperties,
     PostCommitHookProperties,
@@ -84,7 +84,8 @@ def write_deltalake(
     if not {*_checks.pairs("storage_options", storage_options)} <= {*place.storage}:
         raise InvalidArgumentError("storage_options are not those that the table was opened with")
     write |= table._base(write, is_blind=mode != "overwrite")
-    table._move(_write(place, data, write, not table._guards(write)))
+    with advising("base" in write, _CATCH_UP):
+        table._move(_write(place, data, write, not table._guards(write)))
 
 
 def _write(place: Place, data: object, write: _native.Write, may_repeat: bool) -> Outcome:

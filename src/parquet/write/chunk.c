@@ -3,6 +3,7 @@
 
 #include "parquet/write/dictionary.h"
 #include "parquet/write/page_index.h"
+#include "parquet/write/recode.h"
 #include "parquet/write/rle.h"
 
 enum {
@@ -196,6 +197,18 @@ static lc_status record_page(lc_ctx *cx, chunk_writer *w, int64_t start, size_t 
                                 nulls);
 }
 
+/* Moves a plain page, whose values start at `values`, to `room` in the leaf's own encoding. */
+static lc_status recode_page(lc_ctx *cx, const chunk_writer *w, const uint8_t *values,
+                             lc_bytes *room, lc_pq_raw_page *page)
+{
+    lc_str bytes = {(const char *)page->data, (size_t)(values - page->data)};
+    lc_bytes_add_str(room, bytes);
+    TRY(lc_pq_recode(cx, w->leaf, values, w->encoder->levels.value_count, room));
+    TRY(lc_bytes_view(cx, room, &bytes));
+    *page = (lc_pq_raw_page){(const uint8_t *)bytes.data, bytes.size, bytes.size};
+    return LC_OK;
+}
+
 static lc_status write_data_page(lc_ctx *cx, chunk_writer *w)
 {
     const lc_pq_levels *levels = &w->encoder->levels;
@@ -212,11 +225,13 @@ static lc_status write_data_page(lc_ctx *cx, chunk_writer *w)
     bool is_packed = is_coded || w->leaf->physical == LC_PQ_BOOLEAN;
     lc_pq_raw_page page = {data, (size_t)(end - data), (size_t)((is_packed ? end : values) - data),
                            plain_width(w->leaf)};
+    lc_pq_encoding encoding = is_coded ? LC_PQ_RLE_DICTIONARY : w->leaf->encoding;
+    SCOPED(lc_bytes) recoded = lc_bytes_make(cx);
+    if (!is_coded && encoding != LC_PQ_PLAIN)
+        TRY(recode_page(cx, w, values, &recoded, &page));
     lc_pq_page_header header = {.type = LC_PQ_DATA_PAGE,
                                 .has_data = true,
-                                .data = {(int32_t)levels->count,
-                                         is_coded ? LC_PQ_RLE_DICTIONARY : LC_PQ_PLAIN, LC_PQ_RLE,
-                                         LC_PQ_RLE}};
+                                .data = {(int32_t)levels->count, encoding, LC_PQ_RLE, LC_PQ_RLE}};
     int64_t start = w->pages->size;
     TRY(lc_pq_pages_add(cx, w->pages, &w->encoder->compressor, header, &page));
     return record_page(cx, w, start, plan.rows, &extremes);

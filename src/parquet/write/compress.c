@@ -1,11 +1,17 @@
 /* compress.c: the codecs. */
 #include "parquet/write/compress.h"
 
+#include <brotli/encode.h>
 #include <libdeflate.h>
 #include <lz4.h>
 #include <zstd.h>
 
-enum { DEFAULT_ZSTD_LEVEL = 1, DEFAULT_GZIP_LEVEL = 4, HIGHEST_GZIP_LEVEL = 12 };
+enum {
+    DEFAULT_ZSTD_LEVEL = 1,
+    DEFAULT_GZIP_LEVEL = 4,
+    DEFAULT_BROTLI_LEVEL = 1,
+    HIGHEST_GZIP_LEVEL = 12
+};
 
 static const struct {
     const char *name, *alias, *suffix;
@@ -16,11 +22,12 @@ static const struct {
     [LC_CODEC_GZIP] = {"gzip", "gzip", ".gz", LC_PQ_GZIP},
     [LC_CODEC_LZ4] = {"lz4", "lz4_raw", ".lz4raw", LC_PQ_LZ4_RAW},
     [LC_CODEC_NONE] = {"none", "uncompressed", "", LC_PQ_UNCOMPRESSED},
+    [LC_CODEC_BROTLI] = {"brotli", "brotli", ".br", LC_PQ_BROTLI},
 };
 
 lc_status lc_codec_parse(lc_ctx *cx, const char *name, lc_codec *out)
 {
-    for (size_t i = 0; i < LC_COUNT(codecs); i++) {
+    for (size_t i = 0; i < LC_CODEC_BROTLI; i++) {
         if (lc_str_is_word(lc_str_of(name), codecs[i].name) ||
             lc_str_is_word(lc_str_of(name), codecs[i].alias)) {
             *out = (lc_codec)i;
@@ -43,9 +50,10 @@ lc_pq_codec lc_pq_codec_of(lc_codec codec)
 
 lc_status lc_pq_check_level(lc_ctx *cx, lc_codec codec, int level)
 {
-    int highest = codec == LC_CODEC_ZSTD   ? ZSTD_maxCLevel()
-                  : codec == LC_CODEC_GZIP ? HIGHEST_GZIP_LEVEL
-                                           : 0;
+    int highest = codec == LC_CODEC_ZSTD     ? ZSTD_maxCLevel()
+                  : codec == LC_CODEC_GZIP   ? HIGHEST_GZIP_LEVEL
+                  : codec == LC_CODEC_BROTLI ? BROTLI_MAX_QUALITY
+                                             : 0;
     if (level >= 0 && level <= highest)
         return LC_OK;
     if (highest == 0)
@@ -70,6 +78,7 @@ size_t lc_pq_compress_bound(lc_codec codec, size_t size)
     case LC_CODEC_ZSTD: return ZSTD_compressBound(size);
     case LC_CODEC_GZIP: return libdeflate_gzip_compress_bound(NULL, size);
     case LC_CODEC_LZ4: return (size_t)LZ4_compressBound((int)size);
+    case LC_CODEC_BROTLI: return BrotliEncoderMaxCompressedSize(size);
     default: return size;
     }
 }
@@ -112,6 +121,14 @@ static size_t compress_gzip(lc_pq_compressor *compressor, const lc_pq_raw_page *
     return libdeflate_gzip_compress(compressor->library_state, page->data, page->size, out, room);
 }
 
+static size_t compress_brotli(int level, const lc_pq_raw_page *page, uint8_t *out, size_t room)
+{
+    return BrotliEncoderCompress(level ? level : DEFAULT_BROTLI_LEVEL, BROTLI_DEFAULT_WINDOW,
+                                 BROTLI_MODE_GENERIC, page->size, page->data, &room, out)
+               ? room
+               : 0;
+}
+
 lc_status lc_pq_compress(lc_ctx *cx, lc_pq_compressor *compressor, const lc_pq_raw_page *page,
                          uint8_t *out, size_t *size)
 {
@@ -120,6 +137,7 @@ lc_status lc_pq_compress(lc_ctx *cx, lc_pq_compressor *compressor, const lc_pq_r
     case LC_CODEC_SNAPPY: *size = compress_snappy(compressor, page, out); break;
     case LC_CODEC_ZSTD: *size = compress_zstd(compressor, page, out, room); break;
     case LC_CODEC_GZIP: *size = compress_gzip(compressor, page, out, room); break;
+    case LC_CODEC_BROTLI: *size = compress_brotli(compressor->level, page, out, room); break;
     case LC_CODEC_LZ4:
         *size = (size_t)LZ4_compress_default((const char *)page->data, (char *)out, (int)page->size,
                                              (int)room);

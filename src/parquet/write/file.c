@@ -133,23 +133,23 @@ static lc_status describe_values(lc_ctx *cx, lc_arena *arena, const lc_pq_writte
     return LC_OK;
 }
 
-static lc_status describe_encodings(lc_ctx *cx, lc_arena *arena, const lc_pq_encoded_chunk *encoded,
-                                    lc_pq_column_meta *meta)
+static lc_status describe_encodings(lc_ctx *cx, lc_arena *arena, const lc_pq_written_leaf *leaf,
+                                    const lc_pq_encoded_chunk *encoded, lc_pq_column_meta *meta)
 {
     bool is_coded = encoded->dictionary_size > 0;
     lc_pq_encoding *encodings;
     lc_pq_encoding_stats *pages;
     TRY(LC_NEW(cx, arena, 3, &encodings));
     TRY(LC_NEW(cx, arena, 2, &pages));
-    encodings[0] = LC_PQ_PLAIN;
+    encodings[0] = is_coded ? LC_PQ_PLAIN : leaf->encoding;
     encodings[1] = LC_PQ_RLE;
     encodings[2] = LC_PQ_RLE_DICTIONARY;
     pages[0] = (lc_pq_encoding_stats){LC_PQ_DICTIONARY_PAGE, LC_PQ_PLAIN, 1};
     pages[1] =
-        (lc_pq_encoding_stats){LC_PQ_DATA_PAGE, is_coded ? LC_PQ_RLE_DICTIONARY : LC_PQ_PLAIN,
+        (lc_pq_encoding_stats){LC_PQ_DATA_PAGE, is_coded ? LC_PQ_RLE_DICTIONARY : leaf->encoding,
                                (int32_t)encoded->offsets.page_locations.count};
     meta->encodings.items = encodings;
-    meta->encodings.count = is_coded ? 3 : 2;
+    meta->encodings.count = is_coded ? 3 : leaf->encoding == LC_PQ_RLE ? 1 : 2;
     meta->encoding_stats.items = is_coded ? pages : pages + 1;
     meta->encoding_stats.count = is_coded ? 2 : 1;
     return LC_OK;
@@ -170,7 +170,7 @@ static lc_status describe_chunk(lc_ctx *cx, lc_pq_file_writer *file, const lc_pq
         .data_page_offset = start + encoded->dictionary_size,
         .has_statistics = true,
     };
-    TRY(describe_encodings(cx, &file->arena, encoded, &out->meta));
+    TRY(describe_encodings(cx, &file->arena, leaf, encoded, &out->meta));
     return describe_values(cx, &file->arena, leaf, encoded, &out->meta.statistics);
 }
 

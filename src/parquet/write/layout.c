@@ -1,6 +1,8 @@
 /* layout.c: Spark's types as Parquet's, the way that Spark writes them. */
 #include "parquet/write/layout.h"
 
+#include "parquet/write/recode.h"
+
 #include "parquet/errors.h"
 
 typedef struct {
@@ -107,6 +109,7 @@ static void tune(const schema_walk *walk, lc_pq_written_leaf *leaf)
         if (given->field && !is_inside(walk, given->field))
             continue;
         own->dictionary = given->dictionary ?: own->dictionary;
+        own->encoding = given->encoding ?: own->encoding;
         own->bloom = given->bloom ?: own->bloom;
         own->bounds = given->bounds ?: own->bounds;
         own->bloom_error = given->bloom_error > 0 ? given->bloom_error : own->bloom_error;
@@ -181,6 +184,7 @@ static lc_status add_leaf(lc_ctx *cx, schema_walk *walk, const lc_field *field,
     tune(walk, &leaf);
     walk->summary_depth = 0;
     TRY(trace_leaf(cx, walk, &leaf));
+    TRY(lc_pq_choose_encoding(cx, &leaf));
     TRY(LC_ARENA_PUSH(cx, walk->arena, &walk->layout->leaves, leaf));
     return LC_ARENA_PUSH(cx, walk->arena, &walk->layout->elements, element);
 }

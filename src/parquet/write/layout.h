@@ -19,9 +19,10 @@ typedef struct {
     lc_pq_strings path;
     unsigned max_definition, max_repetition;
     lc_pq_physical physical;
-    lc_layout layout;  /* of its values as they are encoded: LC_AS_I8 only for booleans */
-    size_t width;      /* of one value in that layout */
-    size_t plain_size; /* of one in the file; for text, of its length alone */
+    lc_pq_encoding encoding; /* of pages without a dictionary */
+    lc_layout layout;        /* of its values as they are encoded: LC_AS_I8 only for booleans */
+    size_t width;            /* of one value in that layout */
+    size_t plain_size;       /* of one in the file; for text, of its length alone */
     bool has_bloom, is_tuned;
     lc_parquet_tuning limits;
     lc_column_tuning tuning;

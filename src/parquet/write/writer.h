@@ -2,7 +2,8 @@
  *
  * Batches wait, uncopied, until they fill a row group. Its columns are then encoded on the pool
  * while the caller gathers the next. Files have version 1 pages in the plain and dictionary
- * encodings, which every engine reads, with statistics, a page index and page checksums.
+ * encodings, which every engine reads, with statistics, a page index and page checksums. Other
+ * encodings must be asked for.
  */
 #pragma once
 
@@ -15,7 +16,8 @@ typedef enum {
     LC_CODEC_ZSTD,
     LC_CODEC_GZIP,
     LC_CODEC_LZ4,
-    LC_CODEC_NONE
+    LC_CODEC_NONE,
+    LC_CODEC_BROTLI /* which Spark does not read by itself, so lc_codec_parse never gives it */
 } lc_codec;
 
 /* snappy, zstd, gzip, lz4, lz4_raw, none or uncompressed, in any letter case. */
@@ -38,6 +40,7 @@ typedef struct {
     lc_bounds_kept bounds;
     double bloom_error; /* the share of absent values that may pass */
     size_t bloom_values;
+    const char *encoding; /* of pages without a dictionary, by Parquet's name */
 } lc_column_tuning;
 
 /* What only a caller who insists sets. A leaf that any of it applies to is never copied. */
@@ -50,7 +53,7 @@ typedef struct {
 /* Zero asks for the default throughout. */
 typedef struct {
     lc_codec codec;
-    int level; /* of zstd or gzip */
+    int level; /* of zstd, gzip or brotli */
     /* A row group ends at whichever comes first. Bytes are as in memory. */
     size_t row_group_rows, row_group_bytes;
     size_t page_rows;

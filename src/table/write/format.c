@@ -209,6 +209,7 @@ static lc_status find_tuned_fields(lc_ctx *cx, lc_arena *arena, const lc_files_s
         lc_column_tuning column = spec->options.tuning.columns[i];
         const char *name;
         TRY(lc_arena_copy(cx, arena, column.name, &name));
+        TRY(lc_arena_copy(cx, arena, column.encoding, &column.encoding));
         if (name)
             column.field =
                 find_field(definition->schema, definition->physical, format->schema, (char *)name);
@@ -233,7 +234,11 @@ static lc_status choose_codec(lc_ctx *cx, const lc_files_spec *spec, bool is_str
     const char *name = spec->options.codec ? spec->options.codec
                                            : lc_pairs_get(&spec->definition->metadata.properties,
                                                           "delta.parquet.compression.codec");
-    lc_status status = name ? lc_codec_parse(cx, name, &format->parquet.codec) : LC_OK;
+    bool asks_for_brotli = spec->options.codec && lc_name_equal(name, "brotli");
+    if (asks_for_brotli)
+        format->parquet.codec = LC_CODEC_BROTLI;
+    lc_status status =
+        name && !asks_for_brotli ? lc_codec_parse(cx, name, &format->parquet.codec) : LC_OK;
     format->codec_is_asked = name && !status;
     if (!status || spec->options.codec || is_strict)
         return status;
