@@ -383,6 +383,12 @@ class DeltaTable(TableReader):
         done = self._maintain(Statement(), lambda t: f"VERIFY TABLE {t}{ending}", moves=False)
         return done.rows._dicts()
 
+    def inspect(self) -> list[dict[str, Any]]:
+        """Findings on the latest version's layout and log, with the statements worth running."""
+        return self._maintain(
+            Statement(), lambda t: f"INSPECT TABLE {t}", moves=False
+        ).rows._dicts()
+
     def _guards(self, write: _native.Write) -> bool:
         """Whether a change must be made on this very version. To begin on a later one would be a
         kind of retry too."""

@@ -138,6 +138,8 @@ static lc_status attempt(lc_ctx *cx, lc_command *command, const lc_target *targe
                            &request.predicate));
     TRY(choose_kind(cx, edit, syntax, &request));
     TRY(lc_optimize_table(cx, edit, &request, &done));
+    if (!done.bins)
+        lc_notice(cx, "no file of %s needed to be rewritten", command->location);
     return report(cx, command, &done, !request.columns.count);
 }
 

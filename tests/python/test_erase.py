@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import random
 import shutil
 from urllib.parse import unquote
 
@@ -103,6 +104,41 @@ def test_the_value_is_nowhere(t, clauses, properties):
     assert [row["id"] for row in changes] == [9, 10, 11]
     sql(f"VACUUM {t}")
     assert traces(t.path) == [] and t.ids() == [*OTHERS, 9, 10, 11]
+
+
+@pytest.mark.parametrize("shape", ["flat", "list", "nulls", "empty", "copied"])
+@pytest.mark.parametrize("pages", ["1.0", "2.0"])
+def test_a_value_that_only_a_dictionary_has(t, shape, pages):
+    """The secret has code 0, which is also what fills up a run of codes."""
+    count = {"empty": 0, "copied": 70_000}.get(shape, 5)
+    codes = [None if shape == "nulls" or i == 3 else 1 + i % 2 for i in range(count)]
+    t.path.mkdir()
+
+    def write(name, codes, categories):
+        names = pa.DictionaryArray.from_arrays(pa.array(codes, pa.int8()), categories)
+        lists = pa.ListArray.from_arrays(range(len(codes) + 1), names)
+        plain = names.cast(pa.string())
+        rows = pa.table({"name": plain, "tags": lists} if shape == "list" else {"name": names})
+        if shape == "copied":  # large enough for OPTIMIZE to copy the chunks
+            rows = rows.append_column("pad", [[random.randbytes(20) for _ in codes]])
+        pq.write_table(rows, t.path / name, compression="none", data_page_version=pages)
+
+    write("hides.parquet", codes, [SECRET, "a", "b"])
+    write("shows.parquet", [0, 1], [SECRET, "a"])
+    write("clean.parquet", [0, None, 1], ["a", "b"])
+    sql(f"CONVERT TO DELTA parquet.`{t.path}`")
+    if shape == "copied":
+        sql(f"DELETE FROM {t} WHERE name = '{SECRET}'")
+        sql(f"OPTIMIZE {t}")
+        assert any(SECRET.encode() in file.read_bytes() for file in t.live())
+    summary = f"SELECT name, count(*) FROM {t} WHERE NOT name <=> '{SECRET}' GROUP BY 1 ORDER BY 1"
+    rest = sql(summary)
+
+    (planned,), (done,) = sql(erase(t, "DRY RUN")), sql(erase(t))
+    assert traces(t.path) == [] and sql(summary) == rest
+    assert planned["num_rewritten_files"] == done["num_rewritten_files"]
+    assert shape == "copied" or t.path / "clean.parquet" in t.live()
+    assert sql(erase(t))[0]["num_rewritten_files"] == 0
 
 
 def test_rows_that_were_deleted_earlier(t):

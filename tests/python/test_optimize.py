@@ -183,6 +183,34 @@ def test_auto_compaction(cli):
     assert len(files(cli)) == 1
 
 
+def test_auto_compaction_keeps_to_the_partitions_of_the_commit(cli):
+    fill(cli, "(id BIGINT, p INT) PARTITIONED BY (p)", "id, nullif(id % 3, 0)", 3, 3)
+    settings = ["enabled=true", "minNumFiles=3"]
+    flags = [f"--set=spark.databricks.delta.autoCompact.{setting}" for setting in settings]
+    cli("sql", f"INSERT INTO {T} VALUES (9, 7)", *flags)
+    assert len(files(cli)) == 10
+    cli("sql", f"INSERT INTO {T} VALUES (10, NULL), (11, 1)", *flags)
+    assert sorted(file["partition.p"] or 0 for file in files(cli)) == [0, 1, 2, 2, 2, 7]
+    assert len(contents(cli)) == 12
+
+
+def test_zorder_of_many_small_partitions_and_a_large_one(cli):
+    definition = "(id BIGINT, s STRING, p INT) PARTITIONED BY (p)"
+    select = "id, md5(string(id)), if(id % 20 = 0, id % 6000, NULL)"
+    fill(cli, f"{definition} TBLPROPERTIES (delta.enableRowTracking = true)", select, 2, 15_000)
+    query = f"SELECT *, _metadata.row_id FROM {T} ORDER BY id"
+    before = rows(cli, query)
+    metrics = optimize(cli, f"OPTIMIZE {T} ZORDER BY (s, id)", "--memory-limit", "64MB")
+    assert (metrics["numFilesRemoved"], metrics["numFilesAdded"]) == (602, 301)
+    assert rows(cli, query) == before and len(contents(cli)) == 30_000
+    cli("verify", "./t", "--deep")
+
+
+def test_nothing_to_do_is_said(cli):
+    fill(cli, "(id BIGINT)", "id", 1, 1)
+    assert "needed to be rewritten" in cli("sql", f"OPTIMIZE {T}").stderr
+
+
 def test_beside_appenders_and_deleters(cli):
     fill(cli, "(id BIGINT)", "id", 5, 10)
     scripts = [

@@ -311,6 +311,12 @@ def test_limits_on_pages_and_dictionaries(tmp_path):
         assert paged.total_compressed_size > plain.total_compressed_size + 79 * 20  # the headers
 
 
+def test_inspect(path):
+    found = DeltaTable(path).inspect()
+    assert found and list(found[0]) == ["section", "item", "value", "text"]
+    assert {finding["section"] for finding in found} >= {"file sizes", "table"}
+
+
 def test_clone_erase_and_verify(path, tmp_path):
     table = DeltaTable(path)
     table.update({"n": "n + 1"})

@@ -1,7 +1,7 @@
 /* erase.c: ERASE, in steps that may each be the last before a crash:
  *
  * 1. Delete the rows, by rewriting their files.
- * 2. Rewrite every file that has a deletion vector: no one can tell whose rows it hides.
+ * 2. Rewrite every file that hides values (table/upkeep/hiding.h).
  * 3. List the folder, then commit a change of the metadata, with which every write under way
  *    conflicts. This commit names no file, and becomes the table's first version.
  * 4. Purge all that is older (table/upkeep/purge.h).
@@ -17,6 +17,7 @@
 #include "log/properties.h"
 #include "plan/optimize/optimize.h"
 #include "table/rewrite/repack.h"
+#include "table/upkeep/hiding.h"
 #include "table/upkeep/purge.h"
 #include "table/upkeep/walk.h"
 
@@ -80,48 +81,24 @@ LC_MUST_USE static lc_status optimize(lc_ctx *cx, lc_dml *dml)
 }
 
 typedef struct {
-    lc_batches batches;
-    LC_LIST(lc_numbered_file) files;
-} hiding_files;
-
-static void hiding_files_release(hiding_files *self)
-{
-    lc_batches_release(&self->batches);
-    lc_drop(self->files.items);
-}
-
-/* The files with deletion vectors. Their batches borrow from `*files`. */
-LC_MUST_USE static lc_status find_hiding(lc_ctx *cx, const lc_snapshot *snapshot, lc_files **files,
-                                         hiding_files *out)
-{
-    TRY(lc_files_open(cx, snapshot, &(lc_files_request){.records = true, .whole = true}, files));
-    for (;;) {
-        SCOPED(lc_batch) batch = {0};
-        bool hides = false;
-        TRY(lc_files_next(cx, *files, &batch));
-        if (!batch.rows)
-            break;
-        for (size_t row = 0; row < batch.rows; row++)
-            hides |= lc_file_at(&batch, row).deletion.storage;
-        if (hides)
-            TRY(lc_batches_take(cx, &out->batches, &batch));
-    }
-    for (size_t i = 0; i < out->batches.count; i++)
-        for (size_t row = 0; row < out->batches.items[i].rows; row++)
-            if (lc_file_at(&out->batches.items[i], row).deletion.storage)
-                TRY(LC_PUSH(cx, &out->files, (lc_numbered_file){&out->batches.items[i], row}));
-    return LC_OK;
-}
-
-typedef struct {
     int64_t rows;
-    lc_tally files; /* that have such rows or a deletion vector */
+    lc_tally files; /* that have such rows, or hide values */
+    lc_map paths;   /* of those */
 } workload;
 
-static void count_file(workload *work, lc_numbered_file file)
+static void workload_release(workload *self)
 {
-    work->files.files++;
-    work->files.bytes += lc_file_at(file.files, file.row).size;
+    lc_map_release(&self->paths);
+}
+
+LC_MUST_USE static lc_status count_file(lc_ctx *cx, workload *work, lc_numbered_file file)
+{
+    lc_data_file facts = lc_file_at(file.files, file.row);
+    bool is_new;
+    TRY(lc_map_add(cx, &work->paths, facts.path, NULL, &is_new));
+    work->files.files += is_new;
+    work->files.bytes += is_new ? facts.size : 0;
+    return LC_OK;
 }
 
 LC_MUST_USE static lc_status count_batch(lc_ctx *cx, const lc_dml *dml, const lc_batch *batch,
@@ -134,11 +111,8 @@ LC_MUST_USE static lc_status count_batch(lc_ctx *cx, const lc_dml *dml, const lc
         size_t number = lc_address_file((int64_t)lc_vector_integer(addresses, row));
         bool is_new;
         TRY(lc_map_add(cx, seen, (lc_str){(const char *)&number, sizeof number}, NULL, &is_new));
-        if (!is_new)
-            continue;
-        lc_numbered_file file = lc_addressed_file(dml->scan->dataset, number);
-        if (!lc_file_at(file.files, file.row).deletion.storage)
-            count_file(out, file);
+        if (is_new)
+            TRY(count_file(cx, out, lc_addressed_file(dml->scan->dataset, number)));
     }
     return LC_OK;
 }
@@ -169,13 +143,11 @@ LC_MUST_USE static lc_status count_matches(lc_ctx *cx, const erasure *self, work
 
 LC_MUST_USE static lc_status measure(lc_ctx *cx, const erasure *self, workload *out)
 {
-    SCOPED_BLOCK lc_files *files = NULL;
-    SCOPED(hiding_files) hiding = {0};
-    *out = (workload){0};
+    SCOPED(lc_hiding_files) hiding = {0};
     TRY(count_matches(cx, self, out));
-    TRY(find_hiding(cx, self->snapshot, &files, &hiding));
+    TRY(lc_hiding_files_find(cx, self->snapshot, &hiding));
     for (size_t i = 0; i < hiding.files.count; i++)
-        count_file(out, hiding.files.items[i]);
+        TRY(count_file(cx, out, hiding.files.items[i]));
     return LC_OK;
 }
 
@@ -202,15 +174,14 @@ LC_MUST_USE static lc_status delete_rows(lc_ctx *cx, erasure *self, lc_edit *edi
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status drop_hidden_rows(lc_ctx *cx, erasure *self, lc_edit *edit,
-                                              int64_t *rows)
+LC_MUST_USE static lc_status drop_hidden_values(lc_ctx *cx, erasure *self, lc_edit *edit,
+                                                int64_t *rows)
 {
-    SCOPED_BLOCK lc_files *files = NULL;
-    SCOPED(hiding_files) hiding = {0};
+    SCOPED(lc_hiding_files) hiding = {0};
     lc_repack_counts counts;
     lc_bin *bins;
     *rows = 0;
-    TRY(find_hiding(cx, self->snapshot, &files, &hiding));
+    TRY(lc_hiding_files_find(cx, self->snapshot, &hiding));
     edit->is_needless = !hiding.files.count;
     if (edit->is_needless)
         return LC_OK;
@@ -279,10 +250,10 @@ LC_MUST_USE static lc_status commit_step(lc_ctx *cx, erasure *self, step_fn *ste
 LC_MUST_USE static lc_status run_round(lc_ctx *cx, erasure *self)
 {
     int64_t start = self->snapshot->version;
-    workload rest;
+    SCOPED(workload) rest = {0};
     self->own_commits = 0;
     TRY(commit_step(cx, self, delete_rows));
-    TRY(commit_step(cx, self, drop_hidden_rows));
+    TRY(commit_step(cx, self, drop_hidden_values));
     lc_folder_release(&self->listed);
     TRY(lc_folder_read(cx, self->snapshot->store, self->command->location, &self->listed));
     TRY(commit_step(cx, self, raise_fence));
@@ -292,7 +263,7 @@ LC_MUST_USE static lc_status run_round(lc_ctx *cx, erasure *self)
     if (!rest.files.files)
         return LC_OK;
     return LC_FAIL(cx, DELTA_CONCURRENT_WRITE,
-                   "other writers keep adding rows to erase, or deletion vectors, to \"%s\"",
+                   "other writers keep adding rows to erase, or files that hide values, to \"%s\"",
                    self->snapshot->location);
 }
 
@@ -319,7 +290,7 @@ LC_MUST_USE static lc_status rehearse(lc_ctx *cx, erasure *self)
 {
     SCOPED(lc_usage) usage = {0};
     lc_picks doomed = {0}, left = {0};
-    workload work;
+    SCOPED(workload) work = {0};
     TRY(measure(cx, self, &work));
     TRY(lc_usage_read(cx, self->snapshot, &usage));
     TRY(lc_purge_choose(cx, &usage, &doomed, &left));

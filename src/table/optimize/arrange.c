@@ -1,10 +1,14 @@
 /* arrange.c: one pass over the curve's columns to fit it, then a sort of whole rows by its keys. */
 #include "table/optimize/arrange.h"
 
+#include "base/memory.h"
 #include "spill/sort.h"
 #include "table/optimize/inventory.h"
 #include "table/row_ids.h"
 #include "vector/reshape.h"
+
+/* Bins up to this size, and this share of the memory, are sorted side by side. */
+enum { SMALL_BIN = 4 << 20, SMALL_BIN_SHARE = 128 };
 
 /* A block, since the sources share it. */
 typedef struct {
@@ -98,7 +102,7 @@ static lc_status fit_curve(lc_ctx *cx, lc_arena *arena, const lc_dataset *datase
 
 /* The table's columns, the row ids if it tracks them, and the key. */
 static lc_status open_sorted(lc_ctx *cx, lc_arena *arena, const lc_dataset *dataset, keying *state,
-                             lc_source **out)
+                             bool is_one_of_many, lc_source **out)
 {
     static const lc_field ids[] = {{"row_id", LC_TYPE(LC_LONG)},
                                    {"row_commit_version", LC_TYPE(LC_LONG)}};
@@ -123,78 +127,99 @@ static lc_status open_sorted(lc_ctx *cx, lc_arena *arena, const lc_dataset *data
     for (size_t i = 0; i < state->leaves->count; i++)
         state->positions[i] = state->leaves->items[i].path.steps[0];
     TRY(scan_and_map(cx, arena, dataset, &read, &made, add_keys, state, &keyed));
-    return lc_sort_open(cx, keyed, &(lc_sort){keyed->schema, &ascending, 1, UINT64_MAX}, out);
+    return lc_sort_open(cx, keyed,
+                        &(lc_sort){keyed->schema, &ascending, 1, UINT64_MAX, is_one_of_many}, out);
 }
 
-typedef struct {
-    lc_edit *edit;
-    lc_files_spec spec;
-    lc_repack_record record;
-    lc_files_writer *writer; /* of the current cell; the edit owns it */
-    int64_t cell;
-} filing;
-
-static lc_status end_cell(lc_ctx *cx, filing *self)
-{
-    return self->writer ? lc_files_writer_finish(cx, LC_MOVE(&self->writer)) : LC_OK;
-}
-
-static lc_status file_rows(lc_ctx *cx, filing *self, const lc_batch *sorted)
+/* `cell` is that of the open file. */
+static lc_status file_rows(lc_ctx *cx, const lc_batch *sorted, int64_t *cell, lc_series *series)
 {
     SCOPED_BLOCK lc_vector *keys = NULL;
-    lc_batch rows = {sorted->rows, sorted->width - 1, sorted->columns};
-    TRY(lc_vector_flatten(cx, sorted->columns[rows.width], &keys));
+    SCOPED(lc_batch) rows = {0};
+    TRY(lc_file_format_project(cx, &series->plan->format, sorted, &rows));
+    TRY(lc_vector_flatten(cx, sorted->columns[sorted->width - 1], &keys));
     for (size_t first = 0, end; first < rows.rows; first = end) {
-        int64_t cell = keys->i64[first] >> LC_CELL_SHIFT;
-        for (end = first + 1; end < rows.rows && keys->i64[end] >> LC_CELL_SHIFT == cell;)
+        if (keys->i64[first] >> LC_CELL_SHIFT != *cell)
+            TRY(lc_series_end_file(cx, series));
+        *cell = keys->i64[first] >> LC_CELL_SHIFT;
+        for (end = first + 1; end < rows.rows && keys->i64[end] >> LC_CELL_SHIFT == *cell;)
             end++;
-        if (cell != self->cell)
-            TRY(end_cell(cx, self));
-        if (!self->writer)
-            TRY(lc_edit_open_writer(cx, self->edit, &self->spec, lc_repack_add_file, &self->record,
-                                    &self->writer));
-        self->cell = cell;
         SCOPED(lc_batch) piece = {0};
         TRY(end - first == rows.rows ? lc_batch_share(cx, &rows, &piece)
                                      : lc_batch_slice(cx, &rows, first, end - first, &piece));
-        TRY(lc_files_writer_add(cx, self->writer, &piece));
+        TRY(lc_series_add(cx, series, &piece));
+        TRY(lc_series_close_ended(cx, series));
     }
     return LC_OK;
 }
 
-lc_status lc_arrange(lc_ctx *cx, lc_edit *edit, const lc_bin *bin,
-                     const lc_arrangement *arrangement, lc_repack_counts *counts)
+static lc_status file_stream(lc_ctx *cx, lc_stream *stream, lc_series *series)
 {
-    /* The edit's writers may hold rows, which borrow their types, until the edit ends. */
-    lc_arena *arena = &edit->arena;
+    for (int64_t cell = 0;;) {
+        SCOPED(lc_batch) batch = {0};
+        TRY(lc_stream_next(cx, stream, &batch));
+        if (!batch.rows)
+            return lc_series_end_file(cx, series);
+        TRY(file_rows(cx, &batch, &cell, series));
+    }
+}
+
+static uint64_t live_size(const lc_bin *bin)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < bin->count; i++)
+        size += lc_live_size(bin->files[i]);
+    return size;
+}
+
+typedef struct {
+    const lc_snapshot *table;
+    const lc_arrangement *how;
+    bool is_one_of_many;
+} arranging;
+
+static lc_status arrange_bin(lc_ctx *cx, const void *shared, const lc_bin *bin, lc_series *series)
+{
+    const arranging *self = shared;
+    SCOPED(lc_arena) arena = {0};
     SCOPED_BLOCK lc_dataset *dataset = NULL;
     SCOPED_BLOCK keying *state = NULL;
     SCOPED_BLOCK lc_source *sorted = NULL;
     SCOPED_BLOCK lc_stream *stream = NULL;
-    uint64_t size = 0;
-    for (size_t i = 0; i < bin->count; i++)
-        size += lc_live_size(bin->files[i]);
-    TRY(lc_dataset_of_chosen(cx, edit->base, bin->files, bin->count, &dataset));
+    uint64_t size = live_size(bin);
+    TRY(lc_dataset_of_chosen(cx, self->table, bin->files, bin->count, &dataset));
     TRY(LC_ALLOC_OBJECT(cx, destroy_keying, &state));
-    state->leaves = &arrangement->columns;
-    state->has_row_ids = lc_tracks_rows(edit->base->definition, &(lc_row_id_columns){0});
-    TRY(fit_curve(cx, arena, dataset, arrangement, (size - !!size) / arrangement->file_size + 1,
+    state->leaves = &self->how->columns;
+    state->has_row_ids = lc_tracks_rows(self->table->definition, &(lc_row_id_columns){0});
+    TRY(fit_curve(cx, &arena, dataset, self->how, (size - !!size) / self->how->file_size + 1,
                   &state->curve));
-    TRY(open_sorted(cx, arena, dataset, state, &sorted));
+    TRY(open_sorted(cx, &arena, dataset, state, self->is_one_of_many, &sorted));
     TRY(lc_stream_open(cx, sorted, &stream));
+    lc_status status = file_stream(cx, stream, series);
+    if (status) /* its writer holds rows, which borrow their types from the above */
+        lc_series_stop(series);
+    return status;
+}
 
+lc_status lc_arrange(lc_ctx *cx, lc_edit *edit, lc_bin *bins, size_t count,
+                     const lc_arrangement *arrangement, lc_repack_counts *counts)
+{
+    uint64_t most =
+        LC_MIN((uint64_t)SMALL_BIN, lc_memory_limit(cx->runtime->memory) / SMALL_BIN_SHARE);
+    arranging shared = {edit->base, arrangement};
     /* A cell is only expected to have the size. It is divided if it turns out far larger. */
-    filing output = {edit, lc_edit_files_spec(edit), {edit->txn, counts}};
-    output.spec.kind = LC_FILES_OF_OLD_ROWS;
-    output.spec.options.target_file_size = arrangement->file_size + arrangement->file_size / 4 * 3;
-    for (;;) {
-        SCOPED(lc_batch) batch = {0};
-        TRY(lc_stream_next(cx, stream, &batch));
-        if (!batch.rows)
-            break;
-        TRY(file_rows(cx, &output, &batch));
+    lc_repack_options options = {arrangement->file_size + arrangement->file_size / 4 * 3,
+                                 .fill = arrange_bin, .state = &shared};
+    size_t small = 0;
+    for (size_t i = 0; i < count; i++) {
+        lc_bin bin = bins[i];
+        if (live_size(&bin) > most) {
+            TRY(lc_repack_more(cx, edit, &bin, 1, &options, counts));
+        } else {
+            bins[i] = bins[small];
+            bins[small++] = bin;
+        }
     }
-    TRY(end_cell(cx, &output));
-    lc_txn_preserve_row_ids(edit->txn);
-    return lc_repack_remove_bin(cx, &output.record, bin);
+    shared.is_one_of_many = small > 1;
+    return small ? lc_repack_more(cx, edit, bins, small, &options, counts) : LC_OK;
 }

@@ -10,6 +10,6 @@ typedef struct {
     uint64_t file_size;
 } lc_arrangement;
 
-/* As lc_repack, for one bin. Adds to the counts. */
-LC_MUST_USE lc_status lc_arrange(lc_ctx *cx, lc_edit *edit, const lc_bin *bin,
+/* As lc_repack_more. It may change the order of the bins. */
+LC_MUST_USE lc_status lc_arrange(lc_ctx *cx, lc_edit *edit, lc_bin *bins, size_t count,
                                  const lc_arrangement *arrangement, lc_repack_counts *counts);

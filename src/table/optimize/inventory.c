@@ -1,7 +1,6 @@
 /* inventory.c: partitions are told apart by value, since writers spell one value in many ways. */
 #include "table/optimize/inventory.h"
 
-#include "base/map.h"
 #include "log/actions.h"
 #include "vector/compare.h"
 
@@ -14,34 +13,42 @@ void lc_inventory_release(lc_inventory *inventory)
     *inventory = (lc_inventory){0};
 }
 
-static lc_status add_files(lc_ctx *cx, lc_inventory *self, lc_map *numbers, const lc_batch *files)
+lc_status lc_partition_key(lc_ctx *cx, lc_numbered_file file, lc_bytes *buffer, lc_str *out)
 {
-    SCOPED(lc_bytes) key = lc_bytes_make(cx);
+    buffer->size = 0;
+    for (size_t i = LC_FILE_PARTITIONS; i < file.files->width; i++) {
+        const lc_vector *values = file.files->columns[i];
+        lc_sort_key_add(buffer, values, file.row, (lc_order){0});
+        /* -0.0 equals 0.0, but a row must keep the one that it has. */
+        if (lc_is_floating(values->type) && !lc_vector_is_null(values, file.row))
+            lc_bytes_add_char(buffer,
+                              __builtin_signbit(lc_vector_double(values, file.row)) ? '-' : '+');
+    }
+    return lc_bytes_view(cx, buffer, out);
+}
+
+static lc_status add_files(lc_ctx *cx, lc_inventory *self, const lc_map *wanted, lc_map *numbers,
+                           const lc_batch *files)
+{
+    SCOPED(lc_bytes) buffer = lc_bytes_make(cx);
     for (size_t row = 0, number; row < files->rows; row++) {
-        lc_str text;
+        lc_numbered_file file = {files, row};
+        lc_str key;
         bool is_new;
-        key.size = 0;
-        for (size_t i = LC_FILE_PARTITIONS; i < files->width; i++) {
-            const lc_vector *values = files->columns[i];
-            lc_sort_key_add(&key, values, row, (lc_order){0});
-            /* -0.0 equals 0.0, but a row must keep the one that it has. */
-            if (lc_is_floating(values->type) && !lc_vector_is_null(values, row))
-                lc_bytes_add_char(&key,
-                                  __builtin_signbit(lc_vector_double(values, row)) ? '-' : '+');
-        }
-        TRY(lc_bytes_view(cx, &key, &text));
-        TRY(lc_map_add(cx, numbers, text, &number, &is_new));
+        TRY(lc_partition_key(cx, file, &buffer, &key));
+        if (wanted && !lc_map_find(wanted, key, NULL))
+            continue;
+        TRY(lc_map_add(cx, numbers, key, &number, &is_new));
         if (is_new)
             TRY(LC_ARENA_PUSH(cx, &self->arena, &self->partitions, (lc_file_group){0}));
-        TRY(LC_ARENA_PUSH(cx, &self->arena, &self->partitions.items[number],
-                          (lc_numbered_file){files, row}));
+        TRY(LC_ARENA_PUSH(cx, &self->arena, &self->partitions.items[number], file));
+        self->file_count++;
     }
-    self->file_count += files->rows;
     return LC_OK;
 }
 
-lc_status lc_inventory_take(lc_ctx *cx, const lc_snapshot *snapshot, const lc_expr *predicate,
-                            lc_inventory *out)
+static lc_status take(lc_ctx *cx, const lc_snapshot *snapshot, const lc_expr *predicate,
+                      const lc_map *wanted, lc_inventory *out)
 {
     SCOPED(lc_map) numbers = {0};
     TRY(lc_files_open(cx, snapshot,
@@ -49,13 +56,28 @@ lc_status lc_inventory_take(lc_ctx *cx, const lc_snapshot *snapshot, const lc_ex
                       &out->origin));
     for (;;) {
         lc_batch *files;
+        size_t before = out->file_count;
         TRY(LC_NEW(cx, &out->arena, 1, &files));
         TRY(LC_ARENA_PUSH(cx, &out->arena, &out->batches, files));
         TRY(lc_files_next(cx, out->origin, files));
         if (!files->rows)
             return LC_OK;
-        TRY(add_files(cx, out, &numbers, files));
+        TRY(add_files(cx, out, wanted, &numbers, files));
+        if (out->file_count == before)
+            lc_batch_release(out->batches.items[--out->batches.count]);
     }
+}
+
+lc_status lc_inventory_take(lc_ctx *cx, const lc_snapshot *snapshot, const lc_expr *predicate,
+                            lc_inventory *out)
+{
+    return take(cx, snapshot, predicate, NULL, out);
+}
+
+lc_status lc_inventory_take_among(lc_ctx *cx, const lc_snapshot *snapshot, const lc_map *keys,
+                                  lc_inventory *out)
+{
+    return take(cx, snapshot, NULL, keys, out);
 }
 
 double lc_deleted_share(const lc_data_file *file)

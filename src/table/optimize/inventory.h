@@ -1,6 +1,7 @@
 /* inventory.h: the live files of a table, by partition. */
 #pragma once
 
+#include "base/map.h"
 #include "table/scan/addresses.h"
 
 /* In the order of the log, which is about the order in which the rows came. */
@@ -17,7 +18,14 @@ typedef struct {
 /* The files are whole, and have their numbers of records. `predicate` is as in lc_files_request. */
 LC_MUST_USE lc_status lc_inventory_take(lc_ctx *cx, const lc_snapshot *snapshot,
                                         const lc_expr *predicate, lc_inventory *out);
+/* The same for the partitions that have these keys. */
+LC_MUST_USE lc_status lc_inventory_take_among(lc_ctx *cx, const lc_snapshot *snapshot,
+                                              const lc_map *keys, lc_inventory *out);
 void lc_inventory_release(lc_inventory *inventory);
+
+/* What tells a file's partition from the others. It borrows from `buffer`. */
+LC_MUST_USE lc_status lc_partition_key(lc_ctx *cx, lc_numbered_file file, lc_bytes *buffer,
+                                       lc_str *out);
 
 /* The share of a file's rows that its deletion vector hides; 1 if that is not known. */
 double lc_deleted_share(const lc_data_file *file);

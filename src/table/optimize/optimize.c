@@ -113,14 +113,14 @@ static lc_status arrange_bins(lc_ctx *cx, lc_edit *edit, const lc_arrangement *h
                               const char *columns_tag, const lc_bins *bins,
                               lc_repack_counts *counts)
 {
+    if (how->curve == LC_CURVE_Z)
+        return lc_arrange(cx, edit, bins->items, bins->count, how, counts);
     for (size_t i = 0; i < bins->count; i++) {
-        if (how->curve == LC_CURVE_HILBERT) {
-            char id[LC_UUID_SIZE];
-            lc_pair tags[] = {{LC_CUBE_ID_TAG, id}, {LC_CUBE_COLUMNS_TAG, columns_tag}};
-            lc_random_uuid(cx, id);
-            TRY(lc_txn_label_files(cx, edit->txn, &(lc_pairs){tags, LC_COUNT(tags)}, "liquid"));
-        }
-        TRY(lc_arrange(cx, edit, &bins->items[i], how, counts));
+        char id[LC_UUID_SIZE];
+        lc_pair tags[] = {{LC_CUBE_ID_TAG, id}, {LC_CUBE_COLUMNS_TAG, columns_tag}};
+        lc_random_uuid(cx, id);
+        TRY(lc_txn_label_files(cx, edit->txn, &(lc_pairs){tags, LC_COUNT(tags)}, "liquid"));
+        TRY(lc_arrange(cx, edit, &bins->items[i], 1, how, counts));
     }
     return LC_OK;
 }
@@ -183,7 +183,8 @@ lc_status lc_optimize_table(lc_ctx *cx, lc_edit *edit, const lc_optimization *gi
                           .file_size = request.file_size};
     TRY(find_leaves(cx, edit, &request.columns, &how.columns));
     TRY(json_list(cx, &edit->arena, &request.columns, &columns_tag));
-    TRY(lc_inventory_take(cx, edit->base, request.predicate, &inventory));
+    TRY(request.partitions ? lc_inventory_take_among(cx, edit->base, request.partitions, &inventory)
+                           : lc_inventory_take(cx, edit->base, request.predicate, &inventory));
     out->files_considered = (int64_t)inventory.file_count;
     for (size_t i = 0; i < inventory.partitions.count; i++) {
         size_t before = bins.count;

@@ -15,6 +15,7 @@ typedef enum {
 typedef struct {
     lc_optimize_kind kind;
     const lc_expr *predicate; /* on partition columns; or NULL */
+    const lc_map *partitions; /* instead of that: the keys of partitions; or NULL */
     lc_names columns;         /* to order by: dotted names, with backticks where SQL needs them */
     bool is_full;             /* clusters everything */
     /* Zero asks for the default. */

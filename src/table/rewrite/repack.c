@@ -14,6 +14,7 @@ enum { SMALL_FILE = 1 << 20 };
 typedef struct {
     lc_rewrite_table table;
     lc_carry_options options;
+    const lc_repack_options *asked;
     atomic_int_fast64_t spliced;
 } repacking;
 
@@ -94,6 +95,12 @@ static lc_status repack_bin(lc_ctx *cx, void *state, size_t index)
 {
     const wave *w = state;
     const lc_numbered_file *next = w->bins[index].files, *end = next + w->bins[index].count;
+    const lc_repack_options *asked = w->shared->asked;
+    if (asked->fill) {
+        TRY(asked->fill(cx, asked->state, &w->bins[index], &w->series[index]));
+        for (; next < end; next++)
+            lc_progress_advance(cx, size_of(next));
+    }
     while (next < end) {
         const lc_numbered_file *first = next;
         while (next < end && size_of(next) <= SMALL_FILE)
@@ -140,9 +147,14 @@ static lc_status run_wave(lc_ctx *cx, repacking *shared, lc_ledger *ledger, cons
 
 /* ---- The log ---- */
 
-lc_status lc_repack_add_file(lc_ctx *cx, void *state, const lc_new_file *file)
+typedef struct {
+    lc_txn *txn;
+    lc_repack_counts *counts;
+} recorder;
+
+static lc_status add_file(lc_ctx *cx, void *state, const lc_new_file *file)
 {
-    const lc_repack_record *self = state;
+    const recorder *self = state;
     lc_repack_counts *counts = self->counts;
     counts->smallest_added =
         counts->files_added++ ? LC_MIN(counts->smallest_added, file->size) : file->size;
@@ -152,7 +164,7 @@ lc_status lc_repack_add_file(lc_ctx *cx, void *state, const lc_new_file *file)
     return lc_txn_add_file(cx, self->txn, file);
 }
 
-lc_status lc_repack_remove_bin(lc_ctx *cx, const lc_repack_record *record, const lc_bin *bin)
+static lc_status remove_bin(lc_ctx *cx, const recorder *record, const lc_bin *bin)
 {
     lc_repack_counts *counts = record->counts;
     if (bin->count == 0)
@@ -183,24 +195,25 @@ static lc_status read_as_base(lc_ctx *cx, lc_edit *edit, lc_files_spec spec, rep
     return LC_OK;
 }
 
-lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_count,
-                    const lc_repack_options *options, lc_repack_counts *out)
+lc_status lc_repack_more(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_count,
+                         const lc_repack_options *options, lc_repack_counts *out)
 {
     lc_files_writer *writer;
     SCOPED_BLOCK repacking *shared = NULL;
-    lc_repack_record record = {edit->txn, out};
+    recorder record = {edit->txn, out};
     lc_files_spec spec = lc_edit_files_spec(edit);
     spec.kind = LC_FILES_OF_OLD_ROWS;
     spec.options.target_file_size =
         options->file_size ? options->file_size : LC_UNBOUNDED_FILE_SIZE;
-    *out = (lc_repack_counts){0};
+    int64_t removed_before = out->bytes_removed;
     lc_txn_rearrange(edit->txn);
     for (size_t i = 0; i < bin_count; i++)
-        TRY(lc_repack_remove_bin(cx, &record, &bins[i]));
-    lc_progress_expect(cx, (uint64_t)out->bytes_removed);
-    TRY(lc_edit_open_writer(cx, edit, &spec, lc_repack_add_file, &record, &writer));
+        TRY(remove_bin(cx, &record, &bins[i]));
+    lc_progress_expect(cx, (uint64_t)(out->bytes_removed - removed_before));
+    TRY(lc_edit_open_writer(cx, edit, &spec, add_file, &record, &writer));
     lc_ledger *ledger = lc_files_writer_ledger(writer);
     TRY(LC_ALLOC_ZEROED(cx, 1, &shared));
+    shared->asked = options;
     shared->table = (lc_rewrite_table){edit->base, &ledger->plan.format};
     shared->options = (lc_carry_options){options->decodes_all, .joins_small_groups = true};
     if (spec.definition->mapping != edit->base->definition->mapping)
@@ -209,6 +222,13 @@ lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_co
         TRY(run_wave(cx, shared, ledger, bins + first, LC_MIN(most, bin_count - first)));
     if (ledger->plan.format.has_row_ids)
         lc_txn_preserve_row_ids(edit->txn);
-    out->groups_copied = shared->spliced;
+    out->groups_copied += shared->spliced;
     return lc_ledger_sync(cx, ledger);
+}
+
+lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_count,
+                    const lc_repack_options *options, lc_repack_counts *out)
+{
+    *out = (lc_repack_counts){0};
+    return lc_repack_more(cx, edit, bins, bin_count, options, out);
 }

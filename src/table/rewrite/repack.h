@@ -6,6 +6,7 @@
 
 #include "table/edit.h"
 #include "table/scan/addresses.h"
+#include "table/write/series.h"
 
 /* Files of one partition, whose rows go to new files in this order. */
 typedef struct {
@@ -17,6 +18,10 @@ typedef struct {
     /* A new file is begun once one has this size; 0 makes one file of each bin. */
     uint64_t file_size;
     bool decodes_all; /* copy no bytes: for another codec, say */
+    /* Optional: puts a bin's rows in its series, in an order of its own. It runs on many threads.
+     */
+    lc_status (*fill)(lc_ctx *cx, const void *state, const lc_bin *bin, lc_series *series);
+    const void *state;
 } lc_repack_options;
 
 typedef struct {
@@ -30,13 +35,7 @@ typedef struct {
  * dataChange=false. The transaction may have removed column mapping from the same schema. */
 LC_MUST_USE lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t bin_count,
                                 const lc_repack_options *options, lc_repack_counts *out);
-
-/* For others who move rows: each records actions, and counts them. */
-typedef struct {
-    lc_txn *txn;
-    lc_repack_counts *counts;
-} lc_repack_record;
-
-LC_MUST_USE lc_new_file_fn lc_repack_add_file;
-LC_MUST_USE lc_status lc_repack_remove_bin(lc_ctx *cx, const lc_repack_record *record,
-                                           const lc_bin *bin);
+/* The same, but adds to the counts. */
+LC_MUST_USE lc_status lc_repack_more(lc_ctx *cx, lc_edit *edit, const lc_bin *bins,
+                                     size_t bin_count, const lc_repack_options *options,
+                                     lc_repack_counts *counts);
