@@ -191,7 +191,8 @@ lochan_status lochan_snapshot_schema(lochan_connection *connection, const lochan
     lc_api_call call;
     lc_status status =
         lc_api_begin_on(&call, connection, snapshot)
-            ?: lc_arrow_export_schema(&call.cx, snapshot->snapshot->definition->schema, schema);
+            ?: LC_REQUIRE(&call.cx, schema)
+ ?: lc_arrow_export_schema(&call.cx, snapshot->snapshot->definition->schema, schema);
     return lc_api_end(&call, status, NULL, error);
 }
 
@@ -200,6 +201,8 @@ static lc_status find_app_version(lc_ctx *cx, lc_arena *arena, const lc_snapshot
 {
     lc_app_versions apps = {0};
     TRY(LC_REQUIRE(cx, app_id));
+    TRY(LC_REQUIRE(cx, version));
+    TRY(LC_REQUIRE(cx, found));
     TRY(lc_snapshot_app_versions(cx, snapshot, arena, &apps));
     *found = false;
     for (size_t i = 0; i < apps.count; i++) {

@@ -322,6 +322,11 @@ static void files_are_added_and_metadata_changed(void **state)
     assert_int_equal(lochan_table_open(on, "t", &table, NULL), LOCHAN_OK);
     assert_int_equal(lochan_table_create(on, table, "{", &write, NULL, NULL), LOCHAN_INVALID);
     assert_int_equal(lochan_table_create(on, table, id_and_part, &write, NULL, NULL), LOCHAN_OK);
+    assert_int_equal(lochan_table_snapshot(on, table, NULL, &snapshot, NULL), LOCHAN_OK);
+    assert_int_equal(lochan_snapshot_schema(on, snapshot, NULL, NULL), LOCHAN_INVALID);
+    assert_int_equal(lochan_snapshot_app_version(on, snapshot, "a", NULL, NULL, NULL),
+                     LOCHAN_INVALID);
+    lochan_snapshot_close(snapshot);
 
     lochan_pair value = {"p", "1"};
     lochan_data_file file = {"a b.parquet", 100, 0, &value, 1, "{\"numRecords\":3}"};

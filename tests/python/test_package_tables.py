@@ -73,7 +73,7 @@ def test_a_table_as_its_own_source(table):
 def test_a_change_after_reading_never_loses_an_update(tmp_path, table):
     values(table)
     lochan.DeltaTable(tmp_path).update({"v": "'rival'"})
-    with pytest.raises(exceptions.DeltaConcurrentModificationException):
+    with pytest.raises(exceptions.DeltaConcurrentModificationException, match="toDF"):
         table.update("id = 1", {"v": "'mine'"})
     values(table)
     table.update("id = 1", {"v": "'mine'"})
