@@ -1,10 +1,11 @@
 #!/bin/sh
 # A CSV and a JSON file become a Delta table, a third file is refused, and queries see both versions.
+# Then a pipeline takes a shop's orders through bronze, silver and gold.
 # Usage: demo.sh NEW_FOLDER   $LOCHAN_COMMAND names the command, if it is not on the PATH.
 set -eu
 folder=${1:?usage: demo.sh NEW_FOLDER}
 mkdir "$folder"
-cp "$(dirname "$0")"/data/* "$folder"
+cp -R "$(dirname "$0")"/data/* "$(dirname "$0")"/shop/* "$folder"
 cd "$folder"
 
 say() {
@@ -52,3 +53,22 @@ say 'The history has the two commits.'
 run history ./orders
 
 say "Spark, Databricks and deltalake can read the table too. It is in $PWD/orders."
+
+say 'A pipeline is a SQL file, here shop.sql. Its plan says how each table is kept current.'
+export LOCHAN_WAREHOUSE=warehouse
+run pipeline plan shop.sql
+
+say 'The files of the first day land, and flow through bronze, silver and gold.'
+cp -R day1 landing
+run pipeline run shop.sql
+
+say 'The next run reads only those of the second day.'
+cp -R day2/* landing
+run pipeline run shop.sql
+run sql 'SELECT * FROM daily_revenue ORDER BY day, country'
+
+say 'Bad rows wait in quarantine, with the rules that they broke.'
+run sql 'SELECT order_id, quantity, source_file, _violations FROM orders_quarantine ORDER BY 1'
+
+say "The report is one page: $PWD/report.html"
+run pipeline report shop.sql --html report.html

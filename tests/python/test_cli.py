@@ -209,6 +209,8 @@ def test_the_demo(cli, tmp_path):
     done = subprocess.run(command, env=environment, capture_output=True, check=True)
     for fact in (b"march-wrong.csv", b"line 3", b"quantity", b"10.75"):
         assert fact in done.stderr
+    quarantine = DeltaTable(tmp_path / "demo" / "warehouse" / "orders_quarantine")
+    assert sorted(quarantine.to_pyarrow_table()["order_id"].to_pylist()) == [3, 8]
     table = DeltaTable(tmp_path / "demo" / "orders")
     assert table.version() == 1
     assert sorted(table.to_pyarrow_table()["order_id"].to_pylist()) == list(range(1001, 1014))

@@ -108,7 +108,7 @@ def test_a_folder_with_schemas_flows_and_views(cli, src):
 
 def test_a_changed_declaration(src):
     src.define(ONE).run()
-    src.define(ONE.replace(" AS SELECT *", " COMMENT 'c' CLUSTER BY (k) AS SELECT *, 1 one"))
+    src.define(ONE.replace(" AS SELECT *", " COMMENT 'c' AS SELECT *, 1 one"))
     src.sql("INSERT INTO src VALUES (10, 1)")
     src.run()
     assert src.sql("SELECT count(*), count(one) FROM t") == [(11, 1)]
@@ -119,6 +119,8 @@ def test_a_changed_declaration(src):
             src.define(f"CREATE {other}").run()
         src.run(full_refresh=["t"])
         src.assert_equals_query("t", "SELECT * FROM src")
+    src.define("CREATE MATERIALIZED VIEW t CLUSTER BY (k) AS SELECT * FROM src").run()
+    assert src.connection.sql("DESCRIBE DETAIL t").to_pyarrow_table()["clusteringColumns"][0].as_py()
 
 
 def test_another_table_is_not_taken_over(src):

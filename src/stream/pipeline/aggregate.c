@@ -211,7 +211,8 @@ static void print_merge(lc_bytes *sql, const lc_plan *partials, bool has_state, 
     lc_bytes_add_text(sql, keys ? ") WHERE p0 > 0" : ")");
 }
 
-/* A streaming table cannot go back, so only what its state means counts. */
+/* A streaming table cannot go back, so only what its state means counts. The mark is stored: a
+ * change in how these expressions print would ask every such table for a full refresh. */
 static lc_status mark_state(lc_ctx *cx, lc_pass *pass, const lc_plan *partials, lc_mark *out)
 {
     SCOPED(lc_bytes) layout = lc_bytes_make(cx);

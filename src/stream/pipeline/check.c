@@ -217,18 +217,26 @@ static bool is_in_text(const lc_ctx *cx, lc_status status)
            LC_FAILED_WITH(cx, DELTA_MISSING_DELTA_TABLE);
 }
 
-lc_status lc_pipeline_check(lc_ctx *cx, lc_pipeline *pipeline)
+static void forget_columns(lc_stage *stage)
 {
-    TRY(mark_refreshes(cx, pipeline));
-    for (size_t i = 0; i < pipeline->stages.count; i++)
-        TRY(check_kind(cx, pipeline, pipeline->stages.items[i]));
+    stage->schema = NULL;
+    for (size_t r = 0; r < stage->routes.count; r++) {
+        lc_route *route = stage->routes.items[r];
+        route->schema = NULL;
+        for (size_t t = 0; t < route->taps.count; t++)
+            route->taps.items[t]->schema = NULL;
+    }
+}
+
+static lc_status check_stages(lc_ctx *cx, lc_pipeline *pipeline)
+{
     for (size_t i = 0; i < pipeline->stages.count; i++) {
         lc_stage *stage = pipeline->stages.items[i];
         lc_status status = lc_stage_check(cx, pipeline, stage);
         if (!status)
             continue;
         lc_add_context(cx, "%s", stage->name);
-        if (is_in_text(cx, status))
+        if (stage->is_misdeclared || is_in_text(cx, status))
             return status;
         stage->error = cx->error;
         stage->state = LC_FAILED;
@@ -236,4 +244,19 @@ lc_status lc_pipeline_check(lc_ctx *cx, lc_pipeline *pipeline)
             stage->routes.items[j]->schema = NULL;
     }
     return LC_OK;
+}
+
+lc_status lc_pipeline_check(lc_ctx *cx, lc_pipeline *pipeline)
+{
+    TRY(mark_refreshes(cx, pipeline));
+    for (size_t i = 0; i < pipeline->stages.count; i++)
+        TRY(check_kind(cx, pipeline, pipeline->stages.items[i]));
+    lc_status status = check_stages(cx, pipeline);
+    if (status != LC_BAD_QUERY)
+        return status;
+    /* A query may use a column that only files have which are yet to be read. */
+    for (size_t i = 0; i < pipeline->stages.count; i++)
+        forget_columns(pipeline->stages.items[i]);
+    pipeline->looks_at_files = true;
+    return check_stages(cx, pipeline);
 }

@@ -39,6 +39,18 @@ static bool has_feed(const lc_seen *source)
            lc_name_equal(lc_pairs_get(properties, FEED_PROPERTY) ?: "", "true");
 }
 
+/* Whether the plan does more with a column than pass it on. */
+static bool uses_column(lc_plan *plan, size_t id)
+{
+    const lc_ids column = {&id, 1};
+    bool found = plan->kind != LC_PLAN_PROJECT && lc_node_reads_any(plan, &column);
+    for (size_t i = 0; plan->kind == LC_PLAN_PROJECT && i < plan->exprs.count; i++)
+        found |= plan->columns.items[i] != id && lc_reads_any(plan->exprs.items[i], &column);
+    for (size_t i = 0; !found && i < plan->inputs.count; i++)
+        found = uses_column(plan->inputs.items[i], id);
+    return found || (plan->shared && !plan->shared->is_level && uses_column(plan->shared->plan, id));
+}
+
 static lc_status find_obstacle(lc_ctx *cx, lc_pass *pass, lc_plan *root, const lc_seen *source,
                                lc_shape *out)
 {
@@ -50,7 +62,7 @@ static lc_status find_obstacle(lc_ctx *cx, lc_pass *pass, lc_plan *root, const l
         size_t id = scan->first_id + scan->schema->field_count - (scan->rows != NULL);
         if (seen->is_stream &&
             (scan->rows ? scan->rows->has_metadata : lc_type_find(scan->schema, "_metadata") < 0))
-            reads_metadata |= lc_plan_reads_any(root, &(lc_ids){&id, 1});
+            reads_metadata |= uses_column(root, id);
     }
     TRY(lc_shape_of(cx, pass, root, out));
     if (!out->aggregate)
@@ -248,4 +260,24 @@ lc_status lc_view_refresh(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, bo
     }
     stage->must_refresh = false;
     return LC_OK;
+}
+
+lc_status lc_aggregate_begin(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage)
+{
+    SCOPED(lc_pass) pass = {0};
+    SCOPED_BLOCK lc_source *rows = NULL;
+    const lc_snapshot *table;
+    const char *position, *state;
+    lc_scope scope;
+    lc_pass_begin(cx, pipeline, stage, stage->routes.items[0], &pass);
+    TRY(lc_table_latest_of(cx, &pass, stage, &table));
+    TRY(lc_flow_position(cx, pass.route->taps.items[0]->flow, &position, &state));
+    if (state)
+        return LC_OK;
+    TRY(read_mark(cx, &pass, table));
+    if (*stage->mark.text)
+        return LC_OK;
+    TRY(lc_pass_bind(cx, &pass, &scope));
+    TRY(lc_pass_open(cx, &pass, &scope, &rows));
+    return lc_deliver(cx, &pass, &(lc_delivery){rows, table, NULL, {"no rows"}, "recompute"});
 }

@@ -79,6 +79,7 @@ struct lc_stage {
     const char *location;   /* NULL while its schema does not exist */
     const char *generation; /* once it has been set up; see table.h */
     bool must_refresh;
+    bool is_misdeclared; /* no table could be as it says */
 
     /* Of a materialized view. */
     lc_mark source_mark; /* of the table that its tap reads */
@@ -100,6 +101,8 @@ typedef struct {
     const char *name;
     lc_stages stages;                 /* each after those that it needs */
     LC_LIST(lc_snapshot *) snapshots; /* the last seen of each table; a block of blocks */
+
+    bool looks_at_files; /* for their columns, rather than at what its streams have seen */
 
     char run_id[LC_UUID_SIZE];
     lc_builder events; /* not yet in the event log */

@@ -72,7 +72,8 @@ static lc_status update(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, bool
         for (size_t t = 0; route->schema && t < route->taps.count; t++)
             TRY(drain_tap(cx, pipeline, stage, route, route->taps.items[t], ran));
     }
-    return LC_OK;
+    bool is_new = stage->kind == LC_STAGE_AGGREGATE && stage->state != LC_CURRENT && !*ran;
+    return is_new ? lc_aggregate_begin(cx, pipeline, stage) : LC_OK;
 }
 
 /* The table's latest version, or -1. */

@@ -138,11 +138,13 @@ lc_status lc_table_check(lc_ctx *cx, lc_pass *pass, lc_stage *stage)
     SCOPED_BLOCK lc_definition *definition = NULL;
     const lc_snapshot *table;
     lc_write wanted;
+    pass->stage->is_misdeclared = true;
     TRY(describe(cx, pass, stage, &wanted));
     lc_table_spec spec = {stage->schema, wanted.partition_columns, wanted.properties};
     TRY(lc_definition_evolve(cx, NULL, &spec, &definition));
     if (wanted.cluster_by.count)
         TRY(lc_clustering_check(cx, definition, &wanted.cluster_by));
+    pass->stage->is_misdeclared = false;
     TRY(lc_pipeline_snapshot(cx, pass->pipeline, stage->location, &pass->arena, &table));
     return table ? check_existing(cx, stage, &wanted, table) : LC_OK;
 }

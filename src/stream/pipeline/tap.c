@@ -97,7 +97,7 @@ static lc_status ask_source(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
     lc_named_input input;
     TRY(lc_pipeline_snapshot(cx, pass->pipeline, pass->stage->location, &pass->arena, &sink));
     if (sink && lc_table_generation(sink) && !pass->stage->must_refresh &&
-        tap->spec.kind == LC_INLET_FILES) {
+        tap->spec.kind == LC_INLET_FILES && !pass->pipeline->looks_at_files) {
         TRY(open_flow(cx, pass, tap, sink));
         TRY(lc_flow_position(cx, tap->flow, &slice.position, &state));
         TRY(lc_arena_copy(cx, &pass->arena, slice.position, &slice.position));
