@@ -5,7 +5,7 @@
 #include "cli/html.h"
 #include "cli/pipeline.h"
 
-enum { BOX_WIDTH = 176, BOX_HEIGHT = 58, STEP_X = 216, STEP_Y = 76, LABEL_COLUMNS = 24 };
+enum { BOX_WIDTH = 176, BOX_HEIGHT = 58, STEP_X = 216, STEP_Y = 76, NAME_COLUMNS = 21, NOTE_COLUMNS = 26 };
 enum { LEAST_WIDTH = 940 };
 
 typedef struct {
@@ -70,7 +70,7 @@ static void put_label(cli_text *page, const char *style, int y, const char *text
 {
     CLI_TEXT label = {0};
     cli_text_put(&label, "");
-    cli_text_escape_within(&label, text, size, LABEL_COLUMNS + (*style == 'n' ? 4 : 0));
+    cli_text_escape_within(&label, text, size, strcmp(style, "name") ? NOTE_COLUMNS : NAME_COLUMNS);
     cli_text_format(page, "<text class=%s x=8 y=%d>", style, y);
     cli_html_text(page, label.size ? label.bytes : "");
     cli_text_put(page, "</text>");
@@ -87,8 +87,15 @@ static void put_box(cli_text *page, const box *item)
     cli_html_element(page, "title", text.bytes);
     cli_text_format(page, "<rect class=%s width=%d height=%d rx=6 />",
                     row && row[CLI_PLAN_STRATEGY] ? "table" : "other", BOX_WIDTH, BOX_HEIGHT);
-    put_label(page, "name", 18, item->name, item->size);
-    put_label(page, "note", 34, type, strlen(type));
+    /* A source is function(subject), or a table. The end of a path says the most. */
+    const char *name = item->name, *end = name + item->size;
+    const char *open = row || end[-1] != ')' ? NULL : memchr(name, '(', item->size);
+    put_label(page, "note", 34, open ? name : type, open ? (size_t)(open - name) : strlen(type));
+    name = open ? open + 1 : name;
+    end -= open != NULL;
+    for (const char *at = name; end - name > NAME_COLUMNS && at + 1 < end; at++)
+        name = *at == '/' ? at + 1 : name;
+    put_label(page, "name", 18, name, (size_t)(end - name));
     if (item->count)
         put_label(page, "note", 50, item->count, strlen(item->count));
     cli_text_put(page, "</g>\n");

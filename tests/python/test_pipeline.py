@@ -70,6 +70,8 @@ def test_bronze_silver_gold(cli, lake):
         ("CREATE STREAMING TABLE a PARTITIONED BY (z) AS SELECT * FROM STREAM t", "z"),
         ("CREATE STREAMING TABLE a TBLPROPERTIES (delta.nope = 1) AS SELECT * FROM STREAM t", "nope"),
         ("CREATE STREAMING TABLE a; APPLY CHANGES INTO a FROM STREAM t KEYS (z) SEQUENCE BY id", "z"),
+        ("CREATE TEMPORARY VIEW v AS SELECT max(timestamp(id)) m FROM STREAM t; CREATE STREAMING "
+         "TABLE a AS SELECT * FROM STREAM v WATERMARK m DELAY OF INTERVAL 1 HOUR", "after the aggregate"),
         ("DELETE FROM t", "statements of a pipeline"),
     ],
 )  # fmt: skip

@@ -119,6 +119,14 @@ def test_what_cannot_be_incremental(cli):
             lake.plan()
 
 
+def test_a_view_of_file_names_follows_compaction(cli):
+    lake, query = source_lake(cli), "SELECT _metadata.file_name f, count(*) c FROM {} GROUP BY 1"
+    declare(lake, "MATERIALIZED VIEW", [query], "src")
+    for change in ("INSERT INTO src (k) VALUES (1)",) * 2 + ("OPTIMIZE src",):
+        lake.sql(change)
+        run_and_compare(lake, [query])
+
+
 def test_a_view_starts_again_when_it_must(cli):
     lake, chance = source_lake(cli), random.Random(4)
     query = "SELECT name, sum(n) n FROM {} JOIN names USING (k) GROUP BY name"
@@ -225,4 +233,7 @@ def test_auto_cdc_in_any_order(cli):
             assert bag(lake.rows(name)) == bag(map(tuple, wanted)), name
     lake.land([{"k": 1}])
     with pytest.raises(DeltaError, match="NULL for SEQUENCE BY"):
+        lake.run()
+    lake.sql("DROP TABLE one__cdc_state")
+    with pytest.raises(DeltaError, match="one__cdc_state. was dropped"):
         lake.run()

@@ -15,6 +15,14 @@ static lc_status refuse_stream(lc_ctx *cx, const lc_pass *pass, const char *why)
                    "A MATERIALIZED VIEW, without STREAM, takes any query.");
 }
 
+static bool contains(const lc_plan *plan, const lc_plan *part)
+{
+    bool found = plan == part;
+    for (size_t i = 0; !found && i < plan->inputs.count; i++)
+        found = contains(plan->inputs.items[i], part);
+    return found;
+}
+
 static lc_status check_streaming(lc_ctx *cx, lc_pass *pass, lc_plan *root)
 {
     lc_stage *stage = pass->stage;
@@ -27,6 +35,8 @@ static lc_status check_streaming(lc_ctx *cx, lc_pass *pass, lc_plan *root)
     if (stage->routes.count > 1 || pass->route->taps.count > 1 || stage->kind == LC_STAGE_CDC)
         return refuse_stream(cx, pass,
                              "an aggregate must have one stream, and its table to itself");
+    if (pass->timed && !contains(shape.aggregate->inputs.items[0], pass->timed))
+        return refuse_stream(cx, pass, "its WATERMARK comes after the aggregate");
     stage->kind = LC_STAGE_AGGREGATE;
     return LC_OK;
 }

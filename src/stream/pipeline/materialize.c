@@ -43,9 +43,11 @@ static bool has_feed(const lc_seen *source)
 static bool uses_column(lc_plan *plan, size_t id)
 {
     const lc_ids column = {&id, 1};
-    bool found = plan->kind != LC_PLAN_PROJECT && lc_node_reads_any(plan, &column);
-    for (size_t i = 0; plan->kind == LC_PLAN_PROJECT && i < plan->exprs.count; i++)
-        found |= plan->columns.items[i] != id && lc_reads_any(plan->exprs.items[i], &column);
+    bool passes = plan->kind == LC_PLAN_PROJECT || plan->kind == LC_PLAN_EXPAND;
+    bool found = !passes && lc_node_reads_any(plan, &column);
+    for (size_t i = 0; passes && i < plan->exprs.count; i++)
+        found |= plan->columns.items[i % plan->columns.count] != id &&
+                 lc_reads_any(plan->exprs.items[i], &column);
     for (size_t i = 0; !found && i < plan->inputs.count; i++)
         found = uses_column(plan->inputs.items[i], id);
     return found || (plan->shared && !plan->shared->is_level && uses_column(plan->shared->plan, id));

@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-#include "sql/interval.h"
-
 /* ---- Snapshots ---- */
 
 static lc_snapshot **find_remembered(const lc_pipeline *pipeline, const char *location)
@@ -129,11 +127,9 @@ static lc_status take_side(lc_ctx *cx, lc_pass *pass, lc_scope *scope)
 static lc_status read_delay(lc_ctx *cx, lc_pass *pass, const lc_syntax *node)
 {
     const lc_vector *value;
-    lc_interval_sum sum = {.micros = -1};
     TRY(lc_bind_constant(cx, &pass->command.planner, node, &value));
-    if (value->type->kind == LC_DAY_TIME && !lc_vector_is_null(value, 0))
-        sum.micros = (int64_t)lc_vector_integer(value, 0);
-    pass->delay = sum.micros;
+    bool is_span = value->type->kind == LC_DAY_TIME && !lc_vector_is_null(value, 0);
+    pass->delay = is_span ? (int64_t)lc_vector_integer(value, 0) : -1;
     if (pass->delay >= 0)
         return LC_OK;
     return LC_FAIL_AT(cx, node->at, DATATYPE_MISMATCH,

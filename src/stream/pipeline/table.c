@@ -178,11 +178,29 @@ static lc_status place_table(lc_ctx *cx, lc_pass *pass, lc_stage *stage, lc_tabl
     return lc_arena_copy(cx, pass->pipeline->arena, place->location, &stage->location);
 }
 
+/* AUTO CDC cannot go on without what it has remembered. */
+static lc_status check_is_unused(lc_ctx *cx, lc_pass *pass, const lc_stage *owner)
+{
+    const lc_snapshot *table;
+    lc_app_versions apps = {0};
+    TRY(lc_table_latest_of(cx, pass, owner, &table));
+    TRY(lc_snapshot_app_versions(cx, table, &pass->arena, &apps));
+    for (size_t i = 0; i < apps.count; i++)
+        if (strstr(apps.items[i].app_id, owner->generation))
+            return lc_hint(cx,
+                           LC_FAIL(cx, PIPELINE_NEEDS_FULL_REFRESH,
+                                   "\"%s\" was dropped or replaced", owner->cdc_state->name),
+                           "A full refresh reads the source again: --full-refresh %s.", owner->name);
+    return LC_OK;
+}
+
 /* Creates the table, or with `old` replaces it. */
 static lc_status define(lc_ctx *cx, lc_pass *pass, const lc_stage *stage,
                         const lc_table_place *place, const lc_snapshot *old, lc_write write)
 {
     char fresh[LC_UUID_SIZE];
+    if (stage->owner && stage == stage->owner->cdc_state)
+        TRY(check_is_unused(cx, pass, stage->owner));
     lc_random_uuid(cx, fresh);
     TRY(lc_property_put(cx, &pass->arena, &write.properties,
                         (lc_pair){GENERATION, stage->owner ? stage->owner->generation : fresh}));
