@@ -127,6 +127,9 @@ typedef struct {
     uint64_t memory_limit; /* bytes; default: $LOCHAN_MEMORY_LIMIT, else half of the machine's */
     const char *temp_dir;  /* for spilled rows; default: $TMPDIR, else /tmp */
     uint64_t temp_limit;   /* the most bytes there at once; default: no limit */
+    /* Keeps what is read from remote stores; default: $LOCHAN_CACHE_DIR. "" is no cache. */
+    const char *cache_dir;
+    uint64_t cache_limit; /* bytes there; default: $LOCHAN_CACHE_LIMIT, else 10 GB */
 } lochan_engine_options;
 
 LOCHAN_API lochan_status lochan_engine_open(const lochan_engine_options *options,

@@ -51,7 +51,14 @@ class Write(TypedDict, total=False):
 VERSION: str
 
 def parse_size(text: str, /) -> int | None: ...
-def engine_open(threads: int, memory_limit: int, temp_limit: int = 0, /) -> Engine: ...
+def engine_open(
+    threads: int,
+    memory_limit: int,
+    temp_limit: int = 0,
+    cache_dir: str | None = None,
+    cache_limit: int = 0,
+    /,
+) -> Engine: ...
 def connection_open(
     engine: Engine, warehouse: str | None, storage: Pairs, calls_back: bool, /
 ) -> Connection: ...

@@ -117,14 +117,12 @@ def _inputs(engine: _native.Engine, tables: Tables | None) -> tuple[tuple[str, o
     return tuple((name, source(name, data)) for name, data in _checks.items("tables", tables))
 
 
-def _bytes_of(memory_limit: int | str | None) -> int:
-    if not isinstance(memory_limit, str):
-        return _checks.count_or_default("memory_limit", memory_limit)
-    size = _native.parse_size(_checks.text("memory_limit", memory_limit))
+def _bytes_of(name: str, limit: int | str | None) -> int:
+    if not isinstance(limit, str):
+        return _checks.count_or_default(name, limit)
+    size = _native.parse_size(_checks.text(name, limit))
     if not size:
-        raise InvalidArgumentError(
-            f'memory_limit must be a size such as "2GB", not {memory_limit!r}'
-        )
+        raise InvalidArgumentError(f'{name} must be a size such as "2GB", not {limit!r}')
     return size
 
 
@@ -133,6 +131,8 @@ def connect(
     threads: int | None = None,
     memory_limit: int | str | None = None,
     storage_options: Mapping[str, str] | None = None,
+    cache_dir: str | os.PathLike[str] | None = None,
+    cache_limit: int | str | None = None,
 ) -> Connection:
     """Opens a connection with an engine of its own.
 
@@ -142,10 +142,19 @@ def connect(
         memory_limit: Bytes, or a size such as "2GB". Default: $LOCHAN_MEMORY_LIMIT, else half of
             the machine's memory.
         storage_options: Endpoints and credentials of object stores.
+        cache_dir: Keeps what is read from those; "" for no cache. Default: $LOCHAN_CACHE_DIR.
+        cache_limit: Of that folder. Default: $LOCHAN_CACHE_LIMIT, else 10GB.
     """
     location = None if warehouse is None else _checks.location("warehouse", warehouse)
+    folder = None if cache_dir is None else ""
+    if cache_dir:
+        folder = _checks.location("cache_dir", cache_dir)
     engine = _native.engine_open(
-        _checks.count_or_default("threads", threads), _bytes_of(memory_limit)
+        _checks.count_or_default("threads", threads),
+        _bytes_of("memory_limit", memory_limit),
+        0,
+        folder,
+        _bytes_of("cache_limit", cache_limit),
     )
     return Connection(engine, location, _checks.pairs("storage_options", storage_options))
 

@@ -17,11 +17,14 @@ FUNCTION(parse_size)
 FUNCTION(engine_open)
 {
     Py_ssize_t threads;
-    long long memory_limit, temp_limit = 0;
-    if (!PyArg_ParseTuple(args, "nL|L", &threads, &memory_limit, &temp_limit))
+    long long memory_limit, temp_limit = 0, cache_limit = 0;
+    const char *cache_dir = NULL;
+    if (!PyArg_ParseTuple(args, "nL|LzL", &threads, &memory_limit, &temp_limit, &cache_dir,
+                          &cache_limit))
         return NULL;
-    lochan_engine_options options = {sizeof options, (size_t)threads, (uint64_t)memory_limit,
-                                     .temp_limit = (uint64_t)temp_limit};
+    lochan_engine_options options = {sizeof options,         (size_t)threads,
+                                     (uint64_t)memory_limit, .temp_limit = (uint64_t)temp_limit,
+                                     .cache_dir = cache_dir, .cache_limit = (uint64_t)cache_limit};
     lochan_engine *engine = NULL;
     py_call call;
     py_call_begin(&call);

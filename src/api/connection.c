@@ -21,7 +21,7 @@ static lc_status open_engine(lc_ctx *cx, const lochan_engine_options *given, loc
     SCOPED_BLOCK lc_engine *opened = NULL;
     TRY(lc_engine_open(cx, options.threads, options.memory_limit, options.temp_dir, &opened));
     lc_disk_budget_of(opened->runtime.memory)->limit = options.temp_limit;
-    TRY(lc_engine_open_cache(cx, opened, NULL, 0));
+    TRY(lc_engine_open_cache(cx, opened, options.cache_dir, options.cache_limit));
     *engine = (lochan_engine *)LC_MOVE(&opened);
     return LC_OK;
 }

@@ -35,6 +35,8 @@ static const flag flags[] = {
     {"--warehouse", NULL, EVERYWHERE, WORD, MEMBER(warehouse)},
     {"--threads", NULL, EVERYWHERE, COUNT, MEMBER(threads)},
     {"--memory-limit", NULL, EVERYWHERE, SIZE, MEMBER(memory_limit)},
+    {"--cache-dir", NULL, EVERYWHERE, WORD, MEMBER(cache_dir)},
+    {"--cache-limit", NULL, EVERYWHERE, SIZE, MEMBER(cache_limit)},
     {"--set", NULL, EVERYWHERE, PAIR, MEMBER(settings)},
     {"--storage-option", NULL, EVERYWHERE, PAIR, MEMBER(storage_options)},
     {"--format", NULL, EVERYWHERE & ~CLI_LOAD, WORD, MEMBER(format), "table|csv|jsonl"},

@@ -38,7 +38,8 @@ typedef struct {
     bool help, version, quiet;
     const char *warehouse;
     size_t threads;
-    uint64_t memory_limit;
+    uint64_t memory_limit, cache_limit;
+    const char *cache_dir;
     cli_pairs settings, storage_options;
 
     const char *format, *output, *file;

@@ -14,6 +14,8 @@
     "      --threads N         default: $LOCHAN_THREADS, else every core\n"             \
     "      --memory-limit SIZE such as 2GB; default: $LOCHAN_MEMORY_LIMIT, else half\n" \
     "                          of the machine's memory\n"                               \
+    "      --cache-dir DIR     keeps remote data; default: $LOCHAN_CACHE_DIR\n"         \
+    "      --cache-limit SIZE  default: $LOCHAN_CACHE_LIMIT, else 10GB\n"               \
     "      --set KEY=VALUE     a setting, as by SET; may be repeated\n"                 \
     "      --storage-option KEY=VALUE\n"                                                \
     "                          for S3, Azure, GCS and HDFS; may be repeated\n"          \

@@ -33,6 +33,8 @@ cli_status cli_run_open(cli_run *run, const cli_arguments *arguments)
         .size = sizeof engine,
         .threads = arguments->threads,
         .memory_limit = arguments->memory_limit,
+        .cache_dir = arguments->cache_dir,
+        .cache_limit = arguments->cache_limit,
     };
     lochan_connection_options connection = {
         .size = sizeof connection,
