@@ -150,7 +150,7 @@ def test_ranges_of_a_text_file(bucket, folder):
             map(str, range(start, start + 300_000))
         ).encode()
         assert one(connect(bucket), query) == sum(range(start, start + 300_000))
-        assert sum(data_reads(bucket)) >= 2_100_000
+        assert sum(data_reads(bucket)) >= len(bucket.objects["v.csv"])
         assert one(connect(bucket), query) == sum(range(start, start + 300_000))
         assert sum(data_reads(bucket)) < 1_000_000
 
