@@ -36,7 +36,8 @@ test: package $(VENV)/tests.installed
 
 soak: python-packages
 	$(configure) -DLOCHAN_TESTS=ON
-	$(compile) --target test_simulation test_sweeps
+	$(compile) --target test_simulation test_sweeps test_damage
+	LOCHAN_STRIDE=1 $(BUILD)/tests/c/test_damage
 	LOCHAN_STRIDE=1 $(BUILD)/tests/c/test_sweeps
 	LOCHAN_HISTORIES=100000 $(BUILD)/tests/c/test_simulation
 

@@ -13,6 +13,7 @@
  * warehouse, which can therefore be moved. Names are stored in lower case, and the schema "default"
  * always exists. Unknown keys are ignored; a change that old readers must not ignore raises the
  * version. Format 1 has only "put", of schemas and tables, and is written where it is enough.
+ * Each file starts with a checksum (base/seal.h), which one of an earlier release lacks.
  *
  * Invariant: a managed folder belongs to one name at a time. A renamed table keeps its folder, and
  * a dropped table's is held until its files are gone, so a new table never starts among old files

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/json.h"
+#include "base/seal.h"
 #include "store/location.h"
 
 enum { FORMAT_VERSION = 2 };
@@ -174,6 +175,16 @@ static lc_status check_format(lc_ctx *cx, lc_json *json, const char *location)
     return LC_OK;
 }
 
+static lc_status check_seal(lc_ctx *cx, const char *location, lc_str contents)
+{
+    const char *problem;
+    TRY(lc_seal_check_file(cx, location, contents, &problem));
+    if (!problem)
+        return LC_OK;
+    return lc_hint(cx, LC_FAIL(cx, CATALOG_CORRUPT, "\"%s\" is damaged: %s", location, problem),
+                   LC_SEAL_HINT);
+}
+
 lc_status lc_catalog_parse(lc_ctx *cx, lc_catalog *catalog, const char *location, lc_str contents,
                            lc_catalog_change *out, int64_t *next_version)
 {
@@ -183,6 +194,7 @@ lc_status lc_catalog_parse(lc_ctx *cx, lc_catalog *catalog, const char *location
     *out = (lc_catalog_change){0};
     *next_version = 0;
     TRY(check_format(cx, &json, location));
+    TRY(check_seal(cx, location, contents));
     if (!json.problem)
         lc_json_reset(&json, contents);
     for (lc_json_enter_object(&json); lc_json_next_key(&json, &key);)
@@ -294,4 +306,5 @@ void lc_catalog_print(lc_bytes *out, const lc_catalog *catalog, const lc_catalog
     print_folders(out, catalog, "hold", &change->hold);
     print_folders(out, catalog, "free", &change->free);
     lc_bytes_add_text(out, "}\n");
+    lc_seal_add(out, "{");
 }

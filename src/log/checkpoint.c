@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/seal.h"
 #include "log/checkpoint_rows.h"
 #include "log/features.h"
 #include "log/properties.h"
@@ -215,6 +216,7 @@ LC_MUST_USE static lc_status write_with_sidecars(lc_ctx *cx, checkpointer *self)
     TRY(copy_files(cx, self));
     TRY(finish_sidecar(cx, self));
     TRY(log->store->sync(cx, log->store, log->folder, self->sidecars.items, self->sidecars.count));
+    lc_seal_add(&self->lines, LC_CHECKPOINT_OPENING);
     TRY(lc_bytes_view(cx, &self->lines, &text));
     for (size_t i = 0; i < text.size; i++)
         self->actions += text.data[i] == '\n';

@@ -137,13 +137,13 @@ lc_status lc_checkpoint_head_lines(lc_ctx *cx, const lc_definition *definition,
     lc_app_versions apps;
     lc_pairs domains;
     TRY(lc_state_records(cx, segment, definition, &arena, &apps, &domains));
+    lc_bytes_printf(out, LC_CHECKPOINT_OPENING "},\"version\":%" PRId64 "}}\n", segment->version);
     lc_write_protocol(out, &definition->protocol);
     lc_write_metadata(out, &definition->metadata);
     for (size_t i = 0; i < apps.count; i++)
         lc_write_app_version(out, &apps.items[i]);
     for (size_t i = 0; i < domains.count; i++)
         lc_write_domain(out, domains.items[i]);
-    lc_bytes_printf(out, "{\"checkpointMetadata\":{\"version\":%" PRId64 "}}\n", segment->version);
     return lc_bytes_check(cx, out);
 }
 

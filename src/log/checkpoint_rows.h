@@ -13,6 +13,9 @@ LC_MUST_USE lc_status lc_checkpoint_layout_make(lc_ctx *cx, const lc_definition 
                                                 bool for_sidecar, lc_checkpoint_layout **out);
 const lc_type *lc_checkpoint_schema(const lc_checkpoint_layout *layout);
 
+/* What the lines below start with: the place for a seal. */
+#define LC_CHECKPOINT_OPENING "{\"checkpointMetadata\":{\"tags\":{"
+
 /* The actions that are not about files: as lines of JSON, and as rows. */
 LC_MUST_USE lc_status lc_checkpoint_head_lines(lc_ctx *cx, const lc_definition *definition,
                                                const lc_segment *segment, lc_bytes *out);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/json.h"
+#include "base/seal.h"
 #include "log/action_writer.h"
 #include "log/files.h"
 #include "log/state.h"
@@ -51,6 +52,7 @@ lc_status lc_checksum_write(lc_ctx *cx, const lc_snapshot *snapshot, const char 
     lc_json_add_key(&text, "protocol");
     lc_write_protocol_object(&text, &snapshot->definition->protocol);
     lc_bytes_add_text(&text, "}\n");
+    lc_seal_add(&text, "{");
     TRY(lc_bytes_view(cx, &text, &contents));
     TRY(lc_log_locate(cx, log, lc_checksum_file(snapshot->version).name, &location));
     lc_status status = lc_store_put_hint(cx, log->store, location, contents);

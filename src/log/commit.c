@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "base/json.h"
+#include "base/seal.h"
 #include "log/checkpoint.h"
 #include "log/checksum.h"
 #include "log/features.h"
@@ -16,10 +17,12 @@
 #include "log/timeline.h"
 #include "log/txn_state.h"
 
+#define INFO_OPENING "{\"commitInfo\":{"
+
 enum {
     DEFAULT_CHECKPOINT_INTERVAL = 10,
     MOST_DOUBTS = 6, /* how often to ask a store that won't say whether a commit landed */
-    HEAD_SIZE = 256, /* of a commit: it holds the txnId */
+    HEAD_SIZE = 256, /* of a commit, after its seal: it holds the txnId */
 };
 
 /* One bid for one version. */
@@ -86,7 +89,7 @@ static void write_info(lc_ctx *cx, const lc_txn *txn, const lc_commit_options *o
     static const char *const levels[] = {"Serializable", "WriteSerializable", "SnapshotIsolation"};
     lc_bytes *out = &next->text;
     lc_random_uuid(cx, next->id);
-    lc_bytes_add_text(out, "{\"commitInfo\":{");
+    lc_bytes_add_text(out, INFO_OPENING);
     if (next->is_stamped)
         lc_bytes_printf(out, "\"inCommitTimestamp\":%" PRId64 ",", next->millis);
     lc_bytes_printf(out, "\"timestamp\":%" PRId64 ",\"txnId\":\"%s\"", next->millis, next->id);
@@ -123,7 +126,7 @@ LC_MUST_USE static lc_status check_extras(lc_ctx *cx, const lc_txn *txn,
     static const char *const own[] = {
         "inCommitTimestamp",   "timestamp",   "txnId",          "operation",
         "operationParameters", "readVersion", "isolationLevel", "isBlindAppend",
-        "operationMetrics",    "engineInfo"};
+        "operationMetrics",    "engineInfo",  LC_SEAL_KEY};
     for (size_t i = 0; i < options->extra.count; i++) {
         lc_pair entry = options->extra.items[i];
         lc_str value = lc_str_of(entry.value);
@@ -152,6 +155,8 @@ LC_MUST_USE static lc_status prepare(lc_ctx *cx, lc_txn *txn, const lc_commit_op
     TRY(choose_time(cx, txn, next));
     write_info(cx, txn, options, next);
     TRY(lc_txn_write_actions(cx, txn, &next->text));
+    lc_seal_add(&next->text, INFO_OPENING);
+    TRY(lc_bytes_check(cx, &next->text));
     next->file.size = next->text.size;
     next->file.modified = next->millis * 1000;
     TRY(lc_segment_extend(cx, txn->log, base ? base->segment : NULL, &next->file, 1,
@@ -166,12 +171,13 @@ LC_MUST_USE static lc_status read_back(lc_ctx *cx, const lc_log *log, const atte
                                        bool *is_ours)
 {
     SCOPED_BLOCK lc_input *input = NULL;
-    char head[HEAD_SIZE];
-    size_t size = LC_MIN(next->text.size, sizeof head);
+    SCOPED_BLOCK char *head = NULL;
+    size_t size = LC_MIN(next->text.size, lc_seal_reach(next->text.size) + HEAD_SIZE);
     *is_ours = false;
     TRY(lc_log_open(cx, log, next->file.name, &input));
     if (input->size != next->text.size)
         return LC_OK;
+    TRY(LC_ALLOC(cx, size, &head));
     TRY(lc_input_read(cx, input, 0, size, head));
     *is_ours = memcmp(head, next->text.data, size) == 0;
     return LC_OK;

@@ -1,13 +1,14 @@
 /* commit_reader.c: one action a line, decoded straight into columns. */
 #include "log/commit_reader.h"
 
-#include "log/erased.h"
 #include <inttypes.h>
 
+#include "base/seal.h"
 #include "log/actions.h"
+#include "log/erased.h"
 
 enum {
-    CHUNK_SIZE = 1 << 20,
+    CHUNK_SIZE = LC_SEAL_BLOCK,
     FILE_COST = 16 << 10, /* opening a file takes as long as reading this much */
     OVERSHOOT = 8 << 10,  /* how much to read past a stretch, hoping for the end of its line */
 };
@@ -189,6 +190,27 @@ LC_MUST_USE static lc_status read_more(lc_ctx *cx, lc_input *input, uint64_t sta
     return LC_OK;
 }
 
+/* `text` is what was read from `start` on, and `own` how much of it is the stretch. One that is
+ * less than a block stands for the first line. */
+LC_MUST_USE static lc_status check_seal(lc_ctx *cx, lc_input *input, uint64_t start, lc_str text,
+                                        size_t own)
+{
+    SCOPED(lc_bytes) head = lc_bytes_make(cx);
+    lc_seal seal;
+    if (start)
+        TRY(read_more(cx, input, 0, lc_seal_reach(input->size), &head));
+    TRY(lc_seal_find(cx, input->location, start ? (lc_str){head.data, head.size} : text, &seal));
+    const char *problem = !start && own < LC_MIN(input->size, CHUNK_SIZE)
+                              ? lc_seal_check_line(&seal, text)
+                              : lc_seal_check(&seal, input->size, start, (lc_str){text.data, own});
+    if (!problem)
+        return LC_OK;
+    return lc_hint(
+        cx,
+        LC_FAIL(cx, DELTA_MALFORMED_LOG_FILE, "\"%s\" is damaged: %s", input->location, problem),
+        LC_SEAL_HINT);
+}
+
 /* A line belongs to the stretch that holds the newline before it, so reading starts a byte early.
  */
 LC_MUST_USE static lc_status read_stretch(lc_ctx *cx, lc_commit_reader *reader, lc_input *input,
@@ -205,6 +227,7 @@ LC_MUST_USE static lc_status read_stretch(lc_ctx *cx, lc_commit_reader *reader, 
             end = text.data + text.size;
     }
     const char *first = text.data;
+    TRY(check_seal(cx, input, start, (lc_str){first, (size_t)(end - first)}, own));
     if (!offset && lc_str_starts_with((lc_str){text.data, text.size}, LC_ERASED_MARK) &&
         (reader->kinds->field_count > 1 || find_key(reader->kinds, LC_STR("commitInfo"), 0) < 0))
         return lc_hint(cx,

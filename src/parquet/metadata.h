@@ -181,12 +181,19 @@ typedef struct {
     LC_LIST(lc_pq_encoding_stats) encoding_stats;
 } lc_pq_column_meta;
 
+/* Not in parquet.thrift: see seal.h. An empty list or a zero says nothing. */
+typedef struct {
+    lc_str headers, bloom;
+    uint32_t offset_index, column_index;
+} lc_pq_chunk_sums;
+
 typedef struct {
     lc_str file_path;
     int64_t file_offset, offset_index_offset, column_index_offset;
     int32_t offset_index_length, column_index_length;
     bool has_meta, is_encrypted;
     lc_pq_column_meta meta;
+    lc_pq_chunk_sums sums;
 } lc_pq_chunk;
 
 /* Where the first page of a chunk lies. It takes total_compressed_size bytes from there. */

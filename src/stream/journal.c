@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
+#include "base/seal.h"
 #include "store/location.h"
 #include "stream/members.h"
 
@@ -83,6 +84,10 @@ static lc_status read_record(lc_ctx *cx, const lc_journal *journal, int64_t numb
     if (status || !out)
         return status == LC_NOT_FOUND ? LC_OK : status;
     TRY(parse_record(cx, location, text, arena, out));
+    const char *problem;
+    TRY(lc_seal_check_file(cx, location, (lc_str){text, size}, &problem));
+    if (problem)
+        return LC_FAIL(cx, STREAM_PROGRESS_DAMAGED, "\"%s\" is damaged: %s", location, problem);
     if (out->number != number)
         return LC_FAIL(cx, STREAM_PROGRESS_DAMAGED, "\"%s\" is the record of another batch",
                        location);
@@ -112,6 +117,7 @@ static lc_status write_record(lc_ctx *cx, const lc_journal *journal, const lc_re
         lc_digests_write(&json, &record->slice.taken);
     }
     lc_bytes_add_text(&json, "}\n");
+    lc_seal_add(&json, "{");
     const char *location;
     lc_str text;
     TRY(lc_bytes_view(cx, &json, &text));

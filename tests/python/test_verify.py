@@ -77,7 +77,8 @@ def checkpoint(table, version):
 
 def lose_a_line(table):
     lines = table.commit_file(1).read_text().splitlines(keepends=True)
-    table.commit_file(1).write_text("".join(line for line in lines if '"add"' not in line))
+    kept = (json.dumps(json.loads(line)) + "\n" for line in lines if '"add"' not in line)
+    table.commit_file(1).write_text("".join(kept))  # written anew, so with no checksum to fail
 
 
 PLAIN = {

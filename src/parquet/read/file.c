@@ -1,5 +1,6 @@
 /* file.c: finds, decodes and checks the footer. */
 #include "parquet/read/tree.h"
+#include "parquet/seal.h"
 
 enum { MAGIC_SIZE = 4, TRAILER_SIZE = 8, TAIL_GUESS = 64 << 10 };
 
@@ -30,9 +31,12 @@ lc_status lc_pqr_fetch(lc_ctx *cx, const lc_pqr_file *file, uint64_t offset, siz
 }
 
 lc_status lc_pqr_fetch_index(lc_ctx *cx, const lc_pqr_file *file, lc_arena *arena,
-                             const lc_thrift_type *type, int64_t offset, int64_t size, void *out,
+                             const lc_thrift_type *type, const lc_pq_chunk *chunk, void *out,
                              bool *found)
 {
+    bool is_column_index = type == &lc_pq_column_index_thrift;
+    int64_t offset = is_column_index ? chunk->column_index_offset : chunk->offset_index_offset;
+    int64_t size = is_column_index ? chunk->column_index_length : chunk->offset_index_length;
     *found = false;
     if (size == 0 || !lc_pqr_file_holds(file, offset, size))
         return LC_OK;
@@ -40,6 +44,8 @@ lc_status lc_pqr_fetch_index(lc_ctx *cx, const lc_pqr_file *file, lc_arena *aren
     TRY(lc_pqr_fetch(cx, file, (uint64_t)offset, (size_t)size, &extent));
     TRY(lc_arena_hold(cx, arena, extent.block));
     lc_str bytes = {(const char *)extent.data, extent.size};
+    if (!lc_pq_index_is_sound(chunk, is_column_index, bytes))
+        return LC_OK;
     lc_thrift_outcome outcome = lc_thrift_read(cx, arena, type, &bytes, out);
     *found = outcome == LC_THRIFT_DONE;
     return outcome == LC_THRIFT_NO_MEMORY ? LC_NO_MEMORY : LC_OK;
@@ -51,6 +57,27 @@ static lc_status read_tail(lc_ctx *cx, lc_pqr_file *file, size_t size)
     TRY(lc_pqr_fetch(cx, file, file->base.input->size - size, size, &tail));
     lc_pqr_extent_release(&file->tail);
     file->tail = tail;
+    return LC_OK;
+}
+
+/* Makes the tail hold the footer, and the seal before it, if there is one. */
+static lc_status read_seal(lc_ctx *cx, lc_pqr_file *file, size_t footer_size, lc_str *out)
+{
+    size_t after = footer_size + TRAILER_SIZE;
+    uint64_t size = 0;
+    /* A seal is seldom more than half as large as its footer. */
+    if (after + LC_MIN(file->data_end, LC_PQ_SEAL_END_SIZE) > file->tail.size)
+        TRY(read_tail(cx, file, after + LC_MIN(file->data_end, footer_size / 2)));
+    if (file->data_end >= LC_PQ_SEAL_END_SIZE)
+        TRY(lc_pq_seal_find(cx, file->tail.data + file->tail.size - after - LC_PQ_SEAL_END_SIZE,
+                            footer_size, &size));
+    if (size > file->data_end)
+        return NO_FOOTER(cx, "the footer's checksum is damaged");
+    if (after + size > file->tail.size)
+        TRY(read_tail(cx, file, after + size));
+    *out = (lc_str){(const char *)file->tail.data + file->tail.size - after - size, size};
+    if (size && !lc_pq_seal_matches(*out, footer_size))
+        return NO_FOOTER(cx, "the footer is damaged: its checksum does not match");
     return LC_OK;
 }
 
@@ -69,16 +96,18 @@ static lc_status read_footer(lc_ctx *cx, lc_pqr_file *file)
     size_t size = lc_load32(trailer);
     if (size > file_size - MAGIC_SIZE - TRAILER_SIZE)
         return NO_FOOTER(cx, "the footer claims %zu bytes, more than the file has", size);
-    if (size + TRAILER_SIZE > file->tail.size)
-        TRY(read_tail(cx, file, size + TRAILER_SIZE));
     file->data_end = file_size - TRAILER_SIZE - size;
+    lc_str seal;
+    TRY(read_seal(cx, file, size, &seal));
 
     lc_str bytes = {(const char *)file->tail.data + (file->data_end - file->tail.offset), size};
-    switch (lc_thrift_read(cx, &file->arena, &lc_pq_footer_thrift, &bytes, &file->base.footer)) {
-    case LC_THRIFT_DONE: return LC_OK;
-    case LC_THRIFT_NO_MEMORY: return LC_NO_MEMORY;
-    default: return NO_FOOTER(cx, "the footer is damaged");
-    }
+    lc_thrift_outcome outcome =
+        lc_thrift_read(cx, &file->arena, &lc_pq_footer_thrift, &bytes, &file->base.footer);
+    if (outcome == LC_THRIFT_NO_MEMORY)
+        return LC_NO_MEMORY;
+    if (outcome || (seal.size && !lc_pq_seal_apply(seal, &file->base.footer)))
+        return NO_FOOTER(cx, "the footer is damaged");
+    return LC_OK;
 }
 
 static lc_status count_rows(lc_ctx *cx, lc_pqr_file *file, size_t columns)

@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 
 #include "parquet/read/codec.h"
+#include "parquet/seal.h"
 
 enum { HEADER_GUESS = 128 };
 
@@ -74,9 +75,8 @@ lc_status lc_pqr_chunk_locate(lc_ctx *cx, lc_arena *arena, lc_pqr_chunk_state *c
     bool found;
     if (chunk->locations)
         return LC_OK;
-    TRY(lc_pqr_fetch_index(cx, chunk->file, arena, &lc_pq_offset_index_thrift,
-                           chunk->entry->offset_index_offset, chunk->entry->offset_index_length,
-                           &index, &found));
+    TRY(lc_pqr_fetch_index(cx, chunk->file, arena, &lc_pq_offset_index_thrift, chunk->entry, &index,
+                           &found));
     if (!found || !locations_fit(chunk, index.page_locations.items, index.page_locations.count))
         return by_headers && chunk->leaf->node->repetition == 0 ? walk_headers(cx, arena, chunk)
                                                                 : LC_OK;
@@ -188,6 +188,7 @@ static lc_status read_header(lc_ctx *cx, lc_pqr_pages *pages)
     size_t size = lc_pqr_extent_holds(&pages->window, pages->at, 1) ? 1 : HEADER_GUESS;
     for (lc_str bytes;; size = LC_MAX(bytes.size * 4, HEADER_GUESS)) {
         TRY(look(cx, pages, pages->at, LC_MIN(size, left), &bytes));
+        const char *first = bytes.data;
         size_t seen = bytes.size;
         lc_thrift_outcome outcome =
             lc_thrift_read(cx, NULL, &lc_pq_page_header_thrift, &bytes, header);
@@ -195,7 +196,8 @@ static lc_status read_header(lc_ctx *cx, lc_pqr_pages *pages)
             continue;
         pages->body = pages->at + (seen - bytes.size);
         if (outcome || header->uncompressed_page_size < 0 || header->compressed_page_size < 0 ||
-            (uint64_t)header->compressed_page_size > pages->chunk->end - pages->body)
+            (uint64_t)header->compressed_page_size > pages->chunk->end - pages->body ||
+            !lc_pq_header_is_sound(pages->chunk->entry, (lc_str){first, seen - bytes.size}))
             return LC_PQR_DAMAGED(cx, "the page header at byte %llu is damaged",
                                   (unsigned long long)pages->at);
         pages->at = pages->body + (uint64_t)header->compressed_page_size;

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "parquet/read/values.h"
+#include "parquet/seal.h"
 
 enum { BLOOM_HEADER_ROOM = 64, COST_OF_A_READ = 16 << 10 /* in bytes copied */ };
 
@@ -49,7 +50,11 @@ static lc_status find_bloom(lc_ctx *cx, const lc_pqr_chunk_state *chunk, lc_rang
         header.algorithm != LC_PQ_BLOOM_STANDARD || header.hash != LC_PQ_BLOOM_STANDARD ||
         header.compression != LC_PQ_BLOOM_STANDARD || header.num_bytes % LC_PQ_BLOOM_BLOCK_SIZE)
         return LC_OK;
-    offset += (int64_t)(front.size - bytes.size);
+    int64_t header_size = (int64_t)(front.size - bytes.size);
+    int32_t length = chunk->entry->meta.bloom_filter_length;
+    if (length && length != header_size + header.num_bytes)
+        return LC_OK;
+    offset += header_size;
     if (lc_pqr_file_holds(file, offset, header.num_bytes))
         *out = (lc_range){(uint64_t)offset, (size_t)header.num_bytes};
     return LC_OK;
@@ -70,20 +75,30 @@ static lc_status probe_bloom(lc_ctx *cx, const lc_pqr_chunk_state *chunk, const 
     TRY(find_bloom(cx, chunk, &bits));
     if (bits.size == 0)
         return LC_OK;
+    /* Few values fetch a piece each. More of them fetch all, and check each piece as they come to
+     * it, unless they outnumber the pieces. */
     SCOPED(lc_pqr_extent) held = {0};
+    size_t piece = chunk->entry->sums.bloom.size ? LC_PQ_BLOOM_PIECE : LC_PQ_BLOOM_BLOCK_SIZE;
+    bool checks_all = values->length * LC_PQ_BLOOM_PIECE >= bits.size;
     if (values->length * COST_OF_A_READ >= bits.size)
         TRY(lc_pqr_fetch(cx, chunk->file, bits.offset, bits.size, &held));
+    if (checks_all &&
+        !lc_pq_bloom_is_sound(chunk->entry, 0, (lc_str){(const char *)held.data, held.size}))
+        return LC_OK;
     *may_hold = false;
     for (size_t i = 0; i < values->length && !*may_hold; i++) {
         uint64_t hash = hash_of(&chunk->leaf->conversion, values, i);
-        uint64_t offset =
-            bits.offset +
+        size_t at =
             lc_pq_bloom_block(hash, bits.size / LC_PQ_BLOOM_BLOCK_SIZE) * LC_PQ_BLOOM_BLOCK_SIZE;
-        if (!lc_pqr_extent_holds(&held, offset, LC_PQ_BLOOM_BLOCK_SIZE)) {
+        size_t start = at & ~(piece - 1), size = LC_MIN(piece, bits.size - start);
+        if (!lc_pqr_extent_holds(&held, bits.offset + start, size)) {
             lc_pqr_extent_release(&held);
-            TRY(lc_pqr_fetch(cx, chunk->file, offset, LC_PQ_BLOOM_BLOCK_SIZE, &held));
+            TRY(lc_pqr_fetch(cx, chunk->file, bits.offset + start, size, &held));
         }
-        *may_hold = block_has(held.data + (offset - held.offset), hash);
+        const uint8_t *data = held.data + (bits.offset + start - held.offset);
+        *may_hold = block_has(data + (at - start), hash) ||
+                    (!checks_all && !lc_pq_bloom_is_sound(chunk->entry, start,
+                                                          (lc_str){(const char *)data, size}));
     }
     return LC_OK;
 }

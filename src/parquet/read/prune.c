@@ -37,8 +37,7 @@ static lc_status describe_pages(lc_ctx *cx, lc_arena *scratch, const zones *z,
 {
     lc_pq_column_index index;
     bool found;
-    TRY(lc_pqr_fetch_index(cx, chunk->file, scratch, &lc_pq_column_index_thrift,
-                           chunk->entry->column_index_offset, chunk->entry->column_index_length,
+    TRY(lc_pqr_fetch_index(cx, chunk->file, scratch, &lc_pq_column_index_thrift, chunk->entry,
                            &index, &found));
     size_t pages = chunk->location_count;
     if (!found || pages == 0 || index.null_pages.count != pages ||

@@ -73,8 +73,8 @@ static inline bool lc_pqr_file_holds(const lc_pqr_file *file, int64_t offset, in
 /* Reads bytes that the file holds, unless the tail has them. */
 LC_MUST_USE lc_status lc_pqr_fetch(lc_ctx *cx, const lc_pqr_file *file, uint64_t offset,
                                    size_t size, lc_pqr_extent *out);
-/* Reads a struct of the page index into the arena. One that is absent or damaged is not `found`,
- * since the rows can be read without it. */
+/* Reads a chunk's column index or offset index, as `type` says, into the arena. One that is absent
+ * or damaged is not `found`, since the rows can be read without it. */
 LC_MUST_USE lc_status lc_pqr_fetch_index(lc_ctx *cx, const lc_pqr_file *file, lc_arena *arena,
-                                         const lc_thrift_type *type, int64_t offset, int64_t size,
+                                         const lc_thrift_type *type, const lc_pq_chunk *chunk,
                                          void *out, bool *found);

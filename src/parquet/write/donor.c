@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "parquet/read/statistics.h"
+#include "parquet/seal.h"
 
 enum { MOST_INDEX_BYTES = 32 << 20 };
 
@@ -317,7 +318,7 @@ static lc_status move_offsets(lc_ctx *cx, lc_arena *arena, const lc_parquet_dono
     SCOPED(lc_arena) scratch = {0};
     lc_str bytes = index_bytes(donor, chunk->offset_index_offset, chunk->offset_index_length);
     lc_pq_offset_index index = {0};
-    if (bytes.size == 0)
+    if (bytes.size == 0 || !lc_pq_index_is_sound(chunk, false, bytes))
         return LC_OK;
     lc_thrift_outcome outcome =
         lc_thrift_read(cx, &scratch, &lc_pq_offset_index_thrift, &bytes, &index);
@@ -355,6 +356,9 @@ lc_status lc_pq_donor_move(lc_ctx *cx, lc_arena *arena, const lc_parquet_donor *
         .statistics = old->statistics,
         .encoding_stats = old->encoding_stats,
     }};
+    out->sums = (lc_pq_chunk_sums){chunk->sums.headers, chunk->sums.bloom};
+    TRY(keep_items(cx, arena, &out->sums.headers.data, out->sums.headers.size));
+    TRY(keep_items(cx, arena, &out->sums.bloom.data, out->sums.bloom.size));
     TRY(KEEP_LIST(cx, arena, &out->meta.encodings));
     TRY(KEEP_LIST(cx, arena, &out->meta.encoding_stats));
     TRY(move_statistics(cx, arena, &donor->layout.leaves.items[leaf], facts_of(donor, group, leaf),
@@ -365,5 +369,7 @@ lc_status lc_pq_donor_move(lc_ctx *cx, lc_arena *arena, const lc_parquet_donor *
         !old->statistics.min_value.data)
         return LC_OK;
     out->column_index = index_bytes(donor, chunk->column_index_offset, chunk->column_index_length);
+    if (!lc_pq_index_is_sound(chunk, true, out->column_index))
+        out->column_index = (lc_str){0};
     return keep_items(cx, arena, &out->column_index.data, out->column_index.size);
 }

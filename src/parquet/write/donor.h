@@ -29,6 +29,7 @@ bool lc_pq_donor_summary(const lc_parquet_donor *donor, size_t group, size_t lea
 typedef struct {
     lc_pq_column_meta meta;
     lc_str column_index, offset_index;
+    lc_pq_chunk_sums sums; /* of its page headers and its bloom filter */
 } lc_pq_moved_chunk;
 LC_MUST_USE lc_status lc_pq_donor_move(lc_ctx *cx, lc_arena *arena, const lc_parquet_donor *donor,
                                        size_t group, size_t leaf, const lc_pq_encoded_chunk *known,

@@ -1,7 +1,8 @@
 /* file.c: a file is its row groups, each followed by its bloom filters; then the column indexes,
- * the offset indexes and the footer. */
+ * the offset indexes, the seal and the footer. */
 #include "parquet/write/file.h"
 
+#include "parquet/seal.h"
 #include "parquet/write/donor.h"
 
 enum { MAGIC_SIZE = 4, BOUND_SIZE = 256, COPY_STEP = 1 << 20, COPY_WINDOW = 16 << 20 };
@@ -187,9 +188,11 @@ static lc_status keep_indexes(lc_ctx *cx, lc_pq_file_writer *file, lc_pq_encoded
     return LC_ARENA_PUSH(cx, &file->arena, &file->indexes, kept);
 }
 
-static lc_status add_bloom(lc_ctx *cx, pending *p, const lc_pq_bloom *bloom,
-                           lc_pq_column_meta *meta)
+static lc_status add_bloom(lc_ctx *cx, lc_pq_file_writer *file, pending *p,
+                           const lc_pq_bloom *bloom, lc_pq_chunk *chunk)
 {
+    lc_pq_column_meta *meta = &chunk->meta;
+    lc_str bits = {(const char *)bloom->words, bloom->size};
     lc_pq_bloom_header header = {(int32_t)bloom->size, LC_PQ_BLOOM_STANDARD, LC_PQ_BLOOM_STANDARD,
                                  LC_PQ_BLOOM_STANDARD};
     lc_str head;
@@ -197,7 +200,8 @@ static lc_status add_bloom(lc_ctx *cx, pending *p, const lc_pq_bloom *bloom,
     meta->bloom_filter_offset = p->end;
     meta->bloom_filter_length = (int32_t)(head.size + bloom->size);
     TRY(pending_add(cx, p, head));
-    return pending_add(cx, p, (lc_str){(const char *)bloom->words, bloom->size});
+    TRY(lc_pq_sum_bloom(cx, &file->arena, bits, &chunk->sums.bloom));
+    return pending_add(cx, p, bits);
 }
 
 static lc_status copy_chunk(lc_ctx *cx, lc_pq_file_writer *file, pending *p,
@@ -208,7 +212,7 @@ static lc_status copy_chunk(lc_ctx *cx, lc_pq_file_writer *file, pending *p,
     lc_pq_moved_chunk moved;
     TRY(lc_pq_donor_move(cx, &file->arena, splice->donor, splice->group, leaf, &group->chunks[leaf],
                          p->end, &moved));
-    *out = (lc_pq_chunk){.has_meta = true, .meta = moved.meta};
+    *out = (lc_pq_chunk){.has_meta = true, .meta = moved.meta, .sums = moved.sums};
     out->meta.path_in_schema = file->layout->leaves.items[leaf].path;
     file->lacks_an_index |= moved.offset_index.size == 0;
     TRY(LC_ARENA_PUSH(cx, &file->arena, &file->indexes,
@@ -220,6 +224,7 @@ static lc_status add_chunks(lc_ctx *cx, lc_pq_file_writer *file, pending *p,
                             const lc_pq_encode_task *task, lc_pq_chunk *chunks)
 {
     int64_t start = p->end;
+    const lc_str *parts = task->pages.parts.items;
     for (size_t i = task->first_leaf; i < task->end_leaf; i++) {
         lc_pq_encoded_chunk *encoded = &task->group->chunks[i];
         if (task->is_copied) {
@@ -228,6 +233,9 @@ static lc_status add_chunks(lc_ctx *cx, lc_pq_file_writer *file, pending *p,
         }
         TRY(describe_chunk(cx, file, &file->layout->leaves.items[i], encoded, start, &chunks[i]));
         TRY(keep_indexes(cx, file, encoded, start));
+        size_t pages = encoded->offsets.page_locations.count + (encoded->dictionary_size > 0);
+        TRY(lc_pq_sum_headers(cx, &file->arena, parts, pages, &chunks[i].sums.headers));
+        parts += 2 * pages;
         start += encoded->size;
     }
     for (size_t i = 0; i < task->pages.parts.count; i++)
@@ -256,7 +264,7 @@ lc_status lc_pq_file_add_group(lc_ctx *cx, lc_pq_file_writer *file, lc_pq_open_g
     for (size_t i = 0; i < record.columns.count; i++) {
         lc_pq_column_meta *meta = &record.columns.items[i].meta;
         if (group->chunks[i].bloom.words)
-            TRY(add_bloom(cx, &p, &group->chunks[i].bloom, meta));
+            TRY(add_bloom(cx, file, &p, &group->chunks[i].bloom, &record.columns.items[i]));
         else if (meta->bloom_filter_length > 0)
             TRY(copy_bloom(cx, &p, &group->splice, i, meta));
         record.total_compressed_size += meta->total_compressed_size;
@@ -278,6 +286,7 @@ static void add_indexes(lc_pq_file_writer *file, int64_t start, lc_bytes *tail)
         lc_str index = file->indexes.items[i].column_index;
         chunk->column_index_offset = index.size ? start + (int64_t)tail->size : 0;
         chunk->column_index_length = (int32_t)index.size;
+        chunk->sums.column_index = lc_pq_sum(index);
         lc_bytes_add_str(tail, index);
     }
     for (size_t i = 0; i < file->indexes.count; i++) {
@@ -285,6 +294,7 @@ static void add_indexes(lc_pq_file_writer *file, int64_t start, lc_bytes *tail)
         lc_str index = file->indexes.items[i].offset_index;
         chunk->offset_index_offset = start + (int64_t)tail->size;
         chunk->offset_index_length = (int32_t)index.size;
+        chunk->sums.offset_index = lc_pq_sum(index);
         lc_bytes_add_str(tail, index);
     }
 }
@@ -314,12 +324,11 @@ lc_status lc_pq_file_end(lc_ctx *cx, lc_pq_file_writer *file)
     if (!file->lacks_an_index)
         add_indexes(file, (int64_t)file->output->size, &tail);
     TRY(describe_file(cx, file));
-    size_t footer_at = tail.size;
-    lc_thrift_write(&tail, &lc_pq_footer_thrift, &file->footer);
-    if (tail.size - footer_at > INT32_MAX)
+    size_t size = lc_pq_write_sealed_footer(&tail, &file->footer);
+    if (size > INT32_MAX)
         return LC_FAIL(cx, LIMIT_EXCEEDED, "the footer of \"%s\" would exceed 2 GB",
                        file->output->location);
-    uint32_t footer_size = (uint32_t)(tail.size - footer_at);
+    uint32_t footer_size = (uint32_t)size;
     lc_bytes_add(&tail, &footer_size, sizeof footer_size);
     lc_bytes_add(&tail, LC_PQ_MAGIC, MAGIC_SIZE);
     lc_str bytes;
