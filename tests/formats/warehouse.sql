@@ -1,0 +1,11 @@
+CREATE TABLE kept TBLPROPERTIES (lochan.bloomFilterColumns = 'id')
+AS SELECT id, 'row ' || id AS name FROM range(0, 10, 2);
+ANALYZE TABLE kept COMPUTE STATISTICS FOR ALL COLUMNS;
+CREATE SCHEMA shop;
+CREATE TABLE shop.old AS SELECT id FROM range(3);
+ERASE FROM shop.old WHERE id = 1 TRUNCATE HISTORY;
+ALTER TABLE shop.old RENAME TO shop.erased;
+CREATE VIEW total AS SELECT sum(id) AS n FROM kept;
+-- The 16th change of the catalog writes state.json.
+CREATE SCHEMA a; DROP SCHEMA a; CREATE SCHEMA a; DROP SCHEMA a; CREATE SCHEMA a; DROP SCHEMA a;
+CREATE SCHEMA a; DROP SCHEMA a; CREATE SCHEMA a; DROP SCHEMA a; CREATE SCHEMA a; DROP SCHEMA a;

@@ -1,0 +1,91 @@
+"""What earlier builds stored still opens, and what later ones may store is refused by name."""
+
+import shutil
+import struct
+from pathlib import Path
+
+import pytest
+
+FORMATS = Path(__file__).resolve().parents[1] / "formats"
+
+
+@pytest.fixture(params=["plain", "sealed"])
+def house(request, tmp_path):
+    return shutil.copytree(FORMATS / request.param, tmp_path / "lochan-warehouse")
+
+
+def column(cli, sql):
+    return cli.query(sql).column(0).to_pylist()
+
+
+def replace(file, old, new):
+    contents = file.read_bytes()
+    assert old in contents
+    file.write_bytes(contents.replace(old, new, 1))
+
+
+def refusal(cli, sql="SELECT * FROM kept"):
+    return cli("sql", sql, status=1).stderr
+
+
+@pytest.mark.parametrize("gone", ["state.json", f"{0:020}.json"])
+def test_the_catalog_by_its_commits_and_by_its_state(cli, house, gone):
+    (house / "_lochan" / "catalog" / gone).unlink()
+    assert column(cli, "SHOW SCHEMAS") == ["default", "shop"]
+    assert column(cli, "SELECT n FROM total") == [20]
+    assert column(cli, "SELECT name FROM kept WHERE id = 4") == ["row 4"]
+    cli("sql", "UPDATE kept SET name = 'x' WHERE id = 4; ALTER TABLE kept RENAME TO moved")
+    assert column(cli, "SELECT id FROM moved WHERE name = 'x'") == [4]
+
+
+def test_a_newer_catalog(cli, house):
+    replace(house / "_lochan/catalog/state.json", b'"formatVersion":2', b'"formatVersion":3')
+    assert "has catalog format 3" in refusal(cli)
+
+
+def test_statistics(cli, house):
+    query = "SELECT count(*) FROM kept a JOIN kept b USING (id) JOIN kept c USING (id)"
+    assert cli("sql", query).stderr == ""
+    replace(house / "kept/_lochan/statistics.json", b'"formatVersion":1', b'"formatVersion":2')
+    done = cli("sql", "--format=csv", query)
+    assert "format of a later release" in done.stderr and done.stdout.split()[1] == "5"
+
+
+def test_erased_commits(cli, house):
+    assert column(cli, "SELECT id FROM shop.erased ORDER BY id") == [0, 2]
+    assert column(cli, "DESCRIBE HISTORY shop.erased") == [2, 1, 0]
+    for _ in range(2):
+        assert "DELTA_VERSION_ERASED" in refusal(cli, "SELECT * FROM shop.erased VERSION AS OF 0")
+        commit = house / "shop.db" / "old" / "_delta_log" / f"{0:020}.json"
+        commit.write_text(commit.read_text().replace('"lochanErased":1', '"lochanErased":2'))
+
+
+@pytest.mark.parametrize("house", ["sealed"], indirect=True)
+@pytest.mark.parametrize(
+    "pattern, old, new, damage",
+    [
+        ("kept/_delta_log/*.json", b'Checksum":"1:', b'Checksum":"2:', b"row 8"),
+        ("_lochan/catalog/*16.json", b'Checksum":"1:', b'Checksum":"2:', b'"a"'),
+        ("kept/*.parquet", *(struct.pack("<I", n) + b"LOCHSEAL" for n in (1, 2)), b"name"),
+    ],
+)
+def test_checksums_are_checked_and_newer_ones_refused(cli, house, pattern, old, new, damage):
+    (file,) = house.glob(pattern)
+    replace(file, damage, damage.upper())
+    assert "its checksum does not match" in refusal(cli)
+    replace(file, old, new)
+    assert "has checksum format 2" in refusal(cli)
+
+
+def test_stream_progress(cli, tmp_path):
+    house = shutil.copytree(FORMATS / "streams", tmp_path / "lochan-warehouse")
+    run = "pipeline", "run", FORMATS / "pipeline.sql"
+    cli("sql", "INSERT INTO source VALUES (10)")
+    cli(*run)
+    assert column(cli, "SELECT id FROM copied ORDER BY id") == [0, 1, 2, 3, 10]
+    assert column(cli, "SELECT n FROM total ORDER BY odd") == [12, 4]
+    record = max(house.glob("copied/_lochan/streams/*/*/*.json"))
+    replace(record, b'"time":1', b'"time":2')
+    assert "STREAM_PROGRESS_DAMAGED" in cli(*run, status=1).stderr
+    replace(record, b'"format":1', b'"format":2')
+    assert "has format version 2" in cli(*run, status=1).stderr
