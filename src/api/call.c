@@ -185,6 +185,8 @@ lochan_status lc_api_end(lc_api_call *call, lc_status status, lochan_result **re
         lc_api_pass_messages(self);
     if (status || !result)
         return lc_api_report(&call->cx, status, error);
+    self->escapes_formulas =
+        strcmp(lc_session_setting(self->session, LC_SETTING_ESCAPE_FORMULAS), "true") == 0;
     const lc_write_result *written = &self->command.written;
     if (written->committed)
         self->commit = (lochan_commit){

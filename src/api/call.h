@@ -37,6 +37,7 @@ struct lochan_result {
     const char **type_names;
     lochan_commit commit;
     lc_result_form form;
+    bool escapes_formulas;
     lc_stream *stream;
     void *text;       /* the block that was last handed out as text */
     void *first_text; /* the rows that follow the header, until they are asked for */

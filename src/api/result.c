@@ -133,6 +133,7 @@ typedef struct {
     lc_result_form form;
     const lc_type *schema;
     const lc_zone *zone;
+    bool escapes_formulas;
 } packing;
 
 static void destroy_text(void *block)
@@ -147,9 +148,9 @@ static lc_status pack_text(lc_ctx *cx, const packing *how, const lc_batch *batch
     TRY(LC_ALLOC_OBJECT(cx, destroy_text, &text));
     *text = lc_bytes_make(cx);
     if (!batch)
-        lc_csv_write_header(text, how->schema);
+        lc_csv_write_header(text, how->schema, how->escapes_formulas);
     else if (how->form == LC_AS_CSV)
-        lc_csv_write_rows(text, batch, how->zone);
+        lc_csv_write_rows(text, batch, how->zone, how->escapes_formulas);
     else
         lc_jsonl_write_rows(text, how->schema, batch, how->zone);
     TRY(lc_bytes_check(cx, text));
@@ -177,7 +178,8 @@ static lc_status next_block(lc_ctx *cx, lochan_result *self, lc_result_form form
     SCOPED_BLOCK packing *how = NULL;
     if (first) {
         TRY(LC_ALLOC(cx, 1, &how));
-        *how = (packing){form, self->schema, self->environment.settings.zone};
+        *how =
+            (packing){form, self->schema, self->environment.settings.zone, self->escapes_formulas};
         TRY(lc_stream_open_packed(cx, self->command.rows, pack, how, &self->stream));
     }
     if (self->first_text) {

@@ -51,6 +51,20 @@ int cli_write(const char *bytes, size_t size)
     return write_all(STDOUT_FILENO, bytes, size);
 }
 
+int cli_write_lines(const char *bytes, size_t size)
+{
+    if (!isatty(STDOUT_FILENO))
+        return cli_write(bytes, size);
+    CLI_TEXT text = {0};
+    for (const char *end = bytes + size; bytes < end;) {
+        const char *newline = memchr(bytes, '\n', (size_t)(end - bytes));
+        cli_text_escape(&text, bytes, (size_t)((newline ? newline : end) - bytes));
+        cli_text_put(&text, newline ? "\n" : "");
+        bytes = newline ? newline + 1 : end;
+    }
+    return cli_write(text.bytes, text.size);
+}
+
 void cli_say(const char *label, const char *message)
 {
     CLI_TEXT text = {0};

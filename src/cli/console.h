@@ -11,6 +11,8 @@ void cli_console_open(void);
 
 /* Writes to standard output, and returns 0 or an errno value: EINTR if the user interrupted. */
 int cli_write(const char *bytes, size_t size);
+/* The same for lines of data, which are escaped if they go to a terminal. */
+int cli_write_lines(const char *bytes, size_t size);
 /* Writes "label: message" and a newline to standard error, escaped. The label may be NULL. */
 void cli_say(const char *label, const char *message);
 /* Writes to standard error as it is. */

@@ -76,7 +76,9 @@ static void put_advice(cli_text *text, cli_findings advice)
     for (const cli_finding *row = advice.items; row < advice.items + advice.count; row++) {
         cli_text_put(text, "  ");
         cli_text_escape(text, row->item, strlen(row->item));
-        cli_text_format(text, ";\n    %s\n", row->text);
+        cli_text_put(text, ";\n    ");
+        cli_text_escape(text, row->text, strlen(row->text));
+        cli_text_put(text, "\n");
     }
 }
 

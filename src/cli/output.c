@@ -14,7 +14,7 @@ static cli_status print_text(cli_run *run, lochan_result *result, const char *fo
         lochan_error *error = NULL;
         if (lochan_result_next_text(result, format, &text, &size, &error))
             return cli_fail(run, error);
-        int cause = cli_write(text, size);
+        int cause = cli_write_lines(text, size);
         if (cause || size == 0)
             return cli_write_outcome(run, cause);
     }

@@ -7,8 +7,9 @@
 static void put_cell(cli_text *text, const struct ArrowArray *column, int64_t row, const char *end)
 {
     const int32_t *offsets = (const int32_t *)column->buffers[1] + column->offset + row;
-    cli_text_format(text, "%.*s%s", offsets[1] - offsets[0],
-                    (const char *)column->buffers[2] + offsets[0], end);
+    cli_text_escape(text, (const char *)column->buffers[2] + offsets[0],
+                    (size_t)(offsets[1] - offsets[0]));
+    cli_text_put(text, end);
 }
 
 /* Not a grid, which would cut the long paths and messages that matter here. */
@@ -48,7 +49,7 @@ static cli_status print_text(cli_run *run, lochan_result *result, bool *has_prob
         *has_problems = lines > header;
         if (!size)
             return cli_write_outcome(run, cause);
-        cause = cause ? cause : cli_write(text, size);
+        cause = cause ? cause : cli_write_lines(text, size);
     }
 }
 

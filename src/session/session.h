@@ -27,6 +27,7 @@ bool lc_parse_size(const char *text, uint64_t *bytes);
 /* The settings that the session itself acts on. Commands find the others by name. */
 enum {
     LC_SETTING_BATCH_ROWS,
+    LC_SETTING_ESCAPE_FORMULAS,
     LC_SETTING_FORCE_SPILL,
     LC_SETTING_SKIPPING,
     LC_SETTING_USER_METADATA,

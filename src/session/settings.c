@@ -53,6 +53,7 @@ static const struct {
     lc_status (*check)(lc_ctx *cx, const char **value);
 } settings[] = {
     [LC_SETTING_BATCH_ROWS] = {"lochan.batchRows", "8192", check_batch_rows},
+    [LC_SETTING_ESCAPE_FORMULAS] = {"lochan.csv.escapeFormulas", "false", check_flag},
     [LC_SETTING_FORCE_SPILL] = {"lochan.forceSpill", "false", check_flag},
     [LC_SETTING_SKIPPING] = {"lochan.skipping", "true", check_flag},
     [LC_SETTING_USER_METADATA] = {"spark.databricks.delta.commitInfo.userMetadata"},

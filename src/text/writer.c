@@ -155,16 +155,30 @@ static bool needs_quotes(lc_str text, bool guessing)
     return found;
 }
 
-static void add_csv_text(lc_bytes *out, lc_str text, bool guessing)
+/* A spreadsheet may pass over white space first, and takes the full-width signs too. */
+static bool is_formula(lc_str text)
 {
-    if (!needs_quotes(text, guessing)) {
+    static const char *const signs[] = {"=", "+", "-", "@", "＝", "＋", "－", "＠"};
+    bool found = text.size && (text.data[0] == '\t' || text.data[0] == '\r');
+    text = lc_str_trim(text);
+    for (size_t i = 0; i < LC_COUNT(signs); i++)
+        found |= lc_str_starts_with(text, signs[i]);
+    return found;
+}
+
+static void add_csv_text(lc_bytes *out, lc_str text, bool guessing, bool escapes_formulas)
+{
+    bool is_escaped = escapes_formulas && is_formula(text);
+    if (!is_escaped && !needs_quotes(text, guessing || escapes_formulas)) {
         lc_bytes_add_str(out, text);
         return;
     }
-    char *room = lc_bytes_room(out, 2 * text.size + 2), *to = room;
+    char *room = lc_bytes_room(out, 2 * text.size + 3), *to = room;
     if (!room)
         return;
     *to++ = '"';
+    if (is_escaped)
+        *to++ = '\'';
     for (size_t i = 0; i < text.size; i++) {
         *to++ = text.data[i];
         if (text.data[i] == '"')
@@ -175,38 +189,39 @@ static void add_csv_text(lc_bytes *out, lc_str text, bool guessing)
 }
 
 static void add_csv_value(lc_bytes *out, const lc_vector *vector, size_t row, bool alone,
-                          const lc_zone *zone)
+                          bool escapes_formulas, const lc_zone *zone)
 {
     if (lc_vector_is_null(vector, row))
         return;
     vector = lc_vector_locate(vector, &row);
     lc_kind kind = vector->type->kind;
     if (kind == LC_STRING || (kind == LC_BINARY && vector->views[row].size == 0)) {
-        add_csv_text(out, lc_view_str(&vector->views[row]), alone);
+        add_csv_text(out, lc_view_str(&vector->views[row]), alone, escapes_formulas);
     } else if (lc_is_nested(vector->type)) {
         SCOPED(lc_bytes) json = {.memory = out->memory};
         lc_json_write_value(&json, vector, row, zone);
-        add_csv_text(out, contents(&json, out), alone);
+        add_csv_text(out, contents(&json, out), alone, false);
     } else {
         add_plain(out, vector, row, zone);
     }
 }
 
-void lc_csv_write_header(lc_bytes *out, const lc_type *schema)
+void lc_csv_write_header(lc_bytes *out, const lc_type *schema, bool escapes_formulas)
 {
     for (size_t i = 0; i < schema->field_count; i++) {
         lc_bytes_add(out, ",", i > 0);
-        add_csv_text(out, lc_str_of(schema->fields[i].name), true);
+        add_csv_text(out, lc_str_of(schema->fields[i].name), true, escapes_formulas);
     }
     lc_bytes_add_char(out, '\n');
 }
 
-void lc_csv_write_rows(lc_bytes *out, const lc_batch *batch, const lc_zone *zone)
+void lc_csv_write_rows(lc_bytes *out, const lc_batch *batch, const lc_zone *zone,
+                       bool escapes_formulas)
 {
     for (size_t row = 0; row < batch->rows; row++) {
         for (size_t i = 0; i < batch->width; i++) {
             lc_bytes_add(out, ",", i > 0);
-            add_csv_value(out, batch->columns[i], row, batch->width == 1, zone);
+            add_csv_value(out, batch->columns[i], row, batch->width == 1, escapes_formulas, zone);
         }
         lc_bytes_add_char(out, '\n');
     }

@@ -9,9 +9,11 @@
 #include "vector/vector.h"
 
 /* RFC 4180 with LF line ends. NULL is an empty field and the empty string is "". Binary is base64,
- * and nested values are JSON. */
-void lc_csv_write_header(lc_bytes *out, const lc_type *schema);
-void lc_csv_write_rows(lc_bytes *out, const lc_batch *batch, const lc_zone *zone);
+ * and nested values are JSON. With `escapes_formulas`, an apostrophe goes before each name and
+ * string that a spreadsheet would run. */
+void lc_csv_write_header(lc_bytes *out, const lc_type *schema, bool escapes_formulas);
+void lc_csv_write_rows(lc_bytes *out, const lc_batch *batch, const lc_zone *zone,
+                       bool escapes_formulas);
 
 /* An object on each line, with every column; NULL is null. */
 void lc_jsonl_write_rows(lc_bytes *out, const lc_type *schema, const lc_batch *batch,

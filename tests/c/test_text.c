@@ -200,8 +200,8 @@ static void write_as_csv(fixture *f, const lc_text_request *request, lc_bytes *c
     SCOPED(lc_batches) batches = {0};
     OK(lc_text_open(f->cx, &f->arena, request, &source));
     OK(lc_source_collect(f->cx, source, &batches));
-    lc_csv_write_header(csv, source->schema);
-    lc_csv_write_rows(csv, &batches.items[0], NULL);
+    lc_csv_write_header(csv, source->schema, false);
+    lc_csv_write_rows(csv, &batches.items[0], NULL, false);
 }
 
 static void every_type_is_read_back_as_written(void **state)

@@ -90,6 +90,7 @@ static int on_send(void *state, char *peer, char *own, int peer_port, int own_po
 
 #define SET(option, value) self->curl->easy_setopt(self->handle, CURLOPT_##option, value)
 
+/* A value ends at a line break, so it cannot start another header. */
 static bool add_header(lc_transfer *self, const char *name, const char *value)
 {
     SCOPED(lc_bytes) line = {.memory = self->url.memory};
@@ -105,6 +106,8 @@ static bool set_headers(lc_transfer *self)
 {
     const lc_pairs *headers = &self->request->headers;
     bool is_whole = add_header(self, "Expect", ""); /* which would cost a round trip */
+    const char *agent = self->request->policy->options.of[LC_OPT_USER_AGENT];
+    is_whole &= add_header(self, "User-Agent", agent ?: "lochan/" LOCHAN_BUILD_VERSION);
     for (const lc_pair *at = headers->items; at && at < headers->items + headers->count; at++)
         if (!self->redirects || strcmp(at->key, "range") == 0)
             is_whole &= add_header(self, at->key, at->value);
@@ -152,13 +155,11 @@ static void set_connection(lc_transfer *self)
     const lc_policy *policy = self->request->policy;
     const lc_options *options = &policy->options;
     bool is_local = self->request->is_local;
-    const char *agent = options->of[LC_OPT_USER_AGENT];
     SET(NOSIGNAL, 1L);
     SET(PATH_AS_IS, 1L);
     SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1); /* many connections outrun one shared */
     SET(TCP_KEEPALIVE, 1L);
     SET(BUFFERSIZE, (long)LC_MAX(LC_MIN(self->request->reply.capacity, 256 << 10), 16 << 10));
-    SET(USERAGENT, agent ? agent : "lochan/" LOCHAN_BUILD_VERSION);
     SET(CONNECTTIMEOUT_MS, (long)(is_local ? LOCAL_CONNECT_MILLIS : policy->connect_millis));
     SET(LOW_SPEED_LIMIT, 1L);
     SET(LOW_SPEED_TIME,
