@@ -42,7 +42,7 @@ soak: python-packages
 	LOCHAN_HISTORIES=100000 $(BUILD)/tests/c/test_simulation
 
 test-peers: package $(VENV)/peers.installed
-	$(PYTHON) -m pytest -q tests/peers $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest -q -o faulthandler_timeout=1200 tests/peers $(PYTEST_FLAGS)
 
 test-services: package services $(VENV)/tests.installed
 	$(configure) -DLOCHAN_TESTS=ON
@@ -50,7 +50,7 @@ test-services: package services $(VENV)/tests.installed
 	$(PYTHON) -m pytest -q tests/services $(PYTEST_FLAGS)
 
 test-packages: deb wheel $(VENV)/tests.installed
-	$(PYTHON) -m pytest -q tests/packages $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest -q -o faulthandler_timeout=1800 tests/packages $(PYTEST_FLAGS)
 
 bench: package bench/.venv/installed
 	$(BENCH_PYTHON) bench/run.py $(BENCH_FLAGS)

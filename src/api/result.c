@@ -202,7 +202,8 @@ lochan_status lochan_result_schema(lochan_result *result, struct ArrowSchema *sc
 {
     lc_ctx cx;
     lc_api_resume(&cx, result);
-    return lc_api_report(&cx, lc_arrow_export_schema(&cx, result->schema, schema), error);
+    return lc_api_report(
+        &cx, LC_REQUIRE(&cx, schema) ?: lc_arrow_export_schema(&cx, result->schema, schema), error);
 }
 
 lochan_status lochan_result_next(lochan_result *result, struct ArrowArray *batch,
@@ -211,6 +212,8 @@ lochan_status lochan_result_next(lochan_result *result, struct ArrowArray *batch
     lc_ctx cx;
     SCOPED_BLOCK struct ArrowArray *array = NULL;
     lc_api_resume(&cx, result);
+    if (!batch)
+        return lc_api_report(&cx, LC_REQUIRE(&cx, batch), error);
     lc_status status = next_block(&cx, result, LC_AS_ARROW, (void **)&array);
     *batch = array ? *array : (struct ArrowArray){0};
     if (array)
