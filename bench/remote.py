@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import subprocess
-import subprocess
 import sys
 import tempfile
 import urllib.parse

@@ -143,6 +143,16 @@ def test_every_type_and_selection(bucket, folder, tmp_path):
     assert hits(connect(bucket), f"SELECT * FROM {TABLE}") == (0, 3 * data.num_columns, 0)
 
 
+def test_an_equality_needs_no_dictionary_page(bucket, folder, tmp_path):
+    ids = np.arange(100_000)
+    deltalake.write_deltalake(tmp_path / "t", pa.table({"k": ids % 100, "id": ids * 7919}))
+    bucket.upload(tmp_path / "t", "t")
+    connect(bucket).sql(f"CACHE SELECT * FROM {TABLE}")
+    bucket.reads.clear()
+    assert one(connect(bucket), f"SELECT count(id) FROM {TABLE} WHERE k = 7") == 1000
+    assert data_reads(bucket) == [1]
+
+
 def test_ranges_of_a_text_file(bucket, folder):
     query = "SELECT sum(_c0) FROM csv.`s3://lake/v.csv`"
     for start in (100_000, 200_000):

@@ -18,7 +18,8 @@ def test_warm_scans_and_a_table_made_again(store, name, tmp_path):
         connect().sql("CREATE TABLE t (id BIGINT, s STRING)")
         for first in range(start, start + 120_000, 12_000):
             connect().sql(
-                f"INSERT INTO t SELECT id, sha2(string(id), 256) FROM range({first}, {first + 12_000})"
+                f"INSERT INTO t SELECT id, sha2(string(id), 256) "
+                f"FROM range({first}, {first + 12_000})"
             )
         connect().sql("CACHE SELECT * FROM t")
         plan = "\n".join(pa.table(connect().sql(f"EXPLAIN ANALYZE {query}"))[0].to_pylist())

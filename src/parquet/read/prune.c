@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "parquet/read/decoded.h"
 #include "parquet/read/probe.h"
 #include "parquet/read/statistics.h"
 
@@ -88,6 +89,9 @@ static lc_status probe(lc_ctx *cx, lc_zones *base, lc_field_path path, const lc_
     zones *z = (zones *)base;
     const lc_pqr_binding *binding = follow(z->plan, path);
     if (!keep[0] || !binding || !binding->node || !binding->node->is_leaf)
+        return LC_OK;
+    /* Its values are at hand, and its dictionary page is not. */
+    if (z->group->keeping[binding->first_leaf] == LC_PQR_DECODED)
         return LC_OK;
     bool may_hold;
     TRY_CTX(cx, lc_pqr_probe(cx, &z->group->chunks[binding->first_leaf], values, &may_hold),
