@@ -146,6 +146,7 @@ def continuous(data: Datasets, folder: Path, _: str) -> Figures:
         time.sleep(idle)
         busy = (cpu_seconds(process) - before) / idle
         delays += [feed(connection, folder, batch) for batch in range(101, batches + 1)]
+        time.sleep(6)
         late = resident_bytes(process)
     counts = "SELECT count(*), count(DISTINCT id, batch) FROM sink"
     assert connection.sql(counts).fetchall() == [(batches * 100, batches * 100)]

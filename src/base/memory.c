@@ -99,6 +99,11 @@ size_t lc_memory_used(const lc_memory *memory)
     return all - LC_MIN(all, spare);
 }
 
+lc_slabs *lc_memory_slabs(lc_memory *memory)
+{
+    return &memory->slabs;
+}
+
 lc_spares *lc_memory_spares(lc_memory *memory)
 {
     return &memory->spares;

@@ -1,8 +1,9 @@
-/* slab.c: size classes over recycled mappings. One lock guards all lists; system calls happen
+/* slab.c: size classes over recycled mappings. One lock guards all lists; mapping happens
  * outside it. */
 #include "base/slab.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { HUGE_PAGE = 2 << 20, HEADER_SIZE = 128, SIZE_STEP = 64 << 10 };
 
@@ -194,6 +195,33 @@ void lc_slabs_stop_keeping(lc_slabs *slabs)
     lc_slab *excess = cut_excess(slabs);
     pthread_mutex_unlock(&slabs->lock);
     unmap_all(excess);
+}
+
+/* Gives back the whole pages between two addresses. */
+static void forget_pages(char *start, const char *end, size_t page)
+{
+    start += -(uintptr_t)start % page;
+    if (start + page <= end)
+        madvise(start, (size_t)(end - start) / page * page, MADV_DONTNEED);
+}
+
+void lc_slabs_trim(lc_slabs *slabs)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    pthread_mutex_lock(&slabs->lock);
+    lc_slab *idle = slabs->idle;
+    slabs->idle = NULL;
+    slabs->idle_size = 0;
+    /* Under the lock, or another thread could take a block there meanwhile. */
+    for (size_t i = 0; i < LC_SLAB_CLASSES; i++) {
+        for (lc_slab *slab = slabs->classes[i].with_room; slab; slab = slab->next) {
+            forget_pages(slab->untouched, (char *)slab + slab->size, page);
+            for (char *block = slab->returned; block; block = *(void **)block)
+                forget_pages(block + sizeof(void *), block + slab->stride, page);
+        }
+    }
+    pthread_mutex_unlock(&slabs->lock);
+    unmap_all(idle);
 }
 
 void lc_slabs_release(lc_slabs *slabs)

@@ -31,6 +31,10 @@ typedef struct {
 void lc_slabs_init(lc_slabs *slabs, size_t idle_limit);
 /* Gives the idle slabs back, and keeps none from now on. */
 void lc_slabs_stop_keeping(lc_slabs *slabs);
+/* Gives back the idle slabs and the unused pages of the others, for a process that is to wait. */
+void lc_slabs_trim(lc_slabs *slabs);
+struct lc_memory;
+lc_slabs *lc_memory_slabs(struct lc_memory *memory);
 void lc_slabs_release(lc_slabs *slabs);
 
 /* size + LC_SLAB_OVERHEAD bytes, aligned to 64, and their slab; or NULL. */

@@ -5,7 +5,14 @@
 #include "cli/html.h"
 #include "cli/pipeline.h"
 
-enum { BOX_WIDTH = 176, BOX_HEIGHT = 58, STEP_X = 216, STEP_Y = 76, NAME_COLUMNS = 21, NOTE_COLUMNS = 26 };
+enum {
+    BOX_WIDTH = 176,
+    BOX_HEIGHT = 58,
+    STEP_X = 216,
+    STEP_Y = 76,
+    NAME_COLUMNS = 21,
+    NOTE_COLUMNS = 26
+};
 enum { LEAST_WIDTH = 940 };
 
 typedef struct {

@@ -68,10 +68,11 @@ def test_bronze_silver_gold(cli, lake):
         ("CREATE STREAMING TABLE a AS SELECT id FROM src LEFT JOIN STREAM t USING (id)", "outer"),
         ("CREATE STREAMING TABLE a (CONSTRAINT c EXPECT (z > 0)) AS SELECT * FROM STREAM t", "z"),
         ("CREATE STREAMING TABLE a PARTITIONED BY (z) AS SELECT * FROM STREAM t", "z"),
-        ("CREATE STREAMING TABLE a TBLPROPERTIES (delta.nope = 1) AS SELECT * FROM STREAM t", "nope"),
-        ("CREATE STREAMING TABLE a; APPLY CHANGES INTO a FROM STREAM t KEYS (z) SEQUENCE BY id", "z"),
+        ("CREATE STREAMING TABLE a TBLPROPERTIES (delta.z = 1) AS SELECT * FROM STREAM t", "a.z"),
+        ("CREATE STREAMING TABLE a; APPLY CHANGES INTO a FROM STREAM t KEYS (z) "
+         "SEQUENCE BY id", "z"),
         ("CREATE TEMPORARY VIEW v AS SELECT max(timestamp(id)) m FROM STREAM t; CREATE STREAMING "
-         "TABLE a AS SELECT * FROM STREAM v WATERMARK m DELAY OF INTERVAL 1 HOUR", "after the aggregate"),
+         "TABLE a AS SELECT * FROM STREAM v WATERMARK m DELAY OF INTERVAL 1 HOUR", "comes after"),
         ("DELETE FROM t", "statements of a pipeline"),
     ],
 )  # fmt: skip
@@ -85,7 +86,8 @@ def test_a_folder_with_schemas_flows_and_views(cli, src):
     (src.folder / "sql").mkdir()
     (src.folder / "sql/notes.txt").write_text("no SQL")
     (src.folder / "sql/a.sql").write_text("""
-        CREATE MATERIALIZED VIEW gold.named (n COMMENT 'rows') AS SELECT count(*) FROM silver.both""")
+        CREATE MATERIALIZED VIEW gold.named (n COMMENT 'rows')
+            AS SELECT count(*) FROM silver.both""")
     (src.folder / "sql/b.sql").write_text("""
         USE SCHEMA silver;
         CREATE TEMPORARY VIEW high AS SELECT * FROM STREAM default.src WHERE id > int(:least);
@@ -122,7 +124,9 @@ def test_a_changed_declaration(src):
         src.run(full_refresh=["t"])
         src.assert_equals_query("t", "SELECT * FROM src")
     src.define("CREATE MATERIALIZED VIEW t CLUSTER BY (k) AS SELECT * FROM src").run()
-    assert src.connection.sql("DESCRIBE DETAIL t").to_pyarrow_table()["clusteringColumns"][0].as_py()
+    assert (
+        src.connection.sql("DESCRIBE DETAIL t").to_pyarrow_table()["clusteringColumns"][0].as_py()
+    )
 
 
 def test_another_table_is_not_taken_over(src):

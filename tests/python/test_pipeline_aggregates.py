@@ -209,8 +209,8 @@ def test_auto_cdc_in_any_order(cli):
         "two": ("", "STORED AS SCD TYPE 2", False, (1, 2)),
         "two_of_a": ("IGNORE NULL UPDATES", "STORED AS SCD TYPE 2 TRACK HISTORY ON a", True, (1,)),
     }
-    sql = """CREATE TEMPORARY VIEW changes AS SELECT * FROM STREAM read_files('$IN', format => 'json',
-        schema => 'k INT, a INT, b STRING, seq INT, gone BOOLEAN');"""
+    sql = """CREATE TEMPORARY VIEW changes AS SELECT * FROM STREAM read_files('$IN',
+        format => 'json', schema => 'k INT, a INT, b STRING, seq INT, gone BOOLEAN');"""
     for name, (nulls, storage, _, _) in forms.items():
         sql += f"""CREATE STREAMING TABLE {name};
             APPLY CHANGES INTO live.{name} FROM stream(changes) KEYS (k) {nulls}

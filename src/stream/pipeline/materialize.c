@@ -50,7 +50,8 @@ static bool uses_column(lc_plan *plan, size_t id)
                  lc_reads_any(plan->exprs.items[i], &column);
     for (size_t i = 0; !found && i < plan->inputs.count; i++)
         found = uses_column(plan->inputs.items[i], id);
-    return found || (plan->shared && !plan->shared->is_level && uses_column(plan->shared->plan, id));
+    return found ||
+           (plan->shared && !plan->shared->is_level && uses_column(plan->shared->plan, id));
 }
 
 static lc_status find_obstacle(lc_ctx *cx, lc_pass *pass, lc_plan *root, const lc_seen *source,

@@ -19,5 +19,6 @@ LC_MUST_USE lc_status lc_view_choose(lc_ctx *cx, lc_pass *pass, const lc_scope *
 /* Brings the view up to date. */
 LC_MUST_USE lc_status lc_view_refresh(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage,
                                       bool *ran);
-/* Gives a streaming aggregate that has had no batch its result over no rows, such as a count of 0. */
+/* Gives a streaming aggregate that has had no batch its result over no rows, such as a count of 0.
+ */
 LC_MUST_USE lc_status lc_aggregate_begin(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage);

@@ -1,6 +1,7 @@
 /* run.c: rounds over the tables, each after those that it reads, as the trigger says. */
 #include <stdio.h>
 
+#include "base/slab.h"
 #include "command/report.h"
 #include "store/location.h"
 #include "stream/pipeline/batch.h"
@@ -215,6 +216,9 @@ static lc_status run_rounds(lc_ctx *cx, lc_pipeline *pipeline)
             lc_events_flush(cx, pipeline);
             flushed = lc_monotonic_nanos();
         }
+        /* What a checkpoint or a large batch needed is not kept while there is nothing to do. */
+        if (request->trigger == LC_AT_INTERVALS || !ran)
+            lc_slabs_trim(lc_memory_slabs(cx->runtime->memory));
         if (request->trigger == LC_AT_INTERVALS)
             TRY(sleep_until(cx, next));
         else if (!ran)

@@ -190,7 +190,8 @@ static lc_status check_is_unused(lc_ctx *cx, lc_pass *pass, const lc_stage *owne
             return lc_hint(cx,
                            LC_FAIL(cx, PIPELINE_NEEDS_FULL_REFRESH,
                                    "\"%s\" was dropped or replaced", owner->cdc_state->name),
-                           "A full refresh reads the source again: --full-refresh %s.", owner->name);
+                           "A full refresh reads the source again: --full-refresh %s.",
+                           owner->name);
     return LC_OK;
 }
 
