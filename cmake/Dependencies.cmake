@@ -31,11 +31,16 @@ lochan_depend(utf8proc utf8proc.h)
 lochan_depend(pcre2-8 pcre2.h)
 lochan_depend(crypto openssl/evp.h)
 
-# These two are loaded at first use, so the build needs only their headers.
+# These are loaded at first use, so the build needs only their headers.
 if(LOCHAN_NETWORK)
     lochan_find(curl curl/curl.h)
     lochan_find(expat expat.h)
     target_link_libraries(lochan_dependencies INTERFACE ${CMAKE_DL_LIBS})
     target_include_directories(lochan_dependencies SYSTEM INTERFACE
         ${curl_INCLUDE_DIR} ${expat_INCLUDE_DIR})
+endif()
+if(LOCHAN_KAFKA)
+    lochan_find(rdkafka librdkafka/rdkafka.h)
+    target_link_libraries(lochan_dependencies INTERFACE ${CMAKE_DL_LIBS})
+    target_include_directories(lochan_dependencies SYSTEM INTERFACE ${rdkafka_INCLUDE_DIR})
 endif()

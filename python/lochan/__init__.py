@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lochan.query import QueryBuilder
     from lochan.result import Result
     from lochan.schema import DataType, Field, Schema
+    from lochan.streaming import for_each_batch, read_stream
     from lochan.table import DeltaTable, Metadata
     from lochan.transaction import CommitProperties, PostCommitHookProperties, Transaction
     from lochan.writer import convert_to_deltalake, write_deltalake
@@ -41,8 +42,10 @@ __all__ = [
     "connect",
     "convert_to_deltalake",
     "exceptions",
+    "for_each_batch",
     "init_tracing",
     "options",
+    "read_stream",
     "rust_core_version",
     "sql",
     "write_deltalake",
@@ -60,6 +63,7 @@ _MODULES = {
     "query": "QueryBuilder",
     "result": "Result",
     "schema": "DataType Field Schema",
+    "streaming": "for_each_batch read_stream",
     "table": "DeltaTable Metadata",
     "tables": "",
     "transaction": "CommitProperties PostCommitHookProperties Transaction",

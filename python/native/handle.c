@@ -11,7 +11,7 @@ typedef struct {
 static const char *const capsule_names[] = {
     [PY_ENGINE] = "lochan.engine", [PY_CONNECTION] = "lochan.connection",
     [PY_TABLE] = "lochan.table",   [PY_SNAPSHOT] = "lochan.snapshot",
-    [PY_RESULT] = "lochan.result",
+    [PY_RESULT] = "lochan.result", [PY_FEED] = "lochan.feed",
 };
 
 static void close_handle(py_kind kind, void *pointer)
@@ -22,6 +22,7 @@ static void close_handle(py_kind kind, void *pointer)
     case PY_CONNECTION: lochan_connection_close(pointer); break;
     case PY_TABLE: lochan_table_close(pointer); break;
     case PY_SNAPSHOT: lochan_snapshot_close(pointer); break;
+    case PY_FEED: lochan_stream_close(pointer); break;
     case PY_RESULT: lochan_result_close(pointer); break;
     }
     PyEval_RestoreThread(thread);
@@ -41,7 +42,7 @@ static void destroy(PyObject *capsule)
     PyMem_Free(box);
 }
 
-static PyObject *wrap(py_kind kind, void *pointer)
+PyObject *py_handle_wrap(py_kind kind, void *pointer)
 {
     handle_box *box = PyMem_Malloc(sizeof *box);
     PyObject *capsule = box ? PyCapsule_New(box, capsule_names[kind], destroy) : NULL;
@@ -57,7 +58,7 @@ static PyObject *wrap(py_kind kind, void *pointer)
 PyObject *py_handle_from_call(py_call *call, py_kind kind, void *handle)
 {
     bool is_fine = py_call_end(call);
-    PY_OWNED capsule = handle ? wrap(kind, handle) : Py_NewRef(Py_None);
+    PY_OWNED capsule = handle ? py_handle_wrap(kind, handle) : Py_NewRef(Py_None);
     return is_fine ? Py_XNewRef(capsule) : NULL;
 }
 
@@ -97,4 +98,9 @@ int py_to_snapshot(PyObject *object, void *out)
 int py_to_result(PyObject *object, void *out)
 {
     return unwrap(object, PY_RESULT, out);
+}
+
+int py_to_feed(PyObject *object, void *out)
+{
+    return unwrap(object, PY_FEED, out);
 }

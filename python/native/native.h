@@ -49,7 +49,10 @@ bool py_on_progress(void *user, uint64_t done, uint64_t total);
 
 /* ---- handle.c: handles as capsules, closed with their last reference ---- */
 
-typedef enum { PY_ENGINE, PY_CONNECTION, PY_TABLE, PY_SNAPSHOT, PY_RESULT } py_kind;
+typedef enum { PY_ENGINE, PY_CONNECTION, PY_TABLE, PY_SNAPSHOT, PY_RESULT, PY_FEED } py_kind;
+
+/* Takes the handle. */
+PyObject *py_handle_wrap(py_kind kind, void *pointer);
 
 /* Ends the call, and takes the handle that it made, if any. */
 PyObject *py_handle_from_call(py_call *call, py_kind kind, void *handle);
@@ -60,6 +63,7 @@ int py_to_connection(PyObject *object, void *out);
 int py_to_table(PyObject *object, void *out);
 int py_to_snapshot(PyObject *object, void *out);
 int py_to_result(PyObject *object, void *out);
+int py_to_feed(PyObject *object, void *out); /* a lochan_stream */
 
 /* ---- arrow.c: the capsules of Arrow's PyCapsule interface ---- */
 
@@ -89,6 +93,13 @@ PyObject *py_array_length(PyObject *module, PyObject *args);
 /* ---- pipeline.c ---- */
 
 PyObject *py_pipeline(PyObject *module, PyObject *args);
+
+/* ---- stream.c ---- */
+
+PyObject *py_feed_open(PyObject *module, PyObject *args);
+PyObject *py_feed_next(PyObject *module, PyObject *args);
+PyObject *py_feed_step(PyObject *module, PyObject *args);
+PyObject *py_feed_wait(PyObject *module, PyObject *args);
 
 /* ---- values.c ---- */
 

@@ -128,8 +128,8 @@ lc_status lc_snapshot_open(lc_ctx *cx, lc_store *store, const char *location, lc
 }
 
 /* A local folder cannot be listed from a name on, so the few files that follow a version are looked
- * for by name. That misses checkpoints that came late or have other names, so once commits have piled
- * up it is listed after all. `latest` stays -1 if it must be. */
+ * for by name. That misses checkpoints that came late or have other names, so once commits have
+ * piled up it is listed after all. `latest` stays -1 if it must be. */
 LC_MUST_USE static lc_status probe_newer(lc_ctx *cx, const lc_segment *known, lc_listing *out)
 {
     out->latest = -1;

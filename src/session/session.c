@@ -7,6 +7,7 @@
 #include "command/upkeep/upkeep.h"
 #include "session/transaction.h"
 #include "store/location.h"
+#include "stream/copy.h"
 #include "table/optimize/auto.h"
 
 lc_status lc_text_block(lc_ctx *cx, const char *text, char **out)
@@ -111,6 +112,7 @@ lc_status lc_session_dispatch(lc_ctx *cx, lc_session *session, lc_command *comma
     case LC_STATEMENT_ANALYZE: return lc_command_analyze(cx, command, statement);
     case LC_STATEMENT_ALTER_TABLE: return lc_command_alter_table(cx, command, statement);
     case LC_STATEMENT_TRUNCATE: return lc_command_truncate(cx, command, statement);
+    case LC_STATEMENT_COPY: return lc_command_copy(cx, command, statement);
     case LC_STATEMENT_INSERT: return lc_command_insert(cx, command, statement);
     case LC_STATEMENT_DELETE:
     case LC_STATEMENT_UPDATE:

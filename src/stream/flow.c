@@ -65,8 +65,8 @@ lc_status lc_flow_open(lc_ctx *cx, const lc_snapshot *sink, const char *name, lc
     SCOPED_BLOCK lc_flow *flow = NULL;
     const char *id, *folder;
     TRY(LC_ALLOC_OBJECT(cx, destroy_flow, &flow));
-    *flow = (lc_flow){lc_retain(inlet), lc_retain(sink), .committed = LC_NO_BATCH,
-                      .read_version = -1, .checked = -1, .given_up = LC_NO_BATCH};
+    *flow = (lc_flow){lc_retain(inlet),   lc_retain(sink), .committed = LC_NO_BATCH,
+                      .read_version = -1, .checked = -1,   .given_up = LC_NO_BATCH};
     TRY(encode(cx, &flow->arena, name, &name));
     if (!*name || strlen(name) > LONGEST_NAME)
         return LC_FAIL(cx, INVALID_ARGUMENT, "the name of a stream is empty or too long");
@@ -153,11 +153,12 @@ static lc_status check_expiry(lc_ctx *cx, const lc_flow *flow, const lc_record *
     if (pending->number == LC_NO_BATCH || pending->after != LC_NO_BATCH || pending->is_refresh ||
         retention < 0 || pending->time > lc_now_micros(cx) / 1000 - retention)
         return LC_OK;
-    return lc_hint_refresh(cx,
-                           LC_FAIL(cx, STREAM_PROGRESS_DAMAGED,
-                                   "\"%s\" has forgotten how far the stream came, by its property %s",
-                                   flow->sink->location, key),
-                           NULL);
+    return lc_hint_refresh(
+        cx,
+        LC_FAIL(cx, STREAM_PROGRESS_DAMAGED,
+                "\"%s\" has forgotten how far the stream came, by its property %s",
+                flow->sink->location, key),
+        NULL);
 }
 
 static const char *current_position(const lc_flow *flow)

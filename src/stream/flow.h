@@ -35,9 +35,10 @@ typedef struct {
     lc_snapshot *committed;
 } lc_flow_batch;
 
-/* Runs a batch that has input or is a refresh: reads it, calls lc_flow_record, and then commits with settings from lc_flow_stamp:
- * first to any other tables, which may be left out if they get no rows, and last to the sink. Commit
- * nothing before all rows have been read. If the sink is left out, it gets an empty commit. */
+/* Runs a batch that has input or is a refresh: reads it, calls lc_flow_record, and then commits
+ * with settings from lc_flow_stamp: first to any other tables, which may be left out if they get no
+ * rows, and last to the sink. Commit nothing before all rows have been read. If the sink is left
+ * out, it gets an empty commit. */
 typedef lc_status lc_flow_fn(lc_ctx *cx, void *user, lc_flow_batch *batch);
 
 /* Stores the batch with the state that it leaves, unless it `is_recorded`. Pass failures up. */

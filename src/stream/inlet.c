@@ -12,9 +12,9 @@ lc_status lc_inlet_open(lc_ctx *cx, const lc_inlet_spec *spec, lc_inlet **out)
     static lc_inlet_opener *const openers[] = {
         [LC_INLET_DELTA] = lc_delta_inlet_open,
         [LC_INLET_FILES] = lc_files_inlet_open,
+        [LC_INLET_KAFKA] = lc_kafka_inlet_open,
+        [LC_INLET_KINESIS] = lc_kinesis_inlet_open,
     };
-    if (spec->kind >= LC_COUNT(openers))
-        return LC_FAIL(cx, UNSUPPORTED_FEATURE, "this kind of source is not supported");
     TRY(openers[spec->kind](cx, spec, out));
     (*out)->lag = LC_NO_LAG;
     return LC_OK;
@@ -87,9 +87,18 @@ lc_bytes lc_position_begin(lc_ctx *cx, const char *kind)
 
 lc_status lc_hint_refresh(lc_ctx *cx, lc_status status, const char *other_way)
 {
-    return lc_hint(cx, status,
-                   "%s%s again from the beginning: in a pipeline, with --full-refresh.",
+    return lc_hint(cx, status, "%s%s again from the beginning: in a pipeline, with --full-refresh.",
                    other_way ?: "Start", other_way ? " Or start" : "");
+}
+
+lc_status lc_bear_loss(lc_ctx *cx, bool fails, lc_status status)
+{
+    if (fails)
+        return lc_hint_refresh(cx, status,
+                               "To go on without those records, set the option failOnDataLoss to "
+                               "false.");
+    lc_warn(cx, "%s", cx->error.message);
+    return LC_OK;
 }
 
 lc_status lc_position_check(lc_ctx *cx, const lc_inlet *inlet, const char *position,

@@ -1,4 +1,5 @@
-/* inlet.h: a source of a stream: a Delta table, a folder of files, Kafka topics or a Kinesis stream.
+/* inlet.h: a source of a stream: a Delta table, a folder of files, Kafka topics or a Kinesis
+ * stream.
  *
  * An inlet stores nothing. It is told how far its reader has come, and plans a slice: the next
  * bounded run of rows, as plain data from which any process can read the same rows again. Positions
@@ -25,7 +26,7 @@ typedef struct {
 
 /* How far a reader has come. A zeroed one is at the start. */
 typedef struct {
-    const char *position; /* a JSON object, or NULL */
+    const char *position;       /* a JSON object, or NULL */
     const lc_digest_set *taken; /* the digests of all earlier slices, or NULL */
 } lc_bookmark;
 
@@ -75,7 +76,7 @@ LC_MUST_USE lc_status lc_input_rows(lc_ctx *cx, const lc_named_input *input, lc_
                                     lc_source **out);
 
 /* Returns when one of the inlets may have something that it had not when it last planned, or after
- * `micros`. Local tables and folders and Kafka wake it; the others are due at intervals. It fails
+ * `micros`. Local tables and folders wake it; the others are due at intervals. It fails
  * only if the job is cancelled. */
 LC_MUST_USE lc_status lc_inlets_wait(lc_ctx *cx, lc_inlet *const *inlets, size_t count,
                                      int64_t micros);

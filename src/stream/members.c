@@ -59,13 +59,29 @@ typedef struct {
 } unit;
 
 static const unit no_units[] = {{"", 1}, {0}};
-static const unit size_units[] = {{"", 1},        {"b", 1},        {"k", 1 << 10}, {"kb", 1 << 10},
-                                  {"m", 1 << 20}, {"mb", 1 << 20}, {"g", 1 << 30}, {"gb", 1 << 30},
-                                  {"t", 1L << 40}, {"tb", 1L << 40}, {0}};
-static const unit time_units[] = {{"ms", 1},        {"millisecond", 1}, {"milliseconds", 1},
-                                  {"s", 1000},      {"second", 1000},   {"seconds", 1000},
-                                  {"m", 60000},     {"minute", 60000},  {"minutes", 60000},
-                                  {"h", 3600000},   {"hour", 3600000},  {"hours", 3600000},
+static const unit size_units[] = {{"", 1},
+                                  {"b", 1},
+                                  {"k", 1 << 10},
+                                  {"kb", 1 << 10},
+                                  {"m", 1 << 20},
+                                  {"mb", 1 << 20},
+                                  {"g", 1 << 30},
+                                  {"gb", 1 << 30},
+                                  {"t", 1L << 40},
+                                  {"tb", 1L << 40},
+                                  {0}};
+static const unit time_units[] = {{"ms", 1},
+                                  {"millisecond", 1},
+                                  {"milliseconds", 1},
+                                  {"s", 1000},
+                                  {"second", 1000},
+                                  {"seconds", 1000},
+                                  {"m", 60000},
+                                  {"minute", 60000},
+                                  {"minutes", 60000},
+                                  {"h", 3600000},
+                                  {"hour", 3600000},
+                                  {"hours", 3600000},
                                   {0}};
 
 static bool parse_amount(lc_str text, const unit *units, int64_t *out)

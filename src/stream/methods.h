@@ -46,6 +46,9 @@ LC_MUST_USE lc_status lc_option_instant(lc_ctx *cx, const char *name, const char
 /* Wraps a failure that only starting anew can get past. */
 lc_status lc_hint_refresh(lc_ctx *cx, lc_status status, const char *other_way);
 
+/* After records were lost: the failure with its hint, or else a warning. */
+LC_MUST_USE lc_status lc_bear_loss(lc_ctx *cx, bool fails, lc_status status);
+
 /* For a STRING: a byte that is not UTF-8 becomes U+FFFD. */
 LC_MUST_USE lc_status lc_builder_add_valid_text(lc_ctx *cx, lc_builder *builder, lc_str text);
 

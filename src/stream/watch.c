@@ -57,9 +57,9 @@ static watched *find_folder(const lc_watch *watch, int number)
 bool lc_watch_add(lc_ctx *cx, lc_watch *watch, const char *folder)
 {
     SCOPED_BLOCK char *path = NULL;
-    int number = inotify_add_watch(watch->descriptor, folder,
-                                   IN_CREATE | IN_CLOSE_WRITE | IN_MOVED_TO | IN_MOVE_SELF |
-                                       IN_ONLYDIR);
+    int number =
+        inotify_add_watch(watch->descriptor, folder,
+                          IN_CREATE | IN_CLOSE_WRITE | IN_MOVED_TO | IN_MOVE_SELF | IN_ONLYDIR);
     if (number < 0 || LC_ALLOC(cx, strlen(folder) + 1, &path) || LC_RESERVE(cx, &watch->folders, 1))
         return false;
     memcpy(path, folder, strlen(folder) + 1);

@@ -7,7 +7,7 @@
 /* Reads one statement, and sets its kind. */
 typedef void lc_statement_rule(lc_parser *p, lc_statement *statement);
 lc_statement_rule lc_rule_create;
-lc_statement_rule lc_rule_insert, lc_rule_truncate;
+lc_statement_rule lc_rule_insert, lc_rule_truncate, lc_rule_copy;
 lc_statement_rule lc_rule_alter_table, lc_rule_comment_on_table, lc_rule_comment_on_column;
 lc_statement_rule lc_rule_transaction;
 /* A WITH that came before one of these is in the statement's `query`. */

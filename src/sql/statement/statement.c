@@ -2,8 +2,7 @@
 #include "sql/statement/rules.h"
 
 /* What Spark, Delta and Databricks have and we do not. A longer phrase comes before its prefix. */
-static const char other_statements[] = "COPY INTO|"
-                                       "MSCK|"
+static const char other_statements[] = "MSCK|"
                                        "REPAIR TABLE|"
                                        "ANALYZE TABLES|"
                                        "CACHE TABLE|"
@@ -116,6 +115,7 @@ static const struct {
     {"COMMENT ON TABLE", lc_rule_comment_on_table},
     {"COMMENT ON COLUMN", lc_rule_comment_on_column},
     {"TRUNCATE", lc_rule_truncate},
+    {"COPY INTO", lc_rule_copy},
     {"INSERT", lc_rule_insert, true},
     {"DROP TABLE|DROP VIEW|DROP SCHEMA|DROP DATABASE|DROP NAMESPACE", lc_rule_drop, true},
     {"ALTER SCHEMA|ALTER DATABASE|ALTER NAMESPACE", lc_rule_alter_schema},

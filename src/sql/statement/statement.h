@@ -33,6 +33,7 @@ typedef enum {
     LC_STATEMENT_RESET,         /* RESET [`key`] */
     LC_STATEMENT_EXPLAIN,       /* `inner`, `analyze` */
     LC_STATEMENT_ANALYZE,       /* `name`, `analyzed` */
+    LC_STATEMENT_COPY,          /* `name`, and `syntax` as in copy.h */
     LC_STATEMENT_UPKEEP,        /* `name`, and `syntax` as in upkeep.h */
 } lc_statement_kind;
 

@@ -125,9 +125,10 @@ lc_status lc_delta_check_definition(lc_ctx *cx, const lc_delta_inlet *self,
     if (found.fate)
         return lc_hint_refresh(
             cx,
-            LC_FAIL(cx, DELTA_SCHEMA_CHANGED_WITH_VERSION,
-                    "the column \"%s\" of \"%s\" %s, so the stream cannot go on at version %" PRId64,
-                    found.column, self->location, found.fate, self->latest->version),
+            LC_FAIL(
+                cx, DELTA_SCHEMA_CHANGED_WITH_VERSION,
+                "the column \"%s\" of \"%s\" %s, so the stream cannot go on at version %" PRId64,
+                found.column, self->location, found.fate, self->latest->version),
             found.is_mapped && *found.fate == 'w'
                 ? "To go on with the new columns, set the option allowSourceColumnRename or "
                   "allowSourceColumnDrop to always."

@@ -148,10 +148,10 @@ static lc_status check_columns(lc_ctx *cx, lc_delta_inlet *self, int64_t version
 {
     SCOPED_BLOCK lc_snapshot *then = NULL;
     if (self->reads_feed && !lc_feature_is_on(self->latest->definition, "changeDataFeed"))
-        return lc_hint(cx,
-                       LC_FAIL(cx, DELTA_MISSING_CHANGE_DATA, "\"%s\" records no change data",
-                               self->location),
-                       "Set the table property delta.enableChangeDataFeed to true.");
+        return lc_hint(
+            cx,
+            LC_FAIL(cx, DELTA_MISSING_CHANGE_DATA, "\"%s\" records no change data", self->location),
+            "Set the table property delta.enableChangeDataFeed to true.");
     if (!self->checked && version <= self->latest->version) {
         /* The commits after a version may outlive it. If they have not, reading them says so. */
         lc_status status = lc_delta_open_version(cx, self, version, &then);
@@ -239,9 +239,9 @@ static lc_status plan_commit(lc_ctx *cx, lc_delta_inlet *self, lc_delta_point *a
     TRY(lc_delta_read_commit(cx, self, at->version, &file, &actions));
     so_far->oldest = so_far->oldest ?: file.modified;
     TRY(lc_delta_admit(cx, self, at->version, &actions, &takes));
-    *is_full = takes && !(self->reads_feed
-                              ? admits_changes(self, &actions, so_far)
-                              : admits_adds(self, actions.of[LC_COMMIT_ADDS], at, so_far));
+    *is_full =
+        takes && !(self->reads_feed ? admits_changes(self, &actions, so_far)
+                                    : admits_adds(self, actions.of[LC_COMMIT_ADDS], at, so_far));
     if (*is_full)
         self->base.lag.since = file.modified;
     else
@@ -375,21 +375,20 @@ static lc_status read_options(lc_ctx *cx, lc_delta_inlet *self, const lc_inlet_s
 {
     const char *version = NULL, *time = NULL, *renames = NULL, *drops = NULL;
     bool fails_on_loss = true;
-    const lc_member_spec members[] = {
-        {"startingVersion", LC_MEMBER_TEXT, &version},
-        {"startingTimestamp", LC_MEMBER_TEXT, &time},
-        {"maxFilesPerTrigger", LC_MEMBER_NUMBER, &self->most_files},
-        {"maxBytesPerTrigger", LC_MEMBER_SIZE, &self->most_bytes},
-        {"ignoreDeletes", LC_MEMBER_FLAG, &self->ignores_deletes},
-        {"ignoreChanges", LC_MEMBER_FLAG, &self->ignores_changes},
-        {"skipChangeCommits", LC_MEMBER_FLAG, &self->skips_changes},
-        {"readChangeFeed", LC_MEMBER_FLAG, &self->reads_feed},
-        {"readChangeData", LC_MEMBER_FLAG, &self->reads_feed},
-        {"allowSourceColumnRename", LC_MEMBER_TEXT, &renames},
-        {"allowSourceColumnDrop", LC_MEMBER_TEXT, &drops},
-        {"failOnDataLoss", LC_MEMBER_FLAG, &fails_on_loss},
-        {"pollInterval", LC_MEMBER_MILLIS, &self->poll_millis},
-        {0}};
+    const lc_member_spec members[] = {{"startingVersion", LC_MEMBER_TEXT, &version},
+                                      {"startingTimestamp", LC_MEMBER_TEXT, &time},
+                                      {"maxFilesPerTrigger", LC_MEMBER_NUMBER, &self->most_files},
+                                      {"maxBytesPerTrigger", LC_MEMBER_SIZE, &self->most_bytes},
+                                      {"ignoreDeletes", LC_MEMBER_FLAG, &self->ignores_deletes},
+                                      {"ignoreChanges", LC_MEMBER_FLAG, &self->ignores_changes},
+                                      {"skipChangeCommits", LC_MEMBER_FLAG, &self->skips_changes},
+                                      {"readChangeFeed", LC_MEMBER_FLAG, &self->reads_feed},
+                                      {"readChangeData", LC_MEMBER_FLAG, &self->reads_feed},
+                                      {"allowSourceColumnRename", LC_MEMBER_TEXT, &renames},
+                                      {"allowSourceColumnDrop", LC_MEMBER_TEXT, &drops},
+                                      {"failOnDataLoss", LC_MEMBER_FLAG, &fails_on_loss},
+                                      {"pollInterval", LC_MEMBER_MILLIS, &self->poll_millis},
+                                      {0}};
     TRY(lc_options_read(cx, &self->arena, &spec->options, members, "a stream from a table", NULL));
     if (!fails_on_loss)
         return LC_FAIL(cx, UNSUPPORTED_FEATURE,

@@ -39,7 +39,13 @@ typedef struct {
     lc_arena arena;
 } lc_delta_inlet;
 
-enum { LC_COMMIT_ADDS, LC_COMMIT_REMOVES, LC_COMMIT_CDCS, LC_COMMIT_PROTOCOLS, LC_COMMIT_METADATAS };
+enum {
+    LC_COMMIT_ADDS,
+    LC_COMMIT_REMOVES,
+    LC_COMMIT_CDCS,
+    LC_COMMIT_PROTOCOLS,
+    LC_COMMIT_METADATAS
+};
 
 /* ---- commits.c ---- */
 

@@ -63,8 +63,8 @@ lc_status lc_delta_list_snapshot(lc_ctx *cx, lc_delta_inlet *self, int64_t versi
 
 /* ---- Datasets ---- */
 
-static lc_status of_chosen(lc_ctx *cx, const lc_delta_inlet *self, file_list files,
-                           int64_t version, int64_t timestamp, lc_dataset **out)
+static lc_status of_chosen(lc_ctx *cx, const lc_delta_inlet *self, file_list files, int64_t version,
+                           int64_t timestamp, lc_dataset **out)
 {
     SCOPED_BLOCK lc_changes *changes = NULL;
     if (!self->reads_feed)
@@ -127,9 +127,10 @@ lc_status lc_delta_rows(lc_ctx *cx, lc_delta_inlet *self, lc_delta_point from, l
                         lc_arena *arena, const lc_dataset **out)
 {
     SCOPED_BLOCK lc_dataset *dataset = NULL;
-    TRY(from.in_snapshot                               ? of_snapshot(cx, self, from, to, arena, &dataset)
-        : self->reads_feed && from.version < to.version ? of_feed(cx, self, from, to, &dataset)
-                           : of_appends(cx, self, from, to, arena, &dataset));
+    TRY(from.in_snapshot ? of_snapshot(cx, self, from, to, arena, &dataset)
+        : self->reads_feed && from.version < to.version
+            ? of_feed(cx, self, from, to, &dataset)
+            : of_appends(cx, self, from, to, arena, &dataset));
     *out = dataset;
     return lc_arena_hold(cx, arena, dataset);
 }

@@ -40,7 +40,7 @@ static lc_status describe(lc_ctx *cx, lc_entry entry, lc_arrival *out)
 /* Hidden, as in Spark; or named as writers name what they have not finished. */
 static bool is_left_out(const char *path)
 {
-    static const char *const endings[] = {".tmp",        ".temp",       ".part",    ".partial",
+    static const char *const endings[] = {".tmp",        ".temp",       ".part",     ".partial",
                                           ".crdownload", ".inprogress", ".filepart", "._COPYING_"};
     for (const char *step = path; step; step = strchr(step, '/'), step += step != NULL) {
         size_t size = strcspn(step, "/");
@@ -192,8 +192,8 @@ lc_status lc_arrivals_look(lc_ctx *cx, lc_arrivals *self, bool fixes_end)
 static int by_name(const void *left, const void *right)
 {
     const lc_arrival *a = left, *b = right;
-    return strcmp(a->entry.name, b->entry.name) ?: (a->entry.modified < b->entry.modified) -
-                                                       (a->entry.modified > b->entry.modified);
+    return strcmp(a->entry.name, b->entry.name)
+               ?: (a->entry.modified < b->entry.modified) - (a->entry.modified > b->entry.modified);
 }
 
 static int by_time(const void *left, const void *right)

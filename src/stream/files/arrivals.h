@@ -1,7 +1,7 @@
 /* arrivals.h: the files of a folder that have not been taken, and which of them are complete.
  *
- * A local folder that is asked again and again is watched, so that a new file costs the same however
- * many old ones lie beside it.
+ * A local folder that is asked again and again is watched, so that a new file costs the same
+ * however many old ones lie beside it.
  */
 #pragma once
 

@@ -8,8 +8,8 @@
 #include "text/input/detect.h"
 
 enum {
-    QUIET_MICROS = 100000,   /* for a writer that opens the file anew for each part */
-    BLIND_MICROS = 2000000,  /* where writers cannot be seen */
+    QUIET_MICROS = 100000,  /* for a writer that opens the file anew for each part */
+    BLIND_MICROS = 2000000, /* where writers cannot be seen */
     CUT_OFF_MICROS = 60000000,
     RECHECK_MICROS = 500000,
 };
@@ -17,8 +17,8 @@ enum {
 typedef enum { NO_WRITER, HAS_WRITER, UNKNOWN } writers;
 
 /* The kernel refuses a read lease while anyone has the file open for writing. It gives one only to
- * the file's owner. A writer that comes in the instant that we hold it makes the kernel send a signal,
- * so that is changed to one which does nothing unless the host has asked for it. */
+ * the file's owner. A writer that comes in the instant that we hold it makes the kernel send a
+ * signal, so that is changed to one which does nothing unless the host has asked for it. */
 static writers find_writers(int file)
 {
     if (fcntl(file, F_SETSIG, SIGURG) != 0)

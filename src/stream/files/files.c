@@ -1,8 +1,8 @@
 /* files.c: the slices of a folder.
  *
- * A position is {"root":…,"columns":<a schema>[,"parquet":true]}; which files are taken, the digests
- * tell. An input is {"files":<the digests of their versions>,"care":…,"after":<a position>}, so no
- * name of a file is ever stored.
+ * A position is {"root":…,"columns":<a schema>[,"parquet":true]}; which files are taken, the
+ * digests tell. An input is {"files":<the digests of their versions>,"care":…,"after":<a
+ * position>}, so no name of a file is ever stored.
  */
 #include "stream/files/files.h"
 
@@ -207,10 +207,12 @@ static lc_status open_columns(lc_ctx *cx, lc_files_inlet *self, const char *posi
     lc_arrival_list files = {0};
     knowledge known;
     TRY(read_position(cx, self, position, arena, &known));
-    bool infers = !known.columns && (!self->rules.declared || self->rules.new_columns == LC_NEW_ADDED);
+    bool infers =
+        !known.columns && (!self->rules.declared || self->rules.new_columns == LC_NEW_ADDED);
     if (infers && !self->arrivals.has_end) { /* so that young files are waited for */
         TRY(lc_arrivals_look(cx, &self->arrivals, true));
-        lc_status status = lc_arrivals_next(cx, &self->arrivals, request, arena, &files, &(lc_lag){0});
+        lc_status status =
+            lc_arrivals_next(cx, &self->arrivals, request, arena, &files, &(lc_lag){0});
         self->arrivals.has_end = false;
         self->arrivals.is_stale = true;
         TRY(status);
@@ -244,7 +246,8 @@ static lc_status explain(lc_ctx *cx, lc_inlet *inlet, lc_status status)
 {
     lc_files_inlet *self = (lc_files_inlet *)inlet;
     self->care = (lc_care)atomic_exchange(&self->rules.wanted_care, LC_CARE_SAMPLE);
-    bool has_vanished = LC_FAILED_WITH(cx, PATH_NOT_FOUND) && strstr(cx->error.message, self->rules.root);
+    bool has_vanished =
+        LC_FAILED_WITH(cx, PATH_NOT_FOUND) && strstr(cx->error.message, self->rules.root);
     self->arrivals.is_stale |= has_vanished;
     if (status == LC_CANCELLED || (!self->care && !has_vanished))
         return status;

@@ -1,8 +1,8 @@
 /* options.c: the options of a folder, under the names of Databricks' read_files and Auto Loader. */
+#include "text/options.h"
 #include "log/properties.h"
 #include "sql/parser.h"
 #include "stream/files/files.h"
-#include "text/options.h"
 
 typedef struct {
     const char *format, *schema, *hints, *evolution, *rescue, *mode, *names, *after, *before;
@@ -115,8 +115,8 @@ static lc_status read_evolution(lc_ctx *cx, lc_read_rules *rules, const given *o
 static lc_status read_schema(lc_ctx *cx, lc_files_inlet *self, const given *options)
 {
     lc_read_rules *rules = &self->rules;
-    bool is_strict = options->mode ? lc_name_equal(options->mode, "FAILFAST")
-                                   : rules->copy && !options->rescue;
+    bool is_strict =
+        options->mode ? lc_name_equal(options->mode, "FAILFAST") : rules->copy && !options->rescue;
     if (options->mode && !is_strict && !lc_name_equal(options->mode, "PERMISSIVE"))
         return LC_FAIL(cx, INVALID_OPTION,
                        "the option mode must be PERMISSIVE or FAILFAST, not \"%s\": no record is "
@@ -167,8 +167,11 @@ lc_status lc_files_options_read(lc_ctx *cx, lc_files_inlet *self, const lc_inlet
 {
     lc_arrivals *arrivals = &self->arrivals;
     given options = {.is_recursive = true, .takes_existing = true, .merges = true};
-    *arrivals = (lc_arrivals){spec->store, .modified_after = INT64_MIN, .modified_before = INT64_MAX,
-                              .least_age_millis = -1, .poll_millis = LC_POLL_MILLIS,
+    *arrivals = (lc_arrivals){spec->store,
+                              .modified_after = INT64_MIN,
+                              .modified_before = INT64_MAX,
+                              .least_age_millis = -1,
+                              .poll_millis = LC_POLL_MILLIS,
                               .is_stale = true};
     self->most_files = spec->copy ? INT64_MAX : -1;
     self->most_bytes = -1;
@@ -189,8 +192,8 @@ lc_status lc_files_options_read(lc_ctx *cx, lc_files_inlet *self, const lc_inlet
     self->skips_existing = !options.takes_existing;
     if (options.merges)
         return LC_OK;
-    return lc_hint(cx,
-                   LC_FAIL(cx, UNSUPPORTED_FEATURE,
-                           "the format option mergeSchema = false is not supported"),
-                   "The columns are always those of all files.");
+    return lc_hint(
+        cx,
+        LC_FAIL(cx, UNSUPPORTED_FEATURE, "the format option mergeSchema = false is not supported"),
+        "The columns are always those of all files.");
 }

@@ -133,7 +133,8 @@ static lc_status find_route(lc_ctx *cx, converter *self, const lc_field *field, 
     if (out->target < 0)
         return LC_OK;
     TRY(lc_nested_type(cx, &self->arena, LC_STRUCT, field, 1, &from));
-    TRY(lc_nested_type(cx, &self->arena, LC_STRUCT, &reading->columns->fields[out->target], 1, &to));
+    TRY(lc_nested_type(cx, &self->arena, LC_STRUCT, &reading->columns->fields[out->target], 1,
+                       &to));
     lc_status status =
         lc_conformer_open(cx, from, to, reading->rules->zone, (lc_schema_flags){0}, &conformer);
     if (status == LC_SCHEMA_MISMATCH && reading->rules->rescue)

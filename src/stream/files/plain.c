@@ -108,7 +108,7 @@ static lc_status read_morsel(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
     TRY(lc_builder_init(cx, &rows, lc_plain_columns(self->reading->format)));
     while (!self->has_ended && rows.length < cx->runtime->batch_rows) {
         TRY((self->reading->format == LC_READ_LINES ? add_line : add_whole)(cx, self,
-                                                                           rows.children));
+                                                                            rows.children));
         if (rows.children[0].length > rows.length)
             TRY(lc_builder_end_row(cx, &rows));
     }

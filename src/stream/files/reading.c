@@ -131,7 +131,8 @@ static lc_status stored_columns(lc_ctx *cx, const opening *self, size_t file, co
     lc_fields fields = {0};
     for (size_t i = 0; i < self->known->field_count; i++) {
         const lc_field *field = &self->known->fields[i];
-        bool is_rescue = reading->rules->rescue && lc_name_equal(field->name, reading->rules->rescue);
+        bool is_rescue =
+            reading->rules->rescue && lc_name_equal(field->name, reading->rules->rescue);
         if (!is_rescue && !find_folder(&self->folders[file], field->name))
             TRY(LC_ARENA_PUSH(cx, &reading->arena, &fields, *field));
     }
@@ -148,8 +149,9 @@ static lc_status open_records(lc_ctx *cx, opening *self, const lc_type **found)
         .zone = rules->zone,
         .schema_is_table = self->new_columns == LC_NEW_ADDED || (rules->copy && !rules->declared),
         .allow_extra = self->new_columns != LC_NEW_REFUSED,
-        .extra_hint = rules->copy ? "Add COPY_OPTIONS ('mergeSchema' = 'true') to add them."
-                                  : "Set the option schemaEvolutionMode to addNewColumns or rescue.",
+        .extra_hint = rules->copy
+                          ? "Add COPY_OPTIONS ('mergeSchema' = 'true') to add them."
+                          : "Set the option schemaEvolutionMode to addNewColumns or rescue.",
         .speculate = reading->care == LC_CARE_SAMPLE,
         .rescues = rules->rescue,
         .rescues_extras = self->new_columns == LC_NEW_RESCUED};
@@ -206,8 +208,8 @@ static lc_status settle_columns(lc_ctx *cx, opening *self, const lc_type *found)
     lc_reading *reading = self->reading;
     const lc_read_rules *rules = reading->rules;
     /* What is copied has only the files' columns, so that the table fills the others. */
-    bool is_free = !self->known || (rules->copy && !rules->declared &&
-                                    self->new_columns != LC_NEW_RESCUED);
+    bool is_free =
+        !self->known || (rules->copy && !rules->declared && self->new_columns != LC_NEW_RESCUED);
     reading->columns = is_free ? found : self->known;
     if (is_free)
         return LC_OK;
@@ -232,10 +234,10 @@ static lc_status make_schema(lc_ctx *cx, lc_reading *reading)
         if (!rescue || !lc_name_equal(field.name, rescue))
             TRY(LC_ARENA_PUSH(cx, &reading->arena, &fields, field));
         else if (!reading->rules->declared && !reading->rules->copy)
-            return lc_hint(cx,
-                           LC_FAIL(cx, INVALID_OPTION, "the files have a column \"%s\" of their own",
-                                   rescue),
-                           "Give the option rescuedDataColumn another name.");
+            return lc_hint(
+                cx,
+                LC_FAIL(cx, INVALID_OPTION, "the files have a column \"%s\" of their own", rescue),
+                "Give the option rescuedDataColumn another name.");
     }
     TRY(lc_nested_type(cx, &reading->arena, LC_STRUCT, fields.items, fields.count,
                        &reading->columns));

@@ -75,8 +75,8 @@ LC_MUST_USE lc_rows_opener lc_reading_rows;
 
 /* ---- parquet.c and plain.c ---- */
 
-/* The rows of one file, with the columns and the rescue column. Those of its constants that it lacks
- * are NULL. */
+/* The rows of one file, with the columns and the rescue column. Those of its constants that it
+ * lacks are NULL. */
 LC_MUST_USE lc_status lc_parquet_rows(lc_ctx *cx, const lc_reading *reading,
                                       const lc_read_file *file, lc_source **out);
 /* Adds the fields that `found` has and `known`, which may be NULL, has not, at any depth. */

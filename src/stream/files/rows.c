@@ -40,8 +40,8 @@ static lc_status fill_column(lc_ctx *cx, const file_morsel *self, const lc_batch
 {
     const lc_field *field = &self->rows->base.schema->fields[column];
     SCOPED_BLOCK lc_vector *value = lc_retain(self->file->constants[column]);
-    bool is_in_place = column < batch->width &&
-                       strcmp(self->schema->fields[column].name, field->name) == 0;
+    bool is_in_place =
+        column < batch->width && strcmp(self->schema->fields[column].name, field->name) == 0;
     ptrdiff_t at = value         ? -1
                    : is_in_place ? (ptrdiff_t)column
                                  : lc_type_find(self->schema, field->name);

@@ -290,14 +290,15 @@ static lc_status unquote(lc_ctx *cx, lc_text_records *records, size_t field, lc_
     lc_str whole = lc_cell_text(cell), text = whole;
     char *into = (char *)cell->data;
     bool quoted;
-    if (records->plan->rescues &&
-        !lc_csv_unquote(&records->chunk.file->dialect, &(lc_str){into, whole.size}, NULL, &quoted)) {
+    if (records->plan->rescues && !lc_csv_unquote(&records->chunk.file->dialect,
+                                                  &(lc_str){into, whole.size}, NULL, &quoted)) {
         lc_cell misquoted = *cell;
         *cell = (lc_cell){whole.data};
         return records->surveying
                    ? LC_OK
                    : lc_rescue_value(cx, records, whole.data, &records->plan->root,
-                                     lc_str_of(name_of_field(records->chunk.file, field)), misquoted);
+                                     lc_str_of(name_of_field(records->chunk.file, field)),
+                                     misquoted);
     }
     if (!lc_csv_unquote(&records->chunk.file->dialect, &text, into, &quoted))
         return malformed_field(cx, records, field, whole, "has a misplaced quote");

@@ -147,6 +147,7 @@ lc_status lc_text_cutter_next(lc_ctx *cx, lc_text_cutter *cutter, lc_text_chunk 
         TRY(open_records(cx, file, cutter->counted, &cutter->rest, &cutter->feed));
     }
     *out = (lc_text_chunk){&files[cutter->files_begun - 1], .offset = cutter->offset,
-                           .in_array = cutter->in_array, .lines = cutter->lines, .before = cutter->before};
+                           .in_array = cutter->in_array, .lines = cutter->lines,
+                           .before = cutter->before};
     return cut_chunk(cx, cutter, out);
 }

@@ -112,7 +112,8 @@ static lc_status pass_member(lc_ctx *cx, lc_text_records *records, const lc_text
                              lc_str key)
 {
     lc_str value;
-    if (!lc_json_raw(&records->json, &value) || !records->plan->rescues_extras || records->surveying)
+    if (!lc_json_raw(&records->json, &value) || !records->plan->rescues_extras ||
+        records->surveying)
         return LC_OK;
     return lc_rescue_value(cx, records, value.data, node->column, key,
                            (lc_cell){value.data, (uint32_t)value.size, LC_CELL_RAW});
