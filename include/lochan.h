@@ -629,6 +629,50 @@ LOCHAN_API lochan_status lochan_table_alter(lochan_connection *connection, locha
                                             const lochan_write_options *options,
                                             lochan_result **result, lochan_error **error);
 
+/* ---- Streams: a table's rows in batches, and then those that are added to it ---- */
+
+/* For one thread at a time. */
+typedef struct lochan_stream lochan_stream;
+
+typedef struct {
+    size_t size;
+    const lochan_pair *options; /* startingVersion, readChangeFeed, …: see docs/streaming.md */
+    size_t option_count;
+    /* For lochan_stream_next: what lochan_stream_position gave; NULL for the start. */
+    const char *position;
+    /* For lochan_stream_step: a table that exists and keeps the progress, under a name that tells
+     * the streams into it apart. */
+    lochan_table *sink;
+    const char *name;
+} lochan_stream_options;
+
+LOCHAN_API lochan_status lochan_stream_open(lochan_connection *connection, lochan_table *table,
+                                            const lochan_stream_options *options,
+                                            lochan_stream **stream, lochan_error **error);
+LOCHAN_API void lochan_stream_close(lochan_stream *stream);
+/* The rows of the next batch; NULL if there is none yet. */
+LOCHAN_API lochan_status lochan_stream_next(lochan_connection *connection, lochan_stream *stream,
+                                            lochan_result **result, lochan_error **error);
+/* A text for the place after that batch, valid until the next one; NULL before the first. */
+LOCHAN_API const char *lochan_stream_position(const lochan_stream *stream);
+
+typedef struct {
+    lochan_result *rows; /* the function closes it */
+    /* A write that has this among its options happens at most once in each table. Write to the sink
+     * last: that ends the batch. Until then the same rows come again, with the same version. */
+    lochan_app_version app_version;
+} lochan_batch;
+/* Returns false to give the batch up, which is LOCHAN_CANCELLED. It may use the connection. */
+typedef bool lochan_batch_function(void *user, const lochan_batch *batch);
+/* Runs the function on the next batch, if there is one. If that does not write to the sink, the
+ * batch is ended by an empty commit. Any number of processes may step the same stream. */
+LOCHAN_API lochan_status lochan_stream_step(lochan_connection *connection, lochan_stream *stream,
+                                            lochan_batch_function *function, void *user, bool *ran,
+                                            lochan_error **error);
+/* Returns when there may be a new batch, and after `millis` at the latest. */
+LOCHAN_API lochan_status lochan_stream_wait(lochan_connection *connection, lochan_stream *stream,
+                                            int64_t millis, lochan_error **error);
+
 /* ---- The objects in a table's folder, as bytes. The log is neither read nor written. ----
  *
  * A path is relative to the folder and not percent-encoded. It has no empty part, "." or "..". */

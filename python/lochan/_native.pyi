@@ -6,6 +6,7 @@ Connection = NewType("Connection", object)
 Table = NewType("Table", object)
 Snapshot = NewType("Snapshot", object)
 Result = NewType("Result", object)
+Feed = NewType("Feed", object)
 
 AsOf: TypeAlias = tuple[int, int, bool]
 Names: TypeAlias = tuple[str, ...] | None
@@ -162,6 +163,20 @@ def snapshot_deletions(connection: Connection, snapshot: Snapshot, /) -> Result:
 def snapshot_compact_log(
     connection: Connection, snapshot: Snapshot, first: int, last: int, /
 ) -> None: ...
+def feed_open(
+    connection: Connection,
+    table: Table,
+    options: Pairs,
+    position: str | None,
+    sink: Table | None,
+    name: str | None,
+    /,
+) -> Feed: ...
+def feed_next(connection: Connection, feed: Feed, /) -> tuple[Result | None, str | None]: ...
+def feed_step(
+    connection: Connection, feed: Feed, function: Callable[[Result, str, int], None], /
+) -> bool: ...
+def feed_wait(connection: Connection, feed: Feed, millis: int, /) -> None: ...
 def schema_read(schema: object, /) -> Described: ...
 def schema_make(described: Described, /) -> object: ...
 def stream_schema(stream: object, /) -> object: ...

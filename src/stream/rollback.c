@@ -58,7 +58,9 @@ static lc_status read_event(lc_ctx *cx, const lc_snapshot *sink, int64_t version
         TRY(read_info(cx, arena, info, out));
     if (!found || !app_id)
         return LC_OK;
-    TRY(lc_commit_read(cx, sink->segment->log, &file, &kinds, &actions));
+    lc_status status = lc_commit_read(cx, sink->segment->log, &file, &kinds, &actions);
+    if (status) /* an emptied commit still names its operation */
+        return LC_FAILED_WITH(cx, DELTA_VERSION_ERASED) ? LC_OK : status;
     for (size_t row = 0; row < actions.of[TXNS]->length; row++)
         out->is_batch |=
             lc_str_is(lc_text_or_empty(lc_member(actions.of[TXNS], "appId"), row), app_id);

@@ -35,7 +35,9 @@ class Landing:
         self.cli("sql", f"CREATE TABLE delta.`t` ({columns})")
 
     def copy(self, rest, source="'in'", status=0):
-        return self.cli("sql", f"COPY INTO delta.`t` FROM {source} FILEFORMAT = {rest}", status=status)
+        return self.cli(
+            "sql", f"COPY INTO delta.`t` FROM {source} FILEFORMAT = {rest}", status=status
+        )
 
     def rows(self):
         return DeltaTable(self.table).to_pyarrow_table().to_pylist()
@@ -44,7 +46,9 @@ class Landing:
         return sorted(row["id"] for row in self.rows())
 
     def rescued(self):
-        return sorted((json.loads(r["r"]) for r in self.rows() if r["r"]), key=lambda r: r.get("_line", 0))
+        return sorted(
+            (json.loads(r["r"]) for r in self.rows() if r["r"]), key=lambda r: r.get("_line", 0)
+        )
 
 
 @pytest.fixture
@@ -114,7 +118,9 @@ def test_json_is_rescued_with_its_line(landing):
         39999: b"17",
     }
     odd = {7: b'{"id": "x", "tags": [7]}', 30000: b'{"id": 30000, "tags": 3, "new": {"a": 1}}'}
-    path = landing.put("a.json", b"\n".join({**dict(enumerate(good)), **bad, **odd}.values()) + b"\n")
+    path = landing.put(
+        "a.json", b"\n".join({**dict(enumerate(good)), **bad, **odd}.values()) + b"\n"
+    )
     landing.copy(f"JSON {RESCUE}")
     rows, rescued = landing.rows(), {r.pop("_line") - 1: r for r in landing.rescued()}
     assert len(rows) == len(good)
@@ -132,7 +138,9 @@ def test_csv_is_rescued_with_its_line(landing):
     landing.put("a.csv", text.replace("\n", "\r\n"))
     landing.copy(f"CSV {RESCUE}")
     assert sorted(row["id"] for row in landing.rows() if row["id"]) == [1, 4, 6, 7]
-    found = [(r["_line"], r.get("_corrupt_record") or r.get("id") or r["new"]) for r in landing.rescued()]
+    found = [
+        (r["_line"], r.get("_corrupt_record") or r.get("id") or r["new"]) for r in landing.rescued()
+    ]
     assert found == [(4, "2,b,c,d"), (5, "x"), (6, "e"), (7, '5,"open,')]
 
 
@@ -181,13 +189,26 @@ def test_rollbacks_are_noticed(landing):
     landing.cli("sql", "DELETE FROM delta.`t`; RESTORE delta.`t` TO VERSION AS OF 2")
     landing.copy("CSV")
     landing.cli("sql", "CREATE TABLE delta.`c` DEEP CLONE delta.`t`")
-    assert "clone" in landing.cli("sql", "COPY INTO delta.`c` FROM 'in' FILEFORMAT = CSV", status=1).stderr
+    assert (
+        "clone"
+        in landing.cli("sql", "COPY INTO delta.`c` FROM 'in' FILEFORMAT = CSV", status=1).stderr
+    )
     landing.cli("sql", "RESTORE delta.`t` TO VERSION AS OF 1")
     assert "STREAM_SINK_ROLLED_BACK" in landing.copy("CSV", status=1).stderr
     landing.cli("sql", "CREATE OR REPLACE TABLE delta.`t` (id INT)")
     landing.copy("CSV")
     landing.copy("CSV")
     assert landing.ids() == [1, 2]
+
+
+def test_erased_rows_stay_erased(landing):
+    landing.create("id INT")
+    landing.put("a.csv", "id\n1\n2\n")
+    landing.copy("CSV")
+    landing.cli("sql", "ERASE FROM delta.`t` WHERE id = 2 TRUNCATE HISTORY")
+    landing.put("b.csv", "id\n3\n")
+    landing.copy("CSV")
+    assert landing.ids() == [1, 3]
 
 
 def test_records_are_compacted_versioned_and_name_no_file(landing):

@@ -16,7 +16,9 @@ from lochan.exceptions import DeltaError
 
 
 def append(path, *ids, **options):
-    deltalake.write_deltalake(path, pa.table({"id": pa.array(ids, pa.int64())}), mode="append", **options)
+    deltalake.write_deltalake(
+        path, pa.table({"id": pa.array(ids, pa.int64())}), mode="append", **options
+    )
 
 
 def drain(path, position=None, **options):
@@ -108,7 +110,9 @@ def test_a_failed_batch_comes_again_as_it_was(tmp_path):
     def handle(batch):
         rows = batch.rows.to_pyarrow_table()
         seen.append((batch.number, rows["id"].to_pylist()))
-        lochan.write_deltalake(other, rows, mode="append", commit_properties=batch.commit_properties)
+        lochan.write_deltalake(
+            other, rows, mode="append", commit_properties=batch.commit_properties
+        )
         if len(seen) == 1:
             raise KeyError("once")
         return rows

@@ -16,14 +16,12 @@ static lc_status lost_version(lc_ctx *cx, const lc_delta_inlet *self, int64_t ve
                            NULL);
 }
 
-static lc_status check_kept(lc_ctx *cx, const lc_delta_inlet *self, const lc_vector *protocols,
-                            int64_t version)
+static lc_status check_erased(lc_ctx *cx, const lc_delta_inlet *self, int64_t version,
+                              lc_status status)
 {
-    const lc_vector *features = lc_member(protocols, "readerFeatures")->children[0];
-    for (size_t row = 0; row < features->length; row++)
-        if (lc_str_is(lc_text_or_empty(features, row), "lochanErasedVersion"))
-            return lost_version(cx, self, version, "ERASE has emptied");
-    return LC_OK;
+    return status && LC_FAILED_WITH(cx, DELTA_VERSION_ERASED)
+               ? lost_version(cx, self, version, "ERASE has emptied")
+               : status;
 }
 
 lc_status lc_delta_read_commit(lc_ctx *cx, const lc_delta_inlet *self, int64_t version,
@@ -42,10 +40,7 @@ lc_status lc_delta_read_commit(lc_ctx *cx, const lc_delta_inlet *self, int64_t v
     TRY(lc_log_probe(cx, log, file, &found));
     if (!found)
         return lost_version(cx, self, version, "has been cleaned from its log");
-    TRY(lc_commit_read(cx, log, file, &kinds, out));
-    return out->of[LC_COMMIT_PROTOCOLS]->length
-               ? check_kept(cx, self, out->of[LC_COMMIT_PROTOCOLS], version)
-               : LC_OK;
+    return check_erased(cx, self, version, lc_commit_read(cx, log, file, &kinds, out));
 }
 
 lc_status lc_delta_open_version(lc_ctx *cx, const lc_delta_inlet *self, int64_t version,
@@ -58,7 +53,7 @@ lc_status lc_delta_open_version(lc_ctx *cx, const lc_delta_inlet *self, int64_t 
     lc_status status =
         lc_snapshot_open(cx, self->store, self->location, (lc_as_of){LC_AT_VERSION, version}, out);
     return status == LC_NOT_FOUND ? lost_version(cx, self, version, "its log no longer has")
-                                  : status;
+                                  : check_erased(cx, self, version, status);
 }
 
 bool lc_action_changes_data(const lc_vector *actions, size_t row)

@@ -155,7 +155,7 @@ static lc_status check_columns(lc_ctx *cx, lc_delta_inlet *self, int64_t version
     if (!self->checked && version <= self->latest->version) {
         /* The commits after a version may outlive it. If they have not, reading them says so. */
         lc_status status = lc_delta_open_version(cx, self, version, &then);
-        if (status && status != LC_NOT_FOUND && status != LC_UNSUPPORTED)
+        if (status && status != LC_NOT_FOUND)
             return status;
     }
     if (self->checked || then)
