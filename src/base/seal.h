@@ -16,7 +16,7 @@
 #define LC_SEAL_KEY "lochanChecksum"
 #define LC_SEAL_HINT                                                                              \
     "Restore the file from a copy. If it was edited on purpose, take \"" LC_SEAL_KEY "\" out of " \
-                                                                                     "it."
+    "it."
 
 enum { LC_SEAL_BLOCK = 1 << 20 };
 
