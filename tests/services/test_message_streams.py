@@ -32,7 +32,8 @@ auto.create.topics.enable=false
 
 
 @pytest.fixture
-def lake(cli):
+def lake(cli, monkeypatch):
+    monkeypatch.setenv("AWS_ALLOW_HTTP", "true")
     return support["Lake"](cli)
 
 
