@@ -92,7 +92,8 @@ def for_each_batch(
     connection, patience, count = source.connect(), _Patience(wait), 0
     name = _checks.text("name", name)
     feed = _native.feed_open(connection, source.table, _pairs(options), None, target.table, name)
-    written = DeltaTable(target.location, storage_options=dict(target.storage))
+    storage = {key: value for key, value in target.storage if value is not None}
+    written = DeltaTable(target.location, storage_options=storage)
 
     def run(rows: _native.Result, app_id: str, number: int) -> None:
         properties = CommitProperties(app_transactions=[Transaction(app_id, number)])

@@ -61,7 +61,7 @@ static size_t start_of_row(const lc_text_records *records, size_t row)
 {
     if (records->chunk.file->coding.kind.format == LC_FILE_JSON)
         return lc_text_records_offset(records, records->root->cells.items[row].data);
-    return (size_t)(records->index.ends.items[records->row_ends.items[row]] + 1);
+    return (size_t)records->index.ends.items[records->row_ends.items[row]] + 1;
 }
 
 static int compare_notes(const void *left, const void *right)

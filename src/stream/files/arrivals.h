@@ -42,7 +42,7 @@ typedef struct {
 void lc_arrivals_release(lc_arrivals *arrivals);
 
 /* Looks for new files now. With `fixes_end`, none are looked for until the next such call. */
-LC_MUST_USE lc_status lc_arrivals_look(lc_ctx *cx, lc_arrivals *arrivals, bool fixes_end);
+LC_MUST_USE lc_status lc_arrivals_look(lc_ctx *cx, lc_arrivals *self, bool fixes_end);
 
 typedef struct {
     const lc_digest_set *taken;
@@ -50,14 +50,12 @@ typedef struct {
 } lc_arrivals_request;
 
 /* The oldest complete files, copied to the arena. `lag` gets what is left. */
-LC_MUST_USE lc_status lc_arrivals_next(lc_ctx *cx, lc_arrivals *arrivals,
-                                       lc_arrivals_request request, lc_arena *arena,
-                                       lc_arrival_list *out, lc_lag *lag);
+LC_MUST_USE lc_status lc_arrivals_next(lc_ctx *cx, lc_arrivals *self, lc_arrivals_request request,
+                                       lc_arena *arena, lc_arrival_list *out, lc_lag *lag);
 /* The files that have these versions. Fails with STREAM_SLICE_OUTDATED if one is gone. */
-LC_MUST_USE lc_status lc_arrivals_find(lc_ctx *cx, lc_arrivals *arrivals,
-                                       const lc_digests *versions, lc_arena *arena,
-                                       lc_arrival_list *out);
-lc_alarm lc_arrivals_alarm(lc_ctx *cx, lc_arrivals *arrivals);
+LC_MUST_USE lc_status lc_arrivals_find(lc_ctx *cx, lc_arrivals *self, const lc_digests *versions,
+                                       lc_arena *arena, lc_arrival_list *out);
+lc_alarm lc_arrivals_alarm(lc_ctx *cx, lc_arrivals *self);
 
 /* ---- complete.c ---- */
 

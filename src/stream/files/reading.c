@@ -74,7 +74,8 @@ static lc_status find_folders(lc_ctx *cx, opening *self)
     lc_reading *reading = self->reading;
     TRY(LC_NEW(cx, &reading->arena, reading->file_count + 1, &self->folders));
     for (size_t i = 0; i < reading->file_count; i++)
-        if (!reading->files[i].damage && strcmp(reading->files[i].entry.name, reading->rules->root))
+        if (!reading->files[i].damage &&
+            strcmp(reading->files[i].entry.name, reading->rules->root) != 0)
             TRY(lc_folder_columns_find(cx, &reading->arena, reading->rules->root,
                                        &(lc_entries){&reading->files[i].entry, 1, 1},
                                        &self->folders[i]));
