@@ -166,7 +166,8 @@ static bool set_value(cli_arguments *arguments, const flag *f, char *value)
         break;
     case LIST:
         return parse_list(value, member) || refuse(arguments, "%s has an empty name", f->name);
-    case PAIR: wanted = parse_pair(value, member) ? NULL : "NAME=VALUE"; break;
+    case PAIR: /* what was typed may hold a secret */
+        return parse_pair(value, member) || refuse(arguments, "%s takes NAME=VALUE", f->name);
     case TRIGGER:
         if (!parse_trigger(value, member))
             wanted = "available-now, continuous or an interval such as 30s";

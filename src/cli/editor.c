@@ -200,13 +200,28 @@ cli_line_status cli_editor_read(cli_editor *editor, cli_text *statement)
     return CLI_LINE_READ;
 }
 
+/* A storage option, a URL with a password, or a web URL with a query. */
+static bool may_hold_secret(const char *text)
+{
+    for (const char *at = text; (at = strstr(at, "://"));) {
+        bool is_web = (at - text >= 4 && strncasecmp(at - 4, "http", 4) == 0) ||
+                      (at - text >= 5 && strncasecmp(at - 5, "https", 5) == 0);
+        at += strlen("://");
+        size_t user = strcspn(at, "@ \n");
+        if ((at[user] == '@' && (is_web || memchr(at, ':', user))) ||
+            (is_web && at[strcspn(at, "? \n")] == '?'))
+            return true;
+    }
+    return strcasestr(text, "lochan.storage.") != NULL;
+}
+
 void cli_editor_remember(cli_editor *editor, const cli_text *statement)
 {
     CLI_TEXT entry = {0};
     cli_text_append(&entry, statement->bytes, statement->size);
     while (entry.size > 0 && entry.bytes[entry.size - 1] == '\n')
         entry.bytes[--entry.size] = '\0';
-    if (entry.size && strcasestr(entry.bytes, "lochan.storage.")) /* it may hold a secret */
+    if (entry.size && may_hold_secret(entry.bytes))
         return;
     HistEvent event;
     history(editor->history, &event, H_ENTER, entry.bytes);

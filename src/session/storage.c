@@ -2,6 +2,7 @@
  * changes, so each new value makes a new one, and whatever is open keeps the one it had. */
 #include "command/report.h"
 #include "session/session.h"
+#include "store/location.h"
 #include "store/options.h"
 
 static const char prefix[] = "lochan.storage.";
@@ -50,9 +51,12 @@ lc_status lc_session_report_storage(lc_ctx *cx, const lc_session *session, const
     if (option)
         TRY(lc_option_check(cx, option, NULL));
     for (size_t i = 0; i < (option ? 1 : options->count); i++) {
-        const char *name = option ? option : options->items[i].key, *key;
+        const char *name = option ? option : options->items[i].key, *key, *value;
         TRY(lc_arena_printf(cx, &arena, &key, "%s%s", prefix, name));
-        TRY(LC_REPORT(cx, report, key, lc_option_shown(name, lc_pairs_get(options, name))));
+        TRY(lc_arena_copy(cx, &arena, lc_option_shown(name, lc_pairs_get(options, name)), &value));
+        if (value)
+            lc_location_redact((char *)value);
+        TRY(LC_REPORT(cx, report, key, value));
     }
     return LC_OK;
 }

@@ -88,6 +88,8 @@ void lc_parser_expected(lc_parser *p, const char *what)
     else if (token->kind == LC_TOKEN_UNCLOSED)
         lc_parser_fail(p, cause, "syntax error: this %s is never closed",
                        token->text.data[0] == '/' ? "comment" : "quote");
+    else if (lc_sql_is_secret(here(p)))
+        lc_parser_fail(p, cause, "syntax error: expected %s", what);
     else
         lc_parser_fail(p, cause, "syntax error at \"%.*s\": expected %s", LC_SHOW(token->text),
                        what);

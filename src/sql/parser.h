@@ -59,6 +59,9 @@ LC_MUST_USE lc_status lc_parse_name(lc_ctx *cx, lc_arena *arena, lc_str text, lc
 /* Adds the line and column, and the line with a caret under it, to a failure's detail, unless it
  * has them already: return lc_sql_locate(cx, LC_FAIL(cx, …), node->at). */
 lc_status lc_sql_locate(lc_ctx *cx, lc_status status, lc_position at);
+/* Whether a place is in the value of a storage option, or in a URL's password or query. The line
+ * above has stars there. */
+bool lc_sql_is_secret(lc_position at);
 
 /* A string as a quoted SQL literal. */
 void lc_sql_quote(lc_bytes *out, lc_str text);

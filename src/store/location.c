@@ -34,29 +34,67 @@ bool lc_location_is_web(const char *location)
            (lc_str_is_word(scheme, "http") || lc_str_is_word(scheme, "https"));
 }
 
-/* Leaves one star in place of the text from `first` to `end`, and returns what followed. */
-static char *blot_out(char *first, char *end)
+/* The size of the http or https that stands right before `at`, or 0. */
+static size_t web_scheme_before(const char *text, const char *at)
 {
-    if (end <= first)
-        return end;
-    *first = '*';
-    return memmove(first + 1, end, strlen(end) + 1);
+    if (at - text >= 5 && lc_str_is_word((lc_str){at - 5, 5}, "https"))
+        return 5;
+    return at - text >= 4 && lc_str_is_word((lc_str){at - 4, 4}, "http") ? 4 : 0;
+}
+
+/* A quote may be a part of a URL, so of one in quotes only the last is taken for its end. */
+static const char *end_of_url(const char *text, const char *url)
+{
+    const char *end = url + strcspn(url, " \"`\n");
+    if (url > text && url[-1] == '\'')
+        for (const char *at = end; at > url; at--)
+            if (at[-1] == '\'' && (at == end || strchr("),;", *at)))
+                return at - 1;
+    return end;
+}
+
+/* Of the name and password before a host, or 0. A secret key may have slashes. Off the web, a name
+ * without a password is an Azure container. */
+static size_t user_size(const char *host, bool is_web)
+{
+    size_t name = strcspn(host, ":@/? \"`\n"), size = strcspn(host, "@ \"`\n");
+    if (host[size] != '@' || host[name] != ':' || *host == '[')
+        return is_web && host[name] == '@' ? name : 0;
+    size_t digits = strspn(host + name + 1, "0123456789");
+    bool is_port = digits && host[name + 1 + digits] == '/';
+    return is_port ? 0 : size;
+}
+
+lc_str lc_location_next_secret(const char *text, const char *from)
+{
+    const char *at = from;
+    while (at > text && !strchr(" \"`\n", at[-1]))
+        at--;
+    for (; (at = strstr(at, "://")); at++) {
+        size_t scheme = web_scheme_before(text, at);
+        const char *host = at + strlen("://"), *end = end_of_url(text, at - scheme);
+        if (end <= from || end <= host)
+            continue;
+        size_t user = user_size(host, scheme > 0);
+        if (user && host + user > from)
+            return (lc_str){host, user};
+        const char *mark = scheme ? memchr(host, '?', (size_t)(end - host)) : NULL;
+        if (mark && mark + 1 < end)
+            return (lc_str){mark + 1, (size_t)(end - mark - 1)};
+    }
+    return (lc_str){0};
 }
 
 void lc_location_redact(char *text)
 {
-    for (char *at = text; (at = strstr(at, "://"));) {
-        bool is_web = (at - text >= 4 && lc_str_is_word((lc_str){at - 4, 4}, "http")) ||
-                      (at - text >= 5 && lc_str_is_word((lc_str){at - 5, 5}, "https"));
-        at += strlen("://");
-        if (!is_web)
-            continue;
-        char *user_end = at + strcspn(at, "@/ \"`\n");
-        if (*user_end == '@')
-            at = blot_out(at, user_end);
-        at += strcspn(at, "? \"`\n");
-        if (*at == '?')
-            at = blot_out(at + 1, at + strcspn(at, " \"`\n"));
+    lc_str secret;
+    for (char *at = text; (secret = lc_location_next_secret(text, at)).size;) {
+        char *first = text + (secret.data - text), *end = first + secret.size;
+        at = end;
+        if (strspn(first, "*") < secret.size) { /* or a caret under the text would be out of line */
+            *first = '*';
+            at = memmove(first + 1, end, strlen(end) + 1);
+        }
     }
 }
 

@@ -19,7 +19,10 @@ bool lc_location_is_url(lc_str text);
 lc_str lc_location_root(const char *location);
 /* Whether it is an http or https URL, which names one file and may have a query. */
 bool lc_location_is_web(const char *location);
-/* Blots out the password and the query of every http or https URL in a text that is to be shown. */
+/* The first password of a URL, or query of an http or https URL, that ends after `from` in a text.
+ * Empty if there is none. */
+lc_str lc_location_next_secret(const char *text, const char *from);
+/* Blots all of those out of a text that is to be shown or kept. */
 void lc_location_redact(char *text);
 
 /* Decodes each %XX once; any other % stays. */

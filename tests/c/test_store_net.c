@@ -150,6 +150,10 @@ static void urls_lose_their_secrets(void **state)
     char text[] = "no \"https://me:pw@a.example/b?sig=1&c\" or s3://b/why?not: http://c?";
     lc_location_redact(text);
     assert_string_equal(text, "no \"https://*@a.example/b?*\" or s3://b/why?not: http://c?");
+    char quoted[] = "f('http://a/b?c='d') s3://id:key@b/c abfs://c@a/d x://h:1/@ 'https://e?***'";
+    lc_location_redact(quoted);
+    assert_string_equal(quoted,
+                        "f('http://a/b?*') s3://*@b/c abfs://c@a/d x://h:1/@ 'https://e?***'");
 }
 
 int main(void)

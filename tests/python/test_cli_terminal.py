@@ -105,6 +105,16 @@ def test_editing_and_history(cli, tmp_path):
         assert " É青X" in shown and "time: " not in shown
 
 
+def test_secrets_stay_out_of_the_history(cli, tmp_path):
+    with Terminal(cli) as terminal:
+        terminal.expect("lochan> ")
+        terminal.run("SET lochan.storage.aws_session_token = hush;")
+        for url in ("https://a.test/b?sig=hush", "s3://id:hush@lake/b", "abfs://kept@a/b?"):
+            terminal.run(f"SELECT length('{url}');")
+    history = (tmp_path / ".lochan_history").read_text()
+    assert "kept" in history and "hush" not in history
+
+
 def test_completion(cli):
     cli("load", "orders", "-", input="quantity,quorum,unit price\n7,8,9\n")
     cli("load", "./other", "-", input="zebra\n5\n")

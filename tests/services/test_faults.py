@@ -122,6 +122,23 @@ def test_a_rival_may_win_while_the_reply_is_awaited(cli, s3, name):
     assert ids(cli, s3, name) == [0, 1, 1]
 
 
+def test_a_commit_that_meets_another_under_way_is_sent_again(cli, s3, name):
+    """Amazon's 409 does not say that the object exists, and MinIO never sends it."""
+    commits = []
+
+    def script(exchange):
+        commits.extend([exchange.path] if is_commit(exchange) else [])
+        if is_commit(exchange) and len(commits) == 1:
+            exchange.reply(409, body="<Error><Code>ConditionalRequestConflict</Code></Error>")
+        else:
+            exchange.forward()
+
+    create(cli, s3, name)
+    with proxy.serving(script, s3.port) as server:
+        insert(cli, s3.via(server.port), name)
+    assert commits == [commits[0]] * 2 and ids(cli, s3, name) == [0, 1]
+
+
 @pytest.mark.parametrize("lands", [True, False])
 def test_an_unknown_outcome_is_told_and_keeps_the_files(cli, s3, name, lands):
     is_down = threading.Event()

@@ -2,6 +2,7 @@
 #include "command/dml/dml.h"
 #include "plan/optimize/optimize.h"
 #include "plan/reads.h"
+#include "store/location.h"
 
 lc_status lc_dml_unresolved(lc_ctx *cx, const lc_dml *dml, lc_status status)
 {
@@ -29,11 +30,17 @@ static lc_status condition_text(lc_ctx *cx, const lc_dml *dml, const char *writt
                                 const lc_expr *bound, const char **out)
 {
     *out = written;
-    if (!bound || written)
+    if (!bound && !written)
         return LC_OK;
     SCOPED(lc_bytes) text = lc_bytes_make(cx);
-    lc_expr_print(&text, bound);
-    return lc_bytes_keep(cx, &text, dml->planner->table.arena, out);
+    if (written)
+        lc_bytes_add_text(&text, written);
+    else
+        lc_expr_print(&text, bound);
+    TRY(lc_bytes_keep(cx, &text, dml->planner->table.arena, out));
+    if (strcasestr(*out, "read_files") || strchr(*out, '`')) /* it may read from a signed URL */
+        lc_location_redact((char *)*out);
+    return LC_OK;
 }
 
 /* ---- The two sides ---- */

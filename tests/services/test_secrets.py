@@ -1,0 +1,53 @@
+"""Secrets that a statement or a flag holds are neither shown nor committed."""
+
+import pytest
+
+import proxy
+
+OPTION = "SET lochan.storage.aws_secret_access_key"
+
+
+@pytest.mark.parametrize(
+    ("script", "shown"),
+    [
+        (f"{OPTION} = 'hush'; SELECT nope", "= ******; SELECT nope"),
+        (f"{OPTION} = hush/+=; SELEC 1", "= *******; SELEC 1"),
+        (f"{OPTION} = 'a\\'; hush'; SELECT nope", "SELECT nope"),
+        (f"{OPTION} = '{'hush' * 50}'; SELECT nope", "SELECT nope"),
+        (f"{OPTION} = 'hush", "never closed"),
+        (f"{OPTION} 'hush'", "expected the end"),
+        ("SET `lochan.storage.token` = 'hush'; SELECT nope", "SELECT nope"),
+        ("SET lochan.storage.connection_string = AccountName=a;hushKey=hush", "syntax error"),
+        ("SELECT * FROM delta.`s3://id:a/hush@lake/t`", "s3://*********@lake/t"),
+        (f"SELECT 'https://127.0.0.1/a?{'b' * 99}&sig=hush', nope", "*', nope"),
+    ],
+)
+def test_an_error_quotes_its_line_without_them(cli, script, shown):
+    error = cli("sql", script, status=1).stderr
+    assert shown in error and "hush" not in error
+
+
+def test_a_mistyped_flag(cli):
+    error = cli("sql", "SELECT 1", "--storage-option", "token:hush", status=2).stderr
+    assert "NAME=VALUE" in error and "hush" not in error
+
+
+def test_an_endpoint_with_a_password(cli):
+    flag = "--storage-option=endpoint=http://me:hush@127.0.0.1"
+    assert "http://*@127.0.0.1" in cli("sql", "SET lochan.storage.endpoint", flag).stdout
+
+
+def test_a_condition_that_reads_a_signed_url(cli):
+    table, flag = "delta.`./t`", "--storage-option=allow_http=true"
+    cli("sql", f"CREATE TABLE {table} AS SELECT id, 'a' AS link FROM range(4)")
+    with proxy.serving(lambda exchange: exchange.reply(200, body="id\n1\n")) as server:
+        url = f"{server.url}/a.csv?sig=hush"
+        for change in (
+            f"UPDATE {table} SET id = 9 WHERE string(id - 1) IN (SELECT * FROM csv.`{url}`)",
+            f"DELETE FROM {table} WHERE id IN (SELECT id FROM read_files('{url}'))",
+            f"DELETE FROM {table} WHERE id = 0 OR link = 'https://a.test/?page=2'",
+        ):
+            assert "hush" not in cli("sql", f"EXPLAIN {change}; {change}", flag).stdout
+    assert sorted(cli.query(f"SELECT id FROM {table}")["id"].to_pylist()) == [3, 9]
+    log = "".join(path.read_text() for path in cli.folder.glob("t/_delta_log/*.json"))
+    assert "a.csv?*'))" in log and "?page=2" in log and "hush" not in log
