@@ -14,7 +14,7 @@ include(cmake/Dependencies.cmake)
 
 # Every layer but the front ends, compiled once for both libraries.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER core_sources EXCLUDE REGEX "/src/(cli|server)/[^/]*$")
 if(LOCHAN_NETWORK)
     list(FILTER core_sources EXCLUDE REGEX "/src/(store/offline|stream/kinesis/absent).c$")
 else()
@@ -38,7 +38,7 @@ foreach(library lochan_static lochan_shared)
 endforeach()
 set_target_properties(lochan_shared PROPERTIES SOVERSION 0 VERSION ${PROJECT_VERSION})
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c src/server/*.c)
 add_executable(lochan ${cli_sources})
 lochan_find(edit histedit.h)
 target_include_directories(lochan PRIVATE src)
@@ -47,7 +47,8 @@ if(LOCHAN_STATIC_COMMAND AND NOT LOCHAN_SANITIZE)
     include(cmake/StaticCommand.cmake)
     lochan_find_archives(archives)
 endif()
-target_link_libraries(lochan PRIVATE lochan_static ${archives} lochan_dependencies ${edit_LIBRARY})
+target_link_libraries(lochan PRIVATE lochan_static ${archives} lochan_dependencies ${edit_LIBRARY}
+    ${CMAKE_DL_LIBS})
 
 # The package is built wherever Python's headers are found, and must be when pip asks.
 if(SKBUILD)

@@ -231,6 +231,18 @@ LOCHAN_API bool lochan_connection_in_transaction(lochan_connection *connection);
 /* As SET key = value. */
 LOCHAN_API lochan_status lochan_connection_set(lochan_connection *connection, const char *key,
                                                const char *value, lochan_error **error);
+
+/* Limits for a connection that runs other people's SQL; docs/serving.md lists what each allows. */
+typedef enum {
+    LOCHAN_READ_ONLY = 1,
+    LOCHAN_CATALOG_ONLY = 2,     /* no path or URL, but for those that the catalog holds */
+    LOCHAN_HARMLESS_SETTINGS = 4 /* no storage option, for one, can be changed */
+} lochan_restriction;
+
+/* Adds some of those, for good. A restricted connection only takes settings and runs SQL: it opens
+ * no table handle, and its results cannot be saved. */
+LOCHAN_API lochan_status lochan_connection_restrict(lochan_connection *connection,
+                                                    unsigned restrictions, lochan_error **error);
 /* Cancels the running call and the open results, but no later call. Safe from any thread and from
  * a signal handler. */
 LOCHAN_API void lochan_connection_interrupt(lochan_connection *connection);
@@ -273,6 +285,9 @@ LOCHAN_API lochan_status lochan_result_snapshot(lochan_result *result, lochan_sn
 /* Makes every column a string for display: as CAST gives it, but binary in hexadecimal. Call it
  * before reading. Column types are still reported as they were. */
 LOCHAN_API lochan_status lochan_result_stringify(lochan_result *result, lochan_error **error);
+/* The same for programs: booleans, integers, floats and binary stay as they are, nested values
+ * become JSON, and the rest is as CAST gives it. */
+LOCHAN_API lochan_status lochan_result_simplify(lochan_result *result, lochan_error **error);
 
 /* A struct with a child for each column. The caller releases it. */
 LOCHAN_API lochan_status lochan_result_schema(lochan_result *result, struct ArrowSchema *schema,

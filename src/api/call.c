@@ -129,7 +129,7 @@ void lc_api_resume(lc_ctx *cx, lochan_result *result)
     lc_ctx_init(cx, &result->runtime, &result->job, true);
 }
 
-lc_status lc_api_begin(lc_api_call *call, lochan_connection *connection)
+lc_status lc_api_begin_sql(lc_api_call *call, lochan_connection *connection)
 {
     lc_session *session = lc_session_of(connection);
     lc_ctx *cx = &call->cx;
@@ -151,6 +151,19 @@ lc_status lc_api_begin(lc_api_call *call, lochan_connection *connection)
     self->command.planner.table.arena = &self->arena;
     lc_api_resume(cx, self);
     return lc_session_prepare(cx, session, &self->environment, &self->command);
+}
+
+lc_status lc_api_require_unrestricted(lc_ctx *cx, const lc_session *session)
+{
+    if (session->is_read_only || session->is_catalog_only || session->has_harmless_settings)
+        return LC_FAIL(cx, INSUFFICIENT_PERMISSIONS, "a restricted connection only runs SQL");
+    return LC_OK;
+}
+
+lc_status lc_api_begin(lc_api_call *call, lochan_connection *connection)
+{
+    TRY(lc_api_begin_sql(call, connection));
+    return lc_api_require_unrestricted(&call->cx, call->result->session);
 }
 
 static lc_status describe_columns(lc_ctx *cx, lochan_result *self)

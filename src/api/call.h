@@ -55,7 +55,10 @@ static inline lc_session *lc_session_of(lochan_connection *connection)
 }
 
 LC_MUST_USE lc_status lc_api_begin(lc_api_call *call, lochan_connection *connection);
-/* The same for a call that reads a snapshot, which the result then keeps. */
+/* The same for the few calls that a restricted connection may make. */
+LC_MUST_USE lc_status lc_api_begin_sql(lc_api_call *call, lochan_connection *connection);
+LC_MUST_USE lc_status lc_api_require_unrestricted(lc_ctx *cx, const lc_session *session);
+/* As lc_api_begin, for a call that reads a snapshot, which the result then keeps. */
 LC_MUST_USE lc_status lc_api_begin_on(lc_api_call *call, lochan_connection *connection,
                                       const lochan_snapshot *snapshot);
 /* Passes on the messages and the error. After a success the result goes to `result`, if that is

@@ -122,8 +122,31 @@ lochan_status lochan_connection_set(lochan_connection *connection, const char *k
                                     const char *value, lochan_error **error)
 {
     lc_api_call call;
-    lc_status status = lc_api_begin(&call, connection) ?: LC_REQUIRE(&call.cx, key) ?: LC_REQUIRE(&call.cx, value)
+    lc_status status = lc_api_begin_sql(&call, connection) ?: LC_REQUIRE(&call.cx, key) ?: LC_REQUIRE(&call.cx, value)
                            ?: lc_session_set(&call.cx, lc_session_of(connection), key, value);
+    return lc_api_end(&call, status, NULL, error);
+}
+
+static lc_status add_restrictions(lc_ctx *cx, lc_session *session, unsigned restrictions)
+{
+    if (restrictions &
+        ~(unsigned)(LOCHAN_READ_ONLY | LOCHAN_CATALOG_ONLY | LOCHAN_HARMLESS_SETTINGS))
+        return LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                       "a restriction is asked for that lochan %s does not have", lochan_version());
+    if (session->transaction)
+        return LC_FAIL(cx, INVALID_ARGUMENT, "a connection cannot be restricted in a transaction");
+    session->is_read_only |= (restrictions & LOCHAN_READ_ONLY) != 0;
+    session->is_catalog_only |= (restrictions & LOCHAN_CATALOG_ONLY) != 0;
+    session->has_harmless_settings |= (restrictions & LOCHAN_HARMLESS_SETTINGS) != 0;
+    return LC_OK;
+}
+
+lochan_status lochan_connection_restrict(lochan_connection *connection, unsigned restrictions,
+                                         lochan_error **error)
+{
+    lc_api_call call;
+    lc_status status = lc_api_begin_sql(&call, connection)
+                           ?: add_restrictions(&call.cx, lc_session_of(connection), restrictions);
     return lc_api_end(&call, status, NULL, error);
 }
 

@@ -76,8 +76,14 @@ static lc_status read_already(lc_ctx *cx)
 
 /* ---- As strings ---- */
 
+static bool is_simple(const lc_type *type)
+{
+    return type->kind == LC_BOOLEAN || lc_is_integer(type) || type->kind == LC_FLOAT ||
+           type->kind == LC_DOUBLE || type->kind == LC_STRING || type->kind == LC_BINARY;
+}
+
 static lc_status stringify_column(lc_ctx *cx, const lc_vector *values, const lc_zone *zone,
-                                  lc_vector **out)
+                                  bool as_json, lc_vector **out)
 {
     SCOPED(lc_builder) strings = {0};
     SCOPED(lc_bytes) text = lc_bytes_make(cx);
@@ -88,7 +94,7 @@ static lc_status stringify_column(lc_ctx *cx, const lc_vector *values, const lc_
             TRY(lc_builder_add_nulls(cx, &strings, 1));
             continue;
         }
-        lc_display_value(&text, values, row, zone);
+        (as_json ? lc_json_write_value : lc_display_value)(&text, values, row, zone);
         TRY(lc_bytes_view(cx, &text, &shown));
         TRY(lc_builder_add_text(cx, &strings, shown));
     }
@@ -99,24 +105,38 @@ static lc_status stringify_batch(lc_ctx *cx, void *zone, lc_batch *batch)
 {
     for (size_t i = 0; i < batch->width; i++) {
         SCOPED_BLOCK lc_vector *values = LC_MOVE(&batch->columns[i]);
-        TRY(stringify_column(cx, values, zone, &batch->columns[i]));
+        TRY(stringify_column(cx, values, zone, false, &batch->columns[i]));
     }
     return LC_OK;
 }
 
-static lc_status stringify(lc_ctx *cx, lochan_result *self)
+static lc_status simplify_batch(lc_ctx *cx, void *zone, lc_batch *batch)
+{
+    for (size_t i = 0; i < batch->width; i++) {
+        if (is_simple(batch->columns[i]->type))
+            continue;
+        SCOPED_BLOCK lc_vector *values = LC_MOVE(&batch->columns[i]);
+        TRY(stringify_column(cx, values, zone, lc_is_nested(values->type), &batch->columns[i]));
+    }
+    return LC_OK;
+}
+
+static lc_status stringify(lc_ctx *cx, lochan_result *self, bool keeps_simple)
 {
     if (self->form != LC_AS_UNREAD)
         return read_already(cx);
     if (!self->command.rows)
         return LC_OK;
     lc_fields fields = {0};
-    for (size_t i = 0; i < self->schema->field_count; i++)
-        TRY(LC_ARENA_PUSH(cx, &self->arena, &fields,
-                          (lc_field){self->schema->fields[i].name, LC_TYPE(LC_STRING)}));
+    for (size_t i = 0; i < self->schema->field_count; i++) {
+        lc_field field = {self->schema->fields[i].name, self->schema->fields[i].type};
+        if (!keeps_simple || !is_simple(field.type))
+            field.type = LC_TYPE(LC_STRING);
+        TRY(LC_ARENA_PUSH(cx, &self->arena, &fields, field));
+    }
     TRY(lc_nested_type(cx, &self->arena, LC_STRUCT, fields.items, fields.count, &self->schema));
     SCOPED_BLOCK lc_source *typed = LC_MOVE(&self->command.rows);
-    return lc_source_map(cx, typed, self->schema, stringify_batch,
+    return lc_source_map(cx, typed, self->schema, keeps_simple ? simplify_batch : stringify_batch,
                          (void *)self->environment.settings.zone, &self->command.rows);
 }
 
@@ -124,7 +144,14 @@ lochan_status lochan_result_stringify(lochan_result *result, lochan_error **erro
 {
     lc_ctx cx;
     lc_api_resume(&cx, result);
-    return end_reading(&cx, result, stringify(&cx, result), error);
+    return end_reading(&cx, result, stringify(&cx, result, false), error);
+}
+
+lochan_status lochan_result_simplify(lochan_result *result, lochan_error **error)
+{
+    lc_ctx cx;
+    lc_api_resume(&cx, result);
+    return end_reading(&cx, result, stringify(&cx, result, true), error);
 }
 
 /* ---- In blocks ---- */
@@ -261,6 +288,7 @@ static lc_status save_text(lc_ctx *cx, lochan_result *self, lc_result_form form,
 static lc_status save(lc_ctx *cx, lochan_result *self, const char *path)
 {
     TRY(LC_REQUIRE(cx, path));
+    TRY(lc_api_require_unrestricted(cx, self->session));
     const char *dot = strrchr(lc_location_name(path), '.'), *location;
     lc_result_form form = LC_AS_SAVED;
     if (!dot || (!lc_name_equal(dot, ".parquet") && text_form(cx, dot + 1, &form)))

@@ -247,7 +247,7 @@ lochan_status lochan_sql_step(lochan_connection *connection, lochan_script *scri
     lc_api_call call;
     SCOPED_BLOCK bindings *shared = NULL;
     bool found = false;
-    lc_status status = lc_api_begin(&call, connection) ?: LC_REQUIRE(&call.cx, result) ?: LC_REQUIRE(&call.cx, script)
+    lc_status status = lc_api_begin_sql(&call, connection) ?: LC_REQUIRE(&call.cx, result) ?: LC_REQUIRE(&call.cx, script)
                            ?: LC_REQUIRE(&call.cx, script->text);
     if (!status) {
         lc_script own = {
@@ -273,7 +273,7 @@ lochan_status lochan_sql(lochan_connection *connection, const char *statements,
     for (;;) {
         lc_api_call call;
         bool found = false;
-        lc_status status = lc_api_begin(&call, connection) ?: LC_REQUIRE(&call.cx, statements);
+        lc_status status = lc_api_begin_sql(&call, connection) ?: LC_REQUIRE(&call.cx, statements);
         if (!status) {
             call.result->job.interrupts_before = interrupts;
             status = lc_check_cancel(&call.cx)

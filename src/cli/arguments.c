@@ -25,7 +25,8 @@ typedef struct {
 
 enum {
     QUERIES = CLI_SHELL | CLI_SQL | CLI_HISTORY,
-    EVERYWHERE = QUERIES | CLI_LOAD | CLI_VERIFY | CLI_INSPECT | CLI_PIPELINE,
+    EVERYWHERE =
+        QUERIES | CLI_LOAD | CLI_VERIFY | CLI_INSPECT | CLI_PIPELINE | CLI_SERVE | CLI_PASSWD,
 };
 
 static const flag flags[] = {
@@ -56,6 +57,21 @@ static const flag flags[] = {
     {"--full-refresh", NULL, CLI_PIPELINE, SWITCH, MEMBER(full_refresh)},
     {"--alert", NULL, CLI_PIPELINE, WORD, MEMBER(alert)},
     {"--name", NULL, CLI_PIPELINE, WORD, MEMBER(name)},
+    {"--host", NULL, CLI_SERVE, WORD, MEMBER(server.host)},
+    {"--port", NULL, CLI_SERVE, WORD, MEMBER(server.port)},
+    {"--users", NULL, CLI_SERVE, WORD, MEMBER(server.users)},
+    {"--tls-certificate", NULL, CLI_SERVE, WORD, MEMBER(server.tls_certificate)},
+    {"--tls-key", NULL, CLI_SERVE, WORD, MEMBER(server.tls_key)},
+    {"--allow-writes", NULL, CLI_SERVE, SWITCH, MEMBER(server.allow_writes)},
+    {"--allow-paths", NULL, CLI_SERVE, SWITCH, MEMBER(server.allow_paths)},
+    {"--allow-settings", NULL, CLI_SERVE, SWITCH, MEMBER(server.allow_settings)},
+    {"--allow-insecure", NULL, CLI_SERVE, SWITCH, MEMBER(server.allow_insecure)},
+    {"--max-connections", NULL, CLI_SERVE, COUNT, MEMBER(server.max_connections)},
+    {"--max-frame-size", NULL, CLI_SERVE, SIZE, MEMBER(server.max_frame_size)},
+    {"--idle-timeout", NULL, CLI_SERVE, COUNT, MEMBER(server.idle_timeout)},
+    {"--stall-timeout", NULL, CLI_SERVE, COUNT, MEMBER(server.stall_timeout)},
+    {"--query-timeout", NULL, CLI_SERVE, COUNT, MEMBER(server.query_timeout)},
+    {"--drain-timeout", NULL, CLI_SERVE, COUNT, MEMBER(server.drain_timeout)},
 };
 
 enum { FLAG_COUNT = sizeof flags / sizeof *flags };
@@ -66,6 +82,7 @@ static const struct {
 } commands[] = {
     {"sql", CLI_SQL},         {"load", CLI_LOAD},     {"history", CLI_HISTORY},
     {"inspect", CLI_INSPECT}, {"verify", CLI_VERIFY}, {"pipeline", CLI_PIPELINE},
+    {"serve", CLI_SERVE},     {"passwd", CLI_PASSWD},
 };
 
 __attribute__((format(printf, 2, 3))) static bool refuse(const cli_arguments *arguments,
@@ -222,7 +239,7 @@ static bool take_operand(cli_arguments *arguments, const char *word)
     }
     return refuse(arguments,
                   "there is no command \"%s\"; the commands are sql, load, history, inspect, "
-                  "verify and pipeline",
+                  "verify, pipeline, serve and passwd",
                   word);
 }
 
@@ -256,6 +273,10 @@ static bool check_operands(const cli_arguments *a)
         return check_pipeline(a);
     if (a->command == CLI_SQL && count + (a->file != NULL) != 1)
         return refuse(a, "sql takes its statements as one quoted argument, or from -f FILE");
+    if (a->command == CLI_SERVE && count != 0)
+        return refuse(a, "serve takes only flags");
+    if (a->command == CLI_PASSWD && count != 2)
+        return refuse(a, "passwd takes a file and a user");
     if (a->command == CLI_LOAD && count < 2)
         return refuse(a, "load takes a table and at least one file");
     if ((a->command & (CLI_HISTORY | CLI_INSPECT | CLI_VERIFY)) && count != 1)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lochan.h"
+#include "server/server.h"
 
 /* Bits, so that a flag can name the commands that take it. */
 typedef enum {
@@ -12,6 +13,8 @@ typedef enum {
     CLI_VERIFY = 16,
     CLI_INSPECT = 32,
     CLI_PIPELINE = 64,
+    CLI_SERVE = 128,
+    CLI_PASSWD = 256,
 } cli_command;
 
 typedef struct {
@@ -57,6 +60,8 @@ typedef struct {
     cli_trigger trigger;
     bool full_refresh;
     const char *alert, *name;
+
+    srv_options server;
 } cli_arguments;
 
 /* Says what is wrong and returns false on wrong usage. The result points into `argv`, which is cut

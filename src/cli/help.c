@@ -33,6 +33,8 @@ static const char main_help[] =
     "  lochan inspect TABLE        show a table's health, with advice\n"
     "  lochan verify TABLE         check a table's log and files\n"
     "  lochan pipeline run PATH    keep the tables of a SQL file current\n"
+    "  lochan serve                serve the catalog to JDBC and other Hive clients\n"
+    "  lochan passwd FILE USER     add a user of the server, or change a password\n"
     "  lochan                      the SQL shell, or runs standard input;\n"
     "                              it takes --format and --param\n"
     "\n" TABLE_NAMES "\"lochan COMMAND --help\" tells more.\n" COMMON_FLAGS "\n"
@@ -122,6 +124,37 @@ static const char pipeline_help[] =
     "      --html FILE         where the report goes; default: standard output, or\n"
     "                          on a terminal pipeline-report.html\n" COMMON_FLAGS;
 
+static const char serve_help[] =
+    "Usage: lochan serve [FLAGS]\n"
+    "\n"
+    "Serves the catalog over HiveServer2's protocol, binary and HTTP on one port.\n"
+    "SIGTERM lets the statements that have begun finish. Times are in seconds.\n"
+    "\n"
+    "Flags:\n"
+    "      --host HOST         default: 127.0.0.1; any but loopback needs users and TLS\n"
+    "      --port N            default: 10000; 0 takes a free one\n"
+    "      --users FILE        ask for passwords; lochan passwd makes the file\n"
+    "      --tls-certificate FILE, --tls-key FILE\n"
+    "                          speak only TLS; both are PEM\n"
+    "      --allow-writes      also run statements that change tables or the catalog\n"
+    "      --allow-paths       let statements name any file or URL\n"
+    "      --allow-settings    let clients change any setting, storage options too\n"
+    "      --allow-insecure    listen beyond loopback without users or TLS\n"
+    "      --max-connections N default: 200\n"
+    "      --max-frame-size SIZE\n"
+    "                          of one request; default: 16MB\n"
+    "      --idle-timeout N    for a connection or a session; default: 3600\n"
+    "      --stall-timeout N   for unread rows or half a message; default: 300\n"
+    "      --query-timeout N   for the work on one statement; default: 3600\n"
+    "      --drain-timeout N   after SIGTERM; default: 25\n" COMMON_FLAGS;
+
+static const char passwd_help[] =
+    "Usage: lochan passwd FILE USER\n"
+    "\n"
+    "Adds a user to a file for lochan serve --users, or changes the password, which\n"
+    "is read from the terminal or standard input. Delete a user's line to remove "
+    "it.\n" COMMON_FLAGS;
+
 const char *cli_help(cli_command command)
 {
     switch (command) {
@@ -130,6 +163,8 @@ const char *cli_help(cli_command command)
     case CLI_HISTORY: return history_help;
     case CLI_INSPECT: return inspect_help;
     case CLI_VERIFY: return verify_help;
+    case CLI_SERVE: return serve_help;
+    case CLI_PASSWD: return passwd_help;
     case CLI_PIPELINE: return pipeline_help;
     default: return main_help;
     }

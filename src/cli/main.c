@@ -21,6 +21,8 @@ static cli_status dispatch(cli_run *run)
     case CLI_HISTORY: return cli_history(run);
     case CLI_INSPECT: return cli_inspect(run);
     case CLI_VERIFY: return cli_verify(run);
+    case CLI_SERVE: return cli_serve(run);
+    case CLI_PASSWD: return cli_passwd(run);
     case CLI_PIPELINE: return cli_pipeline(run);
     default: return cli_shell(run);
     }

@@ -54,3 +54,5 @@ cli_status cli_history(cli_run *run);
 cli_status cli_inspect(cli_run *run);
 cli_status cli_verify(cli_run *run);
 cli_status cli_pipeline(cli_run *run);
+cli_status cli_serve(cli_run *run);
+cli_status cli_passwd(cli_run *run);

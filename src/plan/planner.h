@@ -24,6 +24,8 @@ typedef struct {
 struct lc_planner;
 struct lc_scope;
 
+LC_ERROR_CLASS(INSUFFICIENT_PERMISSIONS, "42501", LC_INVALID)
+
 /* What the names in a statement can mean. */
 typedef struct {
     lc_store *store;
@@ -42,6 +44,7 @@ typedef struct {
     size_t parameter_count;
     lc_expr_settings settings;
     bool no_skipping;
+    bool refuses_paths;
     bool in_stored_view; /* which sees no temporary view */
     const char *folder;  /* that relative paths start from; NULL for the current one */
 } lc_environment;

@@ -79,6 +79,7 @@ lc_status lc_session_prepare(lc_ctx *cx, lc_session *session, lc_environment *en
     environment->find_view = lc_session_find_view;
     environment->suggest_view = lc_session_suggest_view;
     environment->session = session;
+    environment->refuses_paths = session->is_catalog_only;
     environment->open_txn = command->defaults.settings.open_txn = session->transaction;
     environment->no_skipping =
         strcmp(lc_session_setting(session, LC_SETTING_SKIPPING), "false") == 0;

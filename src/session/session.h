@@ -6,6 +6,7 @@
 
 LC_ERROR_CLASS(INVALID_CONF_VALUE, "22022", LC_INVALID)
 LC_ERROR_CLASS(PARSE_EMPTY_STATEMENT, "42617", LC_BAD_QUERY)
+LC_ERROR_CLASS(READ_ONLY_CONNECTION, "25006", LC_INVALID)
 LC_ERROR_CLASS(SQL_CONF_NOT_FOUND, "42K0I", LC_INVALID)
 LC_ERROR_CLASS(TEMP_TABLE_OR_VIEW_ALREADY_EXISTS, "42P07", LC_EXISTS)
 
@@ -60,7 +61,13 @@ typedef struct {
     char *schema;                    /* the current one; likewise */
     lc_catalog catalog;              /* as the current statement has read it */
     struct lc_open_txn *transaction; /* between BEGIN and its end */
+    bool is_read_only, is_catalog_only, has_harmless_settings;
 } lc_session;
+
+/* Whether the session's restrictions allow a statement, and a change of a setting. */
+LC_MUST_USE lc_status lc_session_permit(lc_ctx *cx, const lc_session *session,
+                                        const lc_statement *statement);
+bool lc_session_may_set(const lc_session *session, const char *key);
 
 LC_MUST_USE lc_status lc_session_open(lc_ctx *cx, lc_engine *engine, const char *warehouse,
                                       lc_session **out);

@@ -115,6 +115,8 @@ lc_status lc_session_set(lc_ctx *cx, lc_session *session, const char *key, const
     int setting;
     SCOPED_BLOCK lc_zone *zone = NULL;
     char *copy;
+    if (!lc_session_may_set(session, key))
+        return LC_FAIL(cx, INSUFFICIENT_PERMISSIONS, "this connection may not set \"%s\"", key);
     if (lc_storage_option_of(key))
         return lc_session_set_storage(cx, session, lc_storage_option_of(key), value);
     if (lc_setting_only_tunes_spark(key)) {
@@ -166,7 +168,9 @@ lc_status lc_session_run_set(lc_ctx *cx, lc_session *session, lc_command *comman
     if (statement->key)
         return lc_session_set(cx, session, statement->key, statement->value);
     for (int i = 0; i < SETTING_COUNT; i++)
-        TRY(lc_session_set(cx, session, settings[i].key, NULL));
-    lc_session_reset_storage(session);
+        if (lc_session_may_set(session, settings[i].key))
+            TRY(lc_session_set(cx, session, settings[i].key, NULL));
+    if (!session->has_harmless_settings)
+        lc_session_reset_storage(session);
     return LC_OK;
 }

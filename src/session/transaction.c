@@ -112,6 +112,7 @@ lc_status lc_session_run(lc_ctx *cx, lc_session *session, lc_command *command,
                          const lc_statement *statement)
 {
     bool creates = statement->kind == LC_STATEMENT_CREATE_TABLE, is_idempotent = false;
+    TRY(lc_session_permit(cx, session, statement));
     if (session->transaction && !fits_transaction(statement))
         return lc_hint(cx,
                        LC_FAIL(cx, TRANSACTION_NOT_SUPPORTED,

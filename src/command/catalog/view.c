@@ -18,6 +18,8 @@ static lc_status record_context(lc_ctx *cx, const lc_catalog_run *run, lc_pairs 
     TRY(lc_location_resolve(cx, run->arena, ".", &pairs[3].value));
     for (size_t i = 0; i < LC_COUNT(pairs); i++)
         TRY(LC_ARENA_PUSH(cx, run->arena, out, pairs[i]));
+    if (run->planner->environment->refuses_paths)
+        TRY(LC_ARENA_PUSH(cx, run->arena, out, (lc_pair){"catalogOnly", "true"}));
     return LC_OK;
 }
 

@@ -23,6 +23,9 @@ static lc_status view_environment(lc_ctx *cx, const lc_planner *planner,
     TRY(LC_NEW(cx, arena, 1, &own));
     *own = *planner->environment;
     own->in_stored_view = true;
+    /* It has its maker's rights. A path may be computed, so one check at the making would not do.
+     */
+    own->refuses_paths = lc_pairs_get(&view->options, "catalogOnly") != NULL;
     own->folder = lc_pairs_get(&view->options, "folder");
     own->settings.schema = lc_pairs_get(&view->options, "schema");
     own->settings.zone = zone;
@@ -120,8 +123,16 @@ lc_status lc_bind_stored(lc_ctx *cx, lc_planner *planner, const lc_catalog_entry
         TRY(bind_view(cx, planner, entry, out));
     } else {
         bool is_parquet = strcmp(lc_catalog_entry_format(entry), "parquet") == 0;
-        TRY(lc_bind_files(cx, planner, entry->location, entry->options, is_parquet ? NULL : schema,
-                          out));
+        const lc_environment *outer = planner->environment;
+        lc_environment *own;
+        TRY(LC_NEW(cx, planner->table.arena, 1, &own));
+        *own = *outer;
+        own->refuses_paths = false; /* this one is the catalog's */
+        planner->environment = own;
+        lc_status status = lc_bind_files(cx, planner, entry->location, entry->options,
+                                         is_parquet ? NULL : schema, out);
+        planner->environment = outer;
+        TRY(status);
     }
     return schema ? keep_columns(cx, planner, entry, schema, out) : LC_OK;
 }

@@ -71,7 +71,7 @@ lc_status lc_bind_files(lc_ctx *cx, lc_planner *planner, const char *path, lc_pa
                                  .zone = planner->environment->settings.zone,
                                  .schema = schema,
                                  .allow_extra = true};
-    if (planner->environment->folder)
+    if (planner->environment->folder || planner->environment->refuses_paths)
         TRY(lc_planner_path(cx, planner, path, &path));
     lc_names paths = {&path, 1, 1};
     lc_loose_files files;
@@ -117,6 +117,9 @@ lc_status lc_planner_catalog(lc_ctx *cx, const lc_planner *planner, lc_catalog *
 lc_status lc_planner_path(lc_ctx *cx, const lc_planner *planner, const char *path, const char **out)
 {
     const char *folder = planner->environment->folder;
+    if (planner->environment->refuses_paths)
+        return LC_FAIL(cx, INSUFFICIENT_PERMISSIONS,
+                       "only catalog tables can be reached from here, and \"%s\" is a path", path);
     if (folder && *path && *path != '/' && !lc_location_is_url(lc_str_of(path)))
         TRY(lc_location_join(cx, planner->table.arena, folder, path, &path));
     return lc_location_resolve(cx, planner->table.arena, path, out);

@@ -127,10 +127,11 @@ lc_status lc_bind_table_function(lc_ctx *cx, lc_planner *planner, const lc_synta
         const char *name;
         lc_status (*bind)(lc_ctx *cx, lc_planner *planner, const lc_syntax_list *args,
                           lc_scope *out);
+        bool stays_in_catalog;
     } functions[] = {{"read_files", bind_read_files},
-                     {"table_changes", bind_changes},
+                     {"table_changes", bind_changes, true},
                      {"table_changes_by_path", bind_changes_by_path},
-                     {"range", bind_range}};
+                     {"range", bind_range, true}};
 
     if (lc_generator_find(call->text)) {
         TRY(lc_plan_new(cx, planner->table.arena, LC_PLAN_VALUES, NULL, &out->plan));
@@ -139,7 +140,12 @@ lc_status lc_bind_table_function(lc_ctx *cx, lc_planner *planner, const lc_synta
     }
     lc_suggestion near = {call->text};
     for (size_t i = 0; i < LC_COUNT(functions) && !call->call; i++) {
-        if (strcmp(call->text, functions[i].name) == 0)
+        bool is_it = strcmp(call->text, functions[i].name) == 0;
+        if (is_it && planner->environment->refuses_paths && !functions[i].stays_in_catalog)
+            return LC_FAIL(cx, INSUFFICIENT_PERMISSIONS,
+                           "only catalog tables can be reached from here, so %s cannot be used",
+                           call->text);
+        if (is_it)
             return functions[i].bind(cx, planner, &call->args, out);
         lc_suggest(&near, functions[i].name);
     }
