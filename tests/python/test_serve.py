@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 import sqlalchemy
@@ -216,3 +217,38 @@ def test_fifty_clients_during_writes(cli):
         with ThreadPoolExecutor(50) as pool:
             assert list(pool.map(client, range(50))) == [[[(0,)]] * 2] * 50
     assert cli.query("SELECT * FROM t").num_rows == 12
+
+
+def test_five_million_rows_in_flat_memory(cli):
+    flags = "--threads", 2, "--memory-limit", "32MB"
+    with serve(cli, *flags) as server, connect(server) as db:
+        cursor = db.cursor()
+        cursor.execute("SELECT id FROM range(5000000)")
+        request = ttypes.TFetchResultsReq(cursor._operationHandle, 0, 100000)
+        total, sizes = 0, []
+        while ids := db.client.FetchResults(request).results.columns[0].i64Val.values:
+            total += sum(ids)
+            sizes.append(int(Path(f"/proc/{server.pid}/statm").read_text().split()[1]) * 4096)
+        assert total == sum(range(5000000))
+        print("resident bytes:", sizes[10], max(sizes))
+        if b"__asan_init" not in Path(cli.path).read_bytes():  # which holds on to freed memory
+            assert max(sizes) - sizes[10] < 16 << 20
+
+
+def test_no_other_route_leaves_the_warehouse(cli):
+    cli("sql", "CREATE TABLE t AS SELECT 1 id")
+    outside = cli.folder / "outside"
+    with serve(cli, "--allow-writes") as server, connect(server) as db:
+        for sql in [
+            f"CREATE TABLE u USING delta OPTIONS (path '{outside}') AS SELECT 1 id",
+            f"CREATE SCHEMA s LOCATION '{outside}'",
+            f"ALTER TABLE t SET LOCATION '{outside}'",
+            f"ALTER TABLE t SET TBLPROPERTIES ('location' = '{outside}')",
+            f"INSERT INTO delta.`{outside}` VALUES (1)",
+            "CREATE TABLE `../outside` AS SELECT 1 id",
+            "SET TIME ZONE '../zoneinfo/Europe/Oslo'",
+        ]:
+            assert refusal(db, sql), sql
+        with pytest.raises(hive.OperationalError, match="may not set"):
+            connect(server, configuration={"lochan.storage.aws_region": "x"})
+    assert not outside.exists()
