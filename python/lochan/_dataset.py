@@ -294,7 +294,7 @@ def make_dataset(
         )
     if filesystem is None and not version.place.location.startswith("/"):
         options: Any = dict(version.place.storage)
-        filesystem = pyarrow.fs.PyFileSystem(DeltaStorageHandler(version.place.location, options))
+        filesystem = pyarrow.fs.PyFileSystem(DeltaStorageHandler(version.place.url, options))
     if isinstance(filesystem, str):
         store, folder = pyarrow.fs.FileSystem.from_uri(filesystem)
         filesystem = pyarrow.fs.SubTreeFileSystem(folder, store)

@@ -37,9 +37,14 @@ class Place(NamedTuple):
     def of(
         cls, name: str, uri: object, storage_options: Any, engine: _native.Engine | None = None
     ) -> Place:
-        """From a caller's arguments."""
+        """From a caller's arguments. As in `deltalake`, a store's URL is percent-encoded."""
         storage = _checks.pairs("storage_options", storage_options)
-        return cls.open(_checks.location(name, uri), storage, engine or default_engine())
+        location = _checks.location(name, uri)
+        if "%" in location and _is_in_store(location):
+            from urllib.parse import unquote
+
+            location = unquote(location)
+        return cls.open(location, storage, engine or default_engine())
 
     @property
     def location(self) -> str:
@@ -50,7 +55,8 @@ class Place(NamedTuple):
         return as_url(self.location)
 
     def sql_name(self, format: str = "delta") -> str:
-        is_text = self.location.isprintable()  # a path need not be UTF-8, but SQL must
+        # A path need not be UTF-8, but SQL must.
+        is_text = self.location.isprintable() or _is_in_store(self.location)
         return dotted((format, self.location if is_text else self.url))
 
     def connect(self, calls_back: bool = True) -> _native.Connection:
@@ -64,9 +70,16 @@ class Place(NamedTuple):
         return Version(self, _native.table_snapshot(self.connect(), self.table, as_of))
 
 
+def _is_in_store(location: str) -> bool:
+    scheme, separator, _ = location.lower().partition("://")
+    return bool(separator) and scheme.isalnum() and scheme not in ("file", "http", "https")
+
+
 def as_url(location: str) -> str:
     from urllib.parse import quote
 
+    if _is_in_store(location):
+        return quote(location, safe="/!$&'()*+,;=:@[]")
     if not location.startswith("/"):
         return location
     return "file://" + quote(os.fsencode(location), safe="/!$&'()*+,;=:@")

@@ -93,7 +93,7 @@ def for_each_batch(
     name = _checks.text("name", name)
     feed = _native.feed_open(connection, source.table, _pairs(options), None, target.table, name)
     storage = {key: value for key, value in target.storage if value is not None}
-    written = DeltaTable(target.location, storage_options=storage)
+    written = DeltaTable(target.url, storage_options=storage)
 
     def run(rows: _native.Result, app_id: str, number: int) -> None:
         properties = CommitProperties(app_transactions=[Transaction(app_id, number)])

@@ -37,7 +37,7 @@ static const char *const spark_functions[] = {
     "kll_sketch_merge_double kll_sketch_merge_float kll_sketch_to_string_bigint",
     "kll_sketch_to_string_double kll_sketch_to_string_float kurtosis lag last last_day last_value",
     "lcase lead least left len length levenshtein like listagg listagg_distinct ln localtimestamp",
-    "locate log log10 log1p log2 lower lpad ltrim luhn_check make_date make_dt_interval "
+    "locate log log10 log1p log2 lower lpad ltrim luhn_check make_date make_dt_interval",
     "make_interval",
     "make_time make_timestamp make_timestamp_ltz make_timestamp_ntz make_valid_utf8",
     "make_ym_interval map map_concat map_contains_key map_entries map_filter map_from_arrays",

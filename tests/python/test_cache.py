@@ -156,9 +156,7 @@ def test_an_equality_needs_no_dictionary_page(bucket, folder, tmp_path):
 def test_ranges_of_a_text_file(bucket, folder):
     query = "SELECT sum(_c0) FROM csv.`s3://lake/v.csv`"
     for start in (100_000, 200_000):
-        bucket.objects["v.csv"] = "\n".join(
-            map(str, range(start, start + 300_000))
-        ).encode()
+        bucket.objects["v.csv"] = "\n".join(map(str, range(start, start + 300_000))).encode()
         assert one(connect(bucket), query) == sum(range(start, start + 300_000))
         assert sum(data_reads(bucket)) >= len(bucket.objects["v.csv"])
         assert one(connect(bucket), query) == sum(range(start, start + 300_000))

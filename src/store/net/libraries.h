@@ -8,18 +8,16 @@
 
 #include "base/ctx.h"
 
-#define LC_CURL_FUNCTIONS(X)                                                         \
-    X(global_init)                                                                   \
-    X(easy_init)                                                                     \
-    X(easy_cleanup)                                                                  \
-    X(easy_setopt)                                                                   \
-    X(easy_getinfo) X(easy_strerror) X(slist_append) X(slist_free_all) X(multi_init) \
-        X(multi_cleanup) X(multi_setopt) X(multi_add_handle) X(multi_remove_handle)  \
-            X(multi_perform) X(multi_poll) X(multi_wakeup) X(multi_info_read)
+/* clang-format off */
+#define LC_CURL_FUNCTIONS(X) \
+    X(global_init) X(easy_init) X(easy_cleanup) X(easy_setopt) X(easy_getinfo) X(easy_strerror) \
+    X(slist_append) X(slist_free_all) X(multi_init) X(multi_cleanup) X(multi_setopt) \
+    X(multi_add_handle) X(multi_remove_handle) X(multi_perform) X(multi_poll) X(multi_wakeup) \
+    X(multi_info_read)
 #define LC_EXPAT_FUNCTIONS(X) \
-    X(ParserCreate)           \
-    X(ParserFree)             \
-    X(Parse) X(StopParser) X(SetUserData) X(SetElementHandler) X(SetCharacterDataHandler)
+    X(ParserCreate) X(ParserFree) X(Parse) X(StopParser) X(SetUserData) X(SetElementHandler) \
+    X(SetCharacterDataHandler)
+/* clang-format on */
 
 #define LC_CURL_MEMBER(name) __typeof__ (&curl_##name)(name);
 #define LC_EXPAT_MEMBER(name) __typeof__ (&XML_##name)(name);

@@ -8,16 +8,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define FUNCTIONS(X)                                                                             \
-    X(conf_new)                                                                                  \
-    X(conf_set)                                                                                  \
-    X(conf_destroy) X(conf_set_log_cb) X(conf_set_error_cb) X(conf_set_opaque) X(new) X(destroy) \
-        X(poll) X(err2str) X(last_error) X(topic_new) X(topic_destroy) X(metadata)               \
-            X(metadata_destroy) X(query_watermark_offsets) X(offsets_for_times)                  \
-                X(topic_partition_list_new) X(topic_partition_list_add)                          \
-                    X(topic_partition_list_destroy) X(consume_start) X(consume_stop) X(consume)  \
-                        X(message_destroy) X(message_timestamp) X(message_headers)               \
-                            X(header_get_all)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(conf_new) X(conf_set) X(conf_destroy) X(conf_set_log_cb) X(conf_set_error_cb) \
+    X(conf_set_opaque) X(new) X(destroy) X(poll) X(err2str) X(last_error) X(topic_new) \
+    X(topic_destroy) X(metadata) X(metadata_destroy) X(query_watermark_offsets) \
+    X(offsets_for_times) X(topic_partition_list_new) X(topic_partition_list_add) \
+    X(topic_partition_list_destroy) X(consume_start) X(consume_stop) X(consume) \
+    X(message_destroy) X(message_timestamp) X(message_headers) X(header_get_all)
+/* clang-format on */
 
 /* Filled once for the process. */
 #define MEMBER(name) __typeof__ (&rd_kafka_##name)(name);

@@ -143,7 +143,8 @@ lc_status lc_text_cutter_next(lc_ctx *cx, lc_text_cutter *cutter, lc_text_chunk 
         cutter->rest = lc_bytes_make(cx);
         cutter->offset = file->start;
         cutter->in_array = false;
-        cutter->lines = cutter->before = 0;
+        cutter->lines = 0;
+        cutter->before = 0;
         TRY(open_records(cx, file, cutter->counted, &cutter->rest, &cutter->feed));
     }
     *out = (lc_text_chunk){&files[cutter->files_begun - 1], .offset = cutter->offset,
