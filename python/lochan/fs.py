@@ -33,7 +33,8 @@ class DeltaStorageHandler(pyarrow.fs.FileSystemHandler):  # type: ignore[misc]
     ) -> None:
         """`known_sizes`, by path, save a request to an object store when a file is opened."""
         place = Place.of("table_uri", table_uri, options)
-        self._location, self._options = place.url, dict(place.storage)
+        self._location = place.location if place.location.startswith("/") else place.url
+        self._options = dict(place.storage)
         self._known_sizes = {
             _inside(path): _checks.integer("each of known_sizes", size, 0)
             for path, size in _checks.items("known_sizes", known_sizes)

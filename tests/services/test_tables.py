@@ -93,6 +93,17 @@ def test_tables_are_shared_with_deltalake(request, monkeypatch, kind, name):
         assert rows(package.DeltaTable(url, **options).to_pyarrow_table()) == sorted(rows(data) * 4)
 
 
+def test_a_url_means_what_it_means_to_deltalake(s3, name):
+    options = {"storage_options": s3.options}
+    deltalake.write_deltalake(f"{s3.root}/{name}/a b é", pa.table({"id": [1]}), **options)
+    url = deltalake.DeltaTable(f"{s3.root}/{name}/a b é", **options).table_uri
+    lochan.write_deltalake(url, pa.table({"id": [2]}), mode="append", **options)
+    ours = lochan.DeltaTable(url, **options)
+    assert ours.table_uri == url and rows(ours.to_pyarrow_table()) == [(1,), (2,)]
+    with connect(s3) as db:
+        assert db.sql(f"SELECT count(*) FROM delta.`{s3.root}/{name}/a b é`").fetchall() == [(2,)]
+
+
 def test_a_table_made_again_is_not_mistaken_for_the_old(s3, name):
     with connect(s3, warehouse=f"{s3.root}/{name}") as db, connect(s3) as other:
         url = f"{s3.root}/{name}/t"
