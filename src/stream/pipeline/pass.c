@@ -22,8 +22,9 @@ lc_status lc_pipeline_remember(lc_ctx *cx, lc_pipeline *pipeline, const lc_snaps
         TRY(LC_PUSH(cx, &pipeline->snapshots, NULL));
         slot = &pipeline->snapshots.items[pipeline->snapshots.count - 1];
     }
-    SCOPED_BLOCK lc_snapshot *old = *slot;
+    lc_snapshot *old = *slot;
     *slot = lc_retain(snapshot);
+    lc_drop(old);
     return LC_OK;
 }
 
