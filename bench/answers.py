@@ -96,6 +96,10 @@ def expected(name: str, data: Datasets) -> Any:
             events = data.events()
             doubled = events.set_column(0, "id", pc.multiply(events["id"], 2))
             return digest_rows(upserted(events, doubled))
+        case "compact":
+            return digest_rows(data.events())
+        case "zorder":
+            return digest_rows(data.events(2_000_000))
         case "remote_open":
             return digest_files(deltalake.DeltaTable(source).file_uris())
         case "scan_filter" | "remote_scan_filter" | "remote_scan_cached" | "lookup":
