@@ -9,13 +9,14 @@
 #include <unistd.h>
 
 /* The command may have a libcrypto of its own linked in, so errors are asked of libssl's. */
-#define FUNCTIONS(X)                                                                               \
-    X(ERR_clear_error)                                                                             \
-    X(ERR_get_error)                                                                               \
-    X(ERR_reason_error_string) X(TLS_server_method) X(SSL_CTX_new) X(SSL_CTX_free) X(SSL_CTX_ctrl) \
-        X(SSL_CTX_use_certificate_chain_file) X(SSL_CTX_use_PrivateKey_file)                       \
-            X(SSL_CTX_check_private_key) X(SSL_new) X(SSL_free) X(SSL_set_fd)                      \
-                X(SSL_set_accept_state) X(SSL_read) X(SSL_write) X(SSL_get_error) X(SSL_shutdown)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(ERR_clear_error) X(ERR_get_error) X(ERR_reason_error_string) X(TLS_server_method) \
+    X(SSL_CTX_new) X(SSL_CTX_free) X(SSL_CTX_ctrl) X(SSL_CTX_use_certificate_chain_file) \
+    X(SSL_CTX_use_PrivateKey_file) X(SSL_CTX_check_private_key) X(SSL_new) X(SSL_free) \
+    X(SSL_set_fd) X(SSL_set_accept_state) X(SSL_read) X(SSL_write) X(SSL_get_error) \
+    X(SSL_shutdown)
+/* clang-format on */
 
 #define DECLARE(name) __typeof__(name) *(name);
 static struct {

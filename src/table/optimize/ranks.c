@@ -66,7 +66,7 @@ static lc_status keep_row(lc_ctx *cx, lc_arena *arena, lc_ordinal *values, size_
 /* Keeps the rows whose lots are at most `most`, and only their texts. */
 static lc_status thin(lc_ctx *cx, lc_sample *sample, uint64_t *lots, uint64_t most)
 {
-    SCOPED(lc_arena) old = sample->arena;
+    __attribute__((unused)) SCOPED(lc_arena) old = sample->arena; /* kept until all is copied */
     size_t count = sample->rows, width = sample->width;
     sample->arena = (lc_arena){0};
     sample->rows = 0;

@@ -223,7 +223,8 @@ static lc_status check_or_rescue(lc_ctx *cx, lc_text_records *records, size_t re
                                  bool *is_row)
 {
     const int32_t *ends = lc_csv_record_ends(&records->index, record);
-    size_t fields = lc_csv_field_count(&records->index, record), offset = (size_t)((int64_t)ends[0] + 1);
+    size_t fields = lc_csv_field_count(&records->index, record),
+           offset = (size_t)((int64_t)ends[0] + 1);
     lc_str row = lc_csv_between(records->chunk.text, ends, fields);
     bool is_broken = lc_rescue_passes_broken(records, offset + row.size);
     const char *problem = NULL;
