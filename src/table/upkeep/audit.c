@@ -154,7 +154,7 @@ LC_MUST_USE static lc_status read_file(lc_ctx *cx, file_audit *self, const lc_ac
     if (status)
         return lc_findings_absorb(cx, self->findings, "deletion vector",
                                   named->deletion ? named->deletion : named->data, status);
-    SCOPED_BLOCK const uint8_t *bits = survey.marks.bits;
+    __attribute__((unused)) SCOPED_BLOCK const uint8_t *bits = survey.marks.bits;
     TRY(lc_survey_file(cx, file, &survey, arena, &summary));
     return check_statistics(cx, self, &summary);
 }
