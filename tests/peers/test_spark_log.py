@@ -81,7 +81,6 @@ def test_spark_takes_over_features_that_were_switched_on_later(spark, tmp_path):
     run(spark, t, "UPDATE {t} SET balance = 1 WHERE id = 3")
     tracked = "SELECT id, balance, _metadata.row_id, _metadata.row_commit_version FROM {t}"
     assert run(spark, t, tracked) == [(1, 0, 0, 4), (2, 100, 1, 3), (3, 1, 2, 5), (4, 100, 3, 3)]
-    (stamp,) = run(
-        spark, t, "SELECT unix_millis(timestamp) FROM (DESCRIBE HISTORY {t}) WHERE version = 4"
-    )
-    assert stamp == (t.log(4)[0]["commitInfo"]["inCommitTimestamp"],)
+    commit = spark.sql(f"DESCRIBE HISTORY {t.name}").where("version = 4")
+    (stamp,) = commit.selectExpr("unix_millis(timestamp)").first()
+    assert stamp == t.log(4)[0]["commitInfo"]["inCommitTimestamp"]
