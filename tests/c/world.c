@@ -105,10 +105,11 @@ static lc_entry entry_of(const party *self, const world_object *object)
 
 static world_object *find(const party *self, const char *location)
 {
-    for (world_object *object = self->world->objects;
-         object < self->world->objects + self->world->count; object++)
+    for (size_t i = 0; i < self->world->count; i++) {
+        world_object *object = &self->world->objects[i];
         if (strcmp(object->name, location) == 0 && is_seen(self, object))
             return object;
+    }
     return NULL;
 }
 
