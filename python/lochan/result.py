@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 from _thread import RLock
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakSet
 
 from lochan import _checks, _display, _native, _options, _values
 from lochan.exceptions import InvalidArgumentError
@@ -28,6 +30,7 @@ class Result:
         self._lock = RLock()
         self._is_taken = self._has_ended = False
         self._shown: list[object] = []  # batches that a notebook has looked at, still to be read
+        _results.add(self)
         if not self._columns:
             self._report_end()
 
@@ -157,6 +160,19 @@ class Result:
     def _read_whole(self) -> _Batches:
         """Reads here and not in the consumer, to which an exception would be mere text."""
         return _Batches(self, list(self._batches()))
+
+
+_results: WeakSet[Result] = WeakSet()
+
+
+@atexit.register
+def _stop_unfinished() -> None:
+    """The threads that work ahead of a half-read result may release the caller's arrays. That takes
+    the interpreter, which aborts the process if it is asked for while it shuts down."""
+    for result in list(_results):
+        if result._is_taken and not result._has_ended and result._lock.acquire(blocking=False):
+            result.close()
+            result._lock.release()
 
 
 class Aliased(NamedTuple):
