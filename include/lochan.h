@@ -364,6 +364,9 @@ typedef struct {
      * partitioning, base and predicate) must not be set; nor may the name, description and
      * properties, but for CONVERT TO DELTA. With app versions there must be just one statement. */
     const struct lochan_write_options *write;
+    /* Optional, for each input: its stream's arrays are all in memory already. They are then held
+     * for the whole call, so that INSERT and CREATE TABLE can run again after a conflict. */
+    const bool *inputs_in_memory;
 } lochan_sql_options;
 
 /* Runs the statements in order, up to the first that fails, and gives the last one's result. Each
@@ -516,6 +519,14 @@ typedef struct {
     size_t bloom_filter_values; /* the distinct ones to make room for; default: those written */
 } lochan_column_options;
 
+/* Commits up to a base that the caller had not seen when it computed a change. The version that a
+ * change leaves can lie past other writers' commits. To make a second change from the same read,
+ * take that version as the base and list those commits: they then conflict as later ones do. */
+typedef struct {
+    const lochan_snapshot *base;
+    int64_t first, last;
+} lochan_unseen_commits;
+
 typedef struct lochan_write_options {
     size_t size;
     /* If the table exists: "append" (the default), "overwrite", "error" or "ignore". */
@@ -574,6 +585,10 @@ typedef struct lochan_write_options {
      * that suits its type. A later one overrides an earlier. Not every engine reads them all. */
     const lochan_pair *encodings;
     size_t encoding_count;
+
+    /* Each counts if its snapshot is `base`, or the input that a statement changes. */
+    const lochan_unseen_commits *unseen;
+    size_t unseen_count;
 } lochan_write_options;
 
 /* Writes a stream of struct arrays in one commit, and creates the table if there is none. It takes

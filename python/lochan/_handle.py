@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -123,6 +123,12 @@ class Version(NamedTuple):
             _native.snapshot_files(connection, self.snapshot, columns, where.text, where.parameters)
         )
 
+    def commits_since(self, number: int) -> dict[int, dict[str, Any]]:
+        """What each commit after that version says of itself, if it is still in the log."""
+        count = max(self.number - number, 0)
+        commits = Result(_native.snapshot_history(self.place.connect(), self.snapshot, count))
+        return {version: json.loads(info or "{}") for version, _, info in commits}
+
     def query(self, text: str) -> Result:
         """The table goes by the name t."""
         return Result(_native.sql(self.place.connect(), text, (), (("t", self.snapshot),)))
@@ -141,11 +147,32 @@ def _reopen(location: str, storage: _native.Pairs, number: int) -> Version:
     return Place.open(location, storage, default_engine()).load((1, number, False))
 
 
+class Unseen(NamedTuple):
+    """Other writers' commits that a table's handle has moved past since its rows were read. A change
+    that was computed from those rows conflicts with them, as it does with later ones."""
+
+    runs: tuple[tuple[int, int], ...] = ()  # the first and last version of each, in order
+
+    def after(self, old: Version, new: Version, own: Container[int | None] = ()) -> Unseen:
+        """These, and the commits between two versions that are not among `own`."""
+        is_same_table = old.action("metaData")["id"] == new.action("metaData")["id"]
+        runs = list(self.runs if is_same_table else ())
+        for number in range(old.number + 1 if is_same_table else 0, new.number + 1):
+            if number not in own:
+                first = runs.pop()[0] if runs and runs[-1][1] == number - 1 else number
+                runs.append((first, number))
+        return Unseen(tuple(runs))
+
+    def options(self, base: _native.Snapshot) -> _native.Write:
+        return {"unseen": tuple((base, *run) for run in self.runs)} if self.runs else {}
+
+
 class Outcome:
     """What a change did."""
 
     def __init__(self, handle: _native.Result) -> None:
         self.snapshot = _native.result_snapshot(handle)
+        self.commit = _native.result_commit(handle)
         self.metrics: dict[str, str] = json.loads(_native.result_metrics(handle) or "{}")
         self.rows = Result(handle)
         self.rows._report_end()
@@ -176,6 +203,7 @@ class Statement:
         self._expressions: list[tuple[str, str, int]] = []
         self.parameters: list[_native.Parameter] = []
         self.inputs: dict[str, object] = {}
+        self.in_memory: set[str] = set()  # those of them that can be read again
 
     def expression(self, name: str, text: object) -> str:
         key = f"lochan_e{len(self._expressions)}"
@@ -202,7 +230,10 @@ class Statement:
     ) -> _native.Result:
         parameters, inputs = tuple(self.parameters), tuple(self.inputs.items())
         expressions = tuple(self._expressions)
-        return _native.sql(connection, text, parameters, inputs, expressions, SPARK, write)
+        in_memory = tuple(name in self.in_memory for name in self.inputs)
+        return _native.sql(
+            connection, text, parameters, inputs, expressions, SPARK, write, in_memory
+        )
 
     def run(self, place: Place, text: str, write: _native.Write | None = None) -> Outcome:
         return Outcome(self.start(place.connect(), text, write))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lochan import _arrow, _checks, _display, _native, _values
 from lochan._engine import limited_engine
 from lochan._filters import FilterConjunctionType, FilterType
-from lochan._handle import LATEST, Place, Version
+from lochan._handle import LATEST, Place, Unseen, Version
 from lochan.exceptions import DeltaProtocolError, InvalidArgumentError, TableNotFoundError
 from lochan.result import Result
 from lochan.schema import Schema
@@ -82,6 +82,8 @@ class DeltaTableConfig(NamedTuple):
 class TableReader:
     """One version of a Delta table. It moves only when asked to."""
 
+    _unseen = Unseen()
+
     def __init__(
         self,
         table_uri: str | os.PathLike[str],
@@ -143,10 +145,12 @@ class TableReader:
         is_time = isinstance(version, (str, datetime))
         as_of = _at_time("version", version, True) if is_time else _at_version("version", version)
         self._version, self._is_pinned = self._version.place.load(as_of), True
+        self._unseen = Unseen()
 
     def update_incremental(self) -> None:
         """Moves to the latest version, reading only the commits that are new."""
         self._version, self._is_pinned = self._version.place.load(), False
+        self._unseen = Unseen()
 
     def schema(self) -> Schema:
         """The table's columns."""
@@ -357,7 +361,7 @@ class TableReader:
 
     def _reading(self) -> Version:
         """For whatever gives the caller rows, or facts about them, to compute a change from."""
-        self._was_read = True
+        self._was_read, self._unseen = True, Unseen()
         return self._version
 
     def _files(self, column: str, partition_filters: FilterConjunctionType | None) -> Result:

@@ -51,8 +51,25 @@ class Connection:
             (name, *_values.parameter(f"params[{name!r}]", value))
             for name, value in _checks.items("params", params)
         )
-        statement.inputs.update(_inputs(self._open()[0], tables))
-        return self._run(_checks.text("query", query), statement)
+        engine, given = self._open()[0], {}
+        write: _native.Write = {}
+        for name, data in _checks.items("tables", tables):
+            if isinstance(data, DeltaTable):
+                given[name] = data
+                statement.inputs[name] = base = data._version.on(engine).snapshot
+                if unseen := data._unseen.options(base):
+                    write["unseen"] = write.get("unseen", ()) + unseen["unseen"]
+                data._was_read = True
+            else:
+                statement.inputs[name] = _input.to_stream(f"tables[{name!r}]", data)
+                if _input.can_be_read_again(data):
+                    statement.in_memory.add(name)
+        with self._turn() as handle:
+            done = statement.start(handle, _checks.text("query", query), write or None)
+        if given and _native.result_snapshot(done) is None:  # it was a query
+            for table in given.values():
+                table._reading()
+        return Result(done)
 
     @property
     def in_transaction(self) -> bool:
@@ -106,15 +123,6 @@ class Connection:
                 self._is_running = False
                 if cuts:
                     _options.cut_nanoseconds(handle, False)
-
-
-def _inputs(engine: _native.Engine, tables: Tables | None) -> tuple[tuple[str, object], ...]:
-    def source(name: str, data: object) -> object:
-        if isinstance(data, DeltaTable):
-            return data._reading().on(engine).snapshot
-        return _input.to_stream(f"tables[{name!r}]", data)
-
-    return tuple((name, source(name, data)) for name, data in _checks.items("tables", tables))
 
 
 def _bytes_of(name: str, limit: int | str | None) -> int:

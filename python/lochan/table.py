@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from datetime import datetime
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from lochan import _checks, _input, _native, _quoting
 from lochan._arrow import SchemaExportable
 from lochan._engine import limited_engine
 from lochan._filters import FilterConjunctionType, FilterDNFType, FilterLiteralType, FilterType
-from lochan._handle import Outcome, Place, Statement, Version, advising
+from lochan._handle import Outcome, Place, Statement, Unseen, Version, advising
 from lochan._reading import DeltaTableConfig, Metadata, ProtocolVersions, TableReader, _at_time
 from lochan.alter import TableAlterer, _check_keys
 from lochan.exceptions import InvalidArgumentError
@@ -52,7 +52,8 @@ class DeltaTable(TableReader):
 
     A change works on the latest version, and runs again if it loses to another writer. But once
     rows have been read through this object, or a version was asked for, the change may have been
-    computed from them. It then works on this version, and a conflict raises `CommitFailedError`.
+    computed from them. Until the next read or update, it then raises `CommitFailedError` if another
+    writer has touched since what it reads.
 
     Expressions mean what they mean in `deltalake`: "double quotes" name a column, and 7 / 2 is 3.
     """
@@ -236,6 +237,8 @@ class DeltaTable(TableReader):
         text = f"TO {_as_of('target', target)}{options}"
         write = _write_options(commit_properties, post_commithook_properties)
         done = self._maintain(statement, lambda t: f"RESTORE TABLE {t} {text}", write)
+        if done.snapshot is not None:  # it has undone whatever others did before it
+            self._unseen = Unseen().after(Version(self._version.place, done.snapshot), self._version)
         return done.counts(numRemovedFile="numRemovedFiles", numRestoredFile="numRestoredFiles")
 
     def vacuum(
@@ -372,9 +375,13 @@ class DeltaTable(TableReader):
         statement = Statement()
         ending = f"{statement.expression('predicate', predicate)} TRUNCATE HISTORY"
         ending += " DRY RUN" if _checks.flag("dry_run", dry_run) else ""
-        done = self._maintain(
-            statement, lambda t: f"ERASE FROM {t} WHERE {ending}", moves=not dry_run
-        )
+        start = self._version.place.load().number
+        done = self._maintain(statement, lambda t: f"ERASE FROM {t} WHERE {ending}", moves=False)
+        if not dry_run:  # it takes several commits
+            latest = self._version.place.load()
+            commits = latest.commits_since(start).items()
+            own = {n for n, info in commits if info.get("operation") in ("ERASE", "OPTIMIZE")}
+            self._pass_to(latest, own)
         return done.rows._dicts()[0]
 
     def verify(self, *, deep: bool = False) -> list[dict[str, Any]]:
@@ -396,12 +403,18 @@ class DeltaTable(TableReader):
 
     def _base(self, write: _native.Write, is_blind: bool = False) -> _native.Write:
         guards = write.get("max_attempts") == 1 if is_blind else self._guards(write)
-        return {"base": self._version.snapshot} if guards else {}
+        base = self._version.snapshot
+        return self._unseen.options(base) | {"base": base} if guards else {}
+
+    def _pass_to(self, version: Version, own: Container[int | None]) -> None:
+        if self._is_pinned or self._was_read:
+            self._unseen = self._unseen.after(self._version, version, own)
+        self._version = version
 
     def _move(self, outcome: Outcome) -> None:
-        """To the very version that a change left, so that no later commit is passed unseen."""
+        """To the very version that a change left."""
         if outcome.snapshot is not None:
-            self._version = Version(self._version.place, outcome.snapshot)
+            self._pass_to(Version(self._version.place, outcome.snapshot), (outcome.commit,))
 
     def _change(
         self,
@@ -409,6 +422,7 @@ class DeltaTable(TableReader):
         text_for: Callable[[str], str],
         write: _native.Write,
         keeps_rows: bool = False,
+        owes_to_rows: bool = True,
         threads: int = 0,
         limits: tuple[int, int] = (0, 0),
     ) -> Outcome:
@@ -420,10 +434,13 @@ class DeltaTable(TableReader):
         if not keeps_rows and self._guards(write):
             name = "lochan_target"
             statement.inputs[name] = version.snapshot
+            if owes_to_rows:
+                write = write | self._unseen.options(version.snapshot)
         with advising("lochan_target" in statement.inputs, _CATCH_UP):
             outcome = statement.run(version.place, text_for(name), write)
         if outcome.snapshot is not None:
-            self._version = Version(version.place, outcome.snapshot).on(self._version.place.engine)
+            left = Version(version.place, outcome.snapshot).on(self._version.place.engine)
+            self._pass_to(left, (outcome.commit,))
         return outcome
 
     def _maintain(
@@ -437,7 +454,7 @@ class DeltaTable(TableReader):
         place = self._version.place
         outcome = statement.run(place, text_for(place.sql_name()), write)
         if moves:
-            self._version = place.load()
+            self._pass_to(place.load(), (outcome.commit,))
         return outcome
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import copy
-import json
 import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from lochan import _checks, _input, _native, _quoting, connection
+from lochan import _checks, _input, _quoting, connection
 from lochan._handle import SPARK, Statement, Version, advising
 from lochan.exceptions import InvalidArgumentError, TableNotFoundError
 from lochan.merge import BY_SOURCE, MATCHED, NOT_MATCHED, _given, _Merge
@@ -33,10 +32,8 @@ def _session_and(name: str, first: Any, second: Any) -> tuple[connection.Connect
 def _past_harmless_commits(read: Version) -> Version:
     """The latest version if the rows of this one are all still in it, unchanged; else this one."""
     latest = read.place.load()
-    count = max(latest.number - read.number, 0)
-    commits = Result(_native.snapshot_history(read.place.connect(), latest.snapshot, count))
-    infos = [json.loads(info or "{}") for _, _, info in commits]
-    is_harmless = len(infos) == count and all(
+    infos = latest.commits_since(read.number).values()
+    is_harmless = len(infos) == max(latest.number - read.number, 0) and all(
         info.get("isBlindAppend") or info.get("operation") in _UPKEEP for info in infos
     )
     return latest if is_harmless else read

@@ -81,6 +81,17 @@ FUNCTION(connection_set)
     return py_call_end(&call) ? Py_NewRef(Py_None) : NULL;
 }
 
+static int fill_flag(PyObject *item, void *out)
+{
+    *(bool *)out = item == Py_True;
+    return 1;
+}
+
+static int to_flags(PyObject *object, void *out)
+{
+    return py_list_convert(object, sizeof(bool), fill_flag, out);
+}
+
 FUNCTION(sql)
 {
     lochan_connection *connection;
@@ -88,17 +99,20 @@ FUNCTION(sql)
     PY_LIST parameters = {0};
     PY_LIST inputs = {0};
     PY_LIST expressions = {0};
+    PY_LIST in_memory = {0};
     PY_WRITE write = {0};
     lochan_dialect dialect = LOCHAN_DIALECT_SPARK;
-    if (!PyArg_ParseTuple(args, "O&sO&O&|O&IO&", py_to_connection, &connection, &statements,
+    if (!PyArg_ParseTuple(args, "O&sO&O&|O&IO&O&", py_to_connection, &connection, &statements,
                           py_to_parameters, &parameters, py_to_inputs, &inputs, py_to_expressions,
-                          &expressions, &dialect, py_to_write, &write))
+                          &expressions, &dialect, py_to_write, &write, to_flags, &in_memory))
         return NULL;
     lochan_sql_options options = {sizeof options,    parameters.items, parameters.count,
                                   inputs.items,      inputs.count,     expressions.items,
                                   expressions.count, dialect,          &write.options};
     if (!write.options.size)
         options.write = NULL;
+    if (in_memory.count == inputs.count)
+        options.inputs_in_memory = in_memory.items;
     lochan_result *result = NULL;
     py_call call;
     py_call_begin(&call);
@@ -172,6 +186,15 @@ FUNCTION(result_metrics)
     if (!PyArg_ParseTuple(args, "O&", py_to_result, &result))
         return NULL;
     return Py_BuildValue("z", lochan_result_metrics(result));
+}
+
+FUNCTION(result_commit)
+{
+    lochan_result *result;
+    if (!PyArg_ParseTuple(args, "O&", py_to_result, &result))
+        return NULL;
+    const lochan_commit *commit = lochan_result_commit(result);
+    return commit ? PyLong_FromLongLong(commit->version) : Py_NewRef(Py_None);
 }
 
 FUNCTION(result_progress)
@@ -413,6 +436,7 @@ static PyMethodDef functions[] = {
     {"result_next", result_next, METH_VARARGS},
     {"result_stream", result_stream, METH_VARARGS},
     {"result_metrics", result_metrics, METH_VARARGS},
+    {"result_commit", result_commit, METH_VARARGS},
     {"result_progress", result_progress, METH_VARARGS},
     {"result_snapshot", result_snapshot, METH_VARARGS},
     {"table_open", table_open, METH_VARARGS},

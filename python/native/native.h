@@ -140,7 +140,8 @@ int py_to_app_versions(PyObject *object, void *out); /* (app id, version, update
 /* `options` points into the lists, and into the dict that it was read from. */
 typedef struct {
     lochan_write_options options;
-    py_list partition_by, properties, columns, encodings, parameters, commit_info, app_versions;
+    py_list partition_by, properties, columns, encodings, parameters, commit_info, app_versions,
+        unseen;
 } py_write;
 
 void py_write_release(py_write *write);

@@ -10,6 +10,7 @@ void py_write_release(py_write *write)
     py_list_release(&write->parameters);
     py_list_release(&write->commit_info);
     py_list_release(&write->app_versions);
+    py_list_release(&write->unseen);
 }
 
 /* Leaves `out` alone if the dict lacks the key. */
@@ -63,6 +64,18 @@ static int to_encodings(PyObject *object, void *out)
     return py_list_convert(object, sizeof(lochan_pair), fill_encoding, out);
 }
 
+static int fill_unseen(PyObject *item, void *out)
+{
+    lochan_unseen_commits *unseen = out;
+    return PyArg_ParseTuple(item, "O&LL", py_to_snapshot, &unseen->base, &unseen->first,
+                            &unseen->last);
+}
+
+static int to_unseen(PyObject *object, void *out)
+{
+    return py_list_convert(object, sizeof(lochan_unseen_commits), fill_unseen, out);
+}
+
 #define READ_LIST(member, counter, convert, list)  \
     (read_with(dict, #member, convert, &(list)) && \
      (options->member = (list).items, options->counter = (list).count, true))
@@ -85,6 +98,7 @@ int py_to_write(PyObject *dict, void *out)
            READ_LIST(encodings, encoding_count, to_encodings, write->encodings) &&
            READ_LIST(parameters, parameter_count, py_to_parameters, write->parameters) &&
            READ_LIST(commit_info, commit_info_count, py_to_pairs, write->commit_info) &&
+           READ_LIST(unseen, unseen_count, to_unseen, write->unseen) &&
            READ_LIST(app_versions, app_version_count, py_to_app_versions, write->app_versions);
 }
 

@@ -88,6 +88,19 @@ static lc_status read_apps(lc_ctx *cx, lc_arena *arena, const lochan_write_optio
     return LC_OK;
 }
 
+static lc_status read_unseen(lc_ctx *cx, lc_arena *arena, const lochan_write_options *options,
+                             lc_write_settings *out)
+{
+    for (size_t i = 0; i < options->unseen_count; i++) {
+        TRY(LC_REQUIRE(cx, options->unseen));
+        const lochan_unseen_commits *unseen = &options->unseen[i];
+        TRY(LC_REQUIRE(cx, unseen->base));
+        TRY(LC_ARENA_PUSH(cx, arena, &out->unseen,
+                          (lc_unseen_commits){unseen->base->snapshot, unseen->first, unseen->last}));
+    }
+    return LC_OK;
+}
+
 static lc_status read_settings(lc_ctx *cx, lc_arena *arena, const lochan_write_options *options,
                                lc_write_settings *out)
 {
@@ -102,6 +115,7 @@ static lc_status read_settings(lc_ctx *cx, lc_arena *arena, const lochan_write_o
     TRY(lc_api_pairs(cx, arena, options->commit_info, options->commit_info_count,
                      &out->commit_info));
     TRY(read_apps(cx, arena, options, &out->apps));
+    TRY(read_unseen(cx, arena, options, out));
     return read_file_options(cx, arena, options, &out->files);
 }
 

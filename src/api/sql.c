@@ -95,8 +95,13 @@ static void destroy_bindings(void *block)
     lc_arena_release(&self->arena);
 }
 
+static lc_status read_again(lc_ctx *cx, lc_one_shot *rows, lc_source **out)
+{
+    return lc_arrow_read_kept(cx, rows->source, out);
+}
+
 static lc_status read_input(lc_ctx *cx, const lochan_result *call, lc_arena *arena,
-                            const lochan_input *given, lc_named_input *out)
+                            const lochan_input *given, bool is_in_memory, lc_named_input *out)
 {
     if (!given->name || !given->stream == !given->snapshot)
         return LC_FAIL(cx, INVALID_ARGUMENT,
@@ -109,7 +114,10 @@ static lc_status read_input(lc_ctx *cx, const lochan_result *call, lc_arena *are
     TRY(LC_NEW(cx, arena, 1, &out->rows));
     TRY_CTX(cx, lc_api_import(cx, call, given->stream, false, &out->rows->source),
             "the table \"%s\"", given->name);
-    return LC_OK;
+    if (!is_in_memory)
+        return LC_OK;
+    out->rows->reopen = read_again;
+    return lc_arrow_keep(cx, out->rows->source);
 }
 
 static lc_status read_bindings(lc_ctx *cx, const lochan_result *call,
@@ -125,7 +133,8 @@ static lc_status read_bindings(lc_ctx *cx, const lochan_result *call,
     self->parameter_count = options->parameter_count;
     self->input_count = options->input_count;
     for (size_t i = 0; i < options->input_count; i++)
-        TRY(read_input(cx, call, &self->arena, &options->inputs[i], &self->inputs[i]));
+        TRY(read_input(cx, call, &self->arena, &options->inputs[i],
+                       options->inputs_in_memory && options->inputs_in_memory[i], &self->inputs[i]));
     return LC_OK;
 }
 

@@ -230,7 +230,7 @@ lochan_status lochan_snapshot_checkpoint(lochan_connection *connection,
 {
     lc_api_call call;
     lc_status status = lc_api_begin_on(&call, connection, snapshot)
-                           ?: lc_checkpoint_write(&call.cx, snapshot->snapshot, NULL);
+                           ?: lc_checkpoint_add(&call.cx, snapshot->snapshot);
     return lc_api_end(&call, status, NULL, error);
 }
 

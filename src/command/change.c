@@ -55,7 +55,7 @@ static lc_status run_once(lc_ctx *cx, lc_command *command, const lc_table_change
 static bool has_streams(const lc_environment *environment)
 {
     for (size_t i = 0; i < environment->input_count; i++)
-        if (environment->inputs[i].rows)
+        if (environment->inputs[i].rows && !environment->inputs[i].rows->reopen)
             return true;
     return false;
 }
@@ -88,10 +88,22 @@ static bool start_again(lc_ctx *cx, lc_command *command, int *runs, lc_status *s
     return *status == LC_OK;
 }
 
-/* A stream has been used up, and a snapshot is a version that the caller chose. */
+static bool has_snapshot_of(const lc_environment *environment, const char *location)
+{
+    for (size_t i = 0; location && i < environment->input_count; i++) {
+        const lc_snapshot *snapshot = environment->inputs[i].snapshot;
+        if (snapshot && strcmp(snapshot->location, location) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A stream has been used up, and a snapshot of the target is a version that the caller chose. */
 bool lc_command_runs_again(lc_ctx *cx, lc_command *command, int *runs, lc_status *status)
 {
-    return !command->planner.environment->input_count && start_again(cx, command, runs, status);
+    const lc_environment *environment = command->planner.environment;
+    return !has_streams(environment) && !has_snapshot_of(environment, command->location) &&
+           start_again(cx, command, runs, status);
 }
 
 lc_status lc_command_change(lc_ctx *cx, lc_command *command, const lc_table_change *change)

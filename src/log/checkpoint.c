@@ -12,6 +12,7 @@
 #include "base/seal.h"
 #include "log/checkpoint_rows.h"
 #include "log/features.h"
+#include "log/presence.h"
 #include "log/properties.h"
 #include "log/schema.h"
 #include "log/snapshot_maker.h"
@@ -356,6 +357,13 @@ LC_MUST_USE static lc_status checkpoint(lc_ctx *cx, const lc_snapshot *snapshot,
 lc_status lc_checkpoint_write(lc_ctx *cx, const lc_snapshot *snapshot, lc_snapshot **out)
 {
     return checkpoint(cx, snapshot, false, out);
+}
+
+lc_status lc_checkpoint_add(lc_ctx *cx, const lc_snapshot *snapshot)
+{
+    SCOPED(lc_presence) presence = {0};
+    TRY(lc_presence_enter(cx, snapshot, &presence));
+    return lc_checkpoint_write(cx, snapshot, NULL);
 }
 
 lc_status lc_checkpoint_write_bare(lc_ctx *cx, const lc_snapshot *snapshot)

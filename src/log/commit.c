@@ -11,6 +11,8 @@
 #include "log/checkpoint.h"
 #include "log/checksum.h"
 #include "log/features.h"
+#include "log/pending.h"
+#include "log/presence.h"
 #include "log/properties.h"
 #include "log/row_ids.h"
 #include "log/snapshot_maker.h"
@@ -164,6 +166,44 @@ LC_MUST_USE static lc_status prepare(lc_ctx *cx, lc_txn *txn, const lc_commit_op
     return lc_snapshot_make(cx, next->segment, txn->definition, &next->snapshot);
 }
 
+/* ---- The commit's own files ---- */
+
+/* Whether it has written any that DROP would take for the sign of a writer. */
+static bool has_telling_files(const lc_txn *txn, const lc_commit_options *options)
+{
+    for (size_t i = 0; i < txn->actions.count; i++)
+        if (txn->actions.items[i].new_name)
+            return true;
+    return txn->counts.deletions_set && options->other_files.count;
+}
+
+/* On a local disk that costs next to nothing, so it is done for every commit. */
+LC_MUST_USE static lc_status check_own_files(lc_ctx *cx, lc_txn *txn,
+                                             const lc_commit_options *options)
+{
+    lc_store *store = txn->log->store;
+    SCOPED(lc_arena) arena = {0};
+    lc_names files = {0};
+    if (!txn->base || (!txn->doubts_files && *txn->log->table != '/'))
+        return LC_OK;
+    txn->doubts_files = false;
+    TRY(lc_txn_new_files(cx, txn, false, &arena, &files));
+    for (size_t i = 0; i < options->other_files.count; i++)
+        TRY(LC_ARENA_PUSH(cx, &arena, &files, options->other_files.items[i]));
+    for (size_t i = 0; i < files.count; i++) {
+        lc_status status = store->stat(cx, store, files.items[i], &(lc_entry){0});
+        if (status == LC_NOT_FOUND)
+            return lc_hint(cx,
+                           LC_FAIL(cx, DELTA_CONCURRENT_WRITE,
+                                   "could not commit to \"%s\": its new file \"%s\" has been "
+                                   "deleted, as by a VACUUM with too short a retention",
+                                   txn->log->table, files.items[i]),
+                           "Nothing was committed. Run the statement again.");
+        TRY(status);
+    }
+    return LC_OK;
+}
+
 /* ---- The put ---- */
 
 /* Whether the commit in the log is ours. LC_NOT_FOUND if there is none. */
@@ -280,6 +320,12 @@ lc_status lc_txn_commit(lc_ctx *cx, lc_txn *txn, const lc_commit_options *option
                        txn->log->table);
     TRY(check_extras(cx, txn, options));
     TRY(lc_row_ids_backfill(cx, txn));
+    TRY(lc_txn_check_unseen(cx, txn));
+    SCOPED(lc_presence) presence = {0};
+    bool is_told = has_telling_files(txn, options);
+    if (txn->base && !is_told)
+        TRY(lc_presence_show(cx, txn->log, &presence));
+    txn->has_own_files = is_told || options->other_files.count;
     txn->no_rebase |= options->no_rebase;
     for (int64_t lost = 0; !options->max_attempts || lost < options->max_attempts; lost++) {
         SCOPED(attempt) next = {.text = lc_bytes_make(cx)};
@@ -287,6 +333,7 @@ lc_status lc_txn_commit(lc_ctx *cx, lc_txn *txn, const lc_commit_options *option
         if (lost > 1)
             back_off(cx, INT64_C(500) << LC_MIN(lost, 7));
         TRY(lc_txn_catch_up(cx, txn, options->may_join));
+        TRY(check_own_files(cx, txn, options));
         TRY(prepare(cx, txn, options, &next));
         TRY(lc_check_cancel_now(cx));
         TRY(put(cx, txn->log, &next, &won));

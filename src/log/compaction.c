@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "log/features.h"
+#include "log/presence.h"
 #include "log/sparse.h"
 #include "log/tail.h"
 #include "log/values.h"
@@ -94,6 +95,7 @@ LC_MUST_USE static lc_status find_commits(lc_ctx *cx, const lc_log *log, int64_t
 lc_status lc_compaction_write(lc_ctx *cx, const lc_snapshot *snapshot, int64_t first, int64_t last)
 {
     const lc_log *log = snapshot->segment->log;
+    SCOPED(lc_presence) presence = {0};
     SCOPED_BLOCK lc_segment *commits = NULL;
     SCOPED_BLOCK char *location = NULL;
     SCOPED_BLOCK lc_output *output = NULL;
@@ -105,6 +107,7 @@ lc_status lc_compaction_write(lc_ctx *cx, const lc_snapshot *snapshot, int64_t f
                        first, last, log->table, snapshot->version);
     TRY_CTX(cx, lc_protocol_check_known(cx, &snapshot->definition->protocol),
             "cannot compact the log of \"%s\"", log->table);
+    TRY(lc_presence_enter(cx, snapshot, &presence));
     TRY(find_commits(cx, log, first, last, &commits));
     snprintf(name, sizeof name, "%020" PRId64 ".%020" PRId64 ".compacted.json", first, last);
     TRY(lc_log_locate(cx, log, name, &location));

@@ -8,25 +8,31 @@
 #include <inttypes.h>
 
 #include "base/json.h"
+#include "base/number.h"
 #include "log/actions.h"
 #include "log/commit_reader.h"
+#include "log/erased.h"
 #include "log/features.h"
 #include "log/properties.h"
 #include "log/pruner.h"
+#include "log/snapshot_maker.h"
 #include "log/state.h"
 #include "log/txn_state.h"
 #include "vector/reshape.h"
 
 #define HIDDEN_COLUMN_PREFIX "delta.rowTracking.materialized"
 
-enum { PROTOCOLS, METADATAS, APPS, DOMAINS, ADDS, REMOVES, INFOS };
+/* The most by which a store's clock is taken to differ from ours. */
+enum { CLOCK_SLACK_MILLIS = 15 * 60 * 1000 };
+
+enum { PROTOCOLS, METADATAS, APPS, DOMAINS, INFOS, ADDS, REMOVES };
 static const lc_field rival_fields[] = {{"protocol", &lc_protocol_type},
                                         {"metaData", &lc_metadata_type},
                                         {"txn", &lc_txn_type},
                                         {"domainMetadata", &lc_domain_type},
+                                        {"commitInfo", LC_TYPE(LC_STRING)},
                                         {"add", &lc_stats_add_type},
-                                        {"remove", &lc_brief_add_type},
-                                        {"commitInfo", LC_TYPE(LC_STRING)}};
+                                        {"remove", &lc_stats_add_type}};
 static const lc_type rival_kinds = LC_STRUCT_OF(rival_fields);
 /* All that matters to a transaction that depends on no file. */
 static const lc_type blind_kinds = {.kind = LC_STRUCT, .field_count = ADDS, .fields = rival_fields};
@@ -195,24 +201,39 @@ LC_MUST_USE static lc_status check_domains(lc_ctx *cx, const lc_txn *txn, const 
 
 /* ---- Files ---- */
 
-static bool is_blind_append(lc_ctx *cx, const rival *winner)
+/* The JSON of one member of its commitInfo; empty if there is none. */
+static lc_str info_of(lc_ctx *cx, const rival *winner, const char *name)
 {
     const lc_vector *infos = winner->actions.of[INFOS];
     SCOPED(lc_json) json =
-        lc_json_make(cx, infos->length ? lc_text_or_empty(infos, 0) : LC_STR(""));
-    bool is_blind;
-    lc_str key;
+        lc_json_make(cx, infos && infos->length ? lc_text_or_empty(infos, 0) : LC_STR(""));
+    lc_str key, value;
     for (lc_json_enter_object(&json); lc_json_next_key(&json, &key); lc_json_skip(&json))
-        if (lc_str_is(key, "isBlindAppend"))
-            return lc_json_boolean(&json, &is_blind) && is_blind;
-    return false;
+        if (lc_str_is(key, name))
+            return lc_json_raw(&json, &value) ? value : LC_STR("");
+    return LC_STR("");
+}
+
+/* A VACUUM spares the files of every commit before its start, and may still be deleting. */
+LC_MUST_USE static lc_status check_vacuum(lc_ctx *cx, lc_txn *txn, const rival *winner)
+{
+    int64_t newest;
+    if (!txn->has_own_files ||
+        !lc_str_starts_with(info_of(cx, winner, "operation"), "\"VACUUM"))
+        return LC_OK;
+    txn->doubts_files = true;
+    if (!lc_parse_int64(info_of(cx, winner, LC_NEWEST_STRAY_KEY), &newest) ||
+        newest < txn->began_millis - CLOCK_SLACK_MILLIS)
+        return LC_OK;
+    return CONFLICT(cx, txn, winner, DELTA_CONCURRENT_WRITE,
+                    "began a VACUUM whose retention is too short to spare this commit's new files");
 }
 
 static bool minds_new_rows(lc_ctx *cx, const lc_txn *txn, const rival *winner)
 {
     lc_isolation level = lc_txn_isolation(txn);
     if (level == LC_WRITE_SERIALIZABLE)
-        return txn->sets_metadata || !is_blind_append(cx, winner);
+        return txn->sets_metadata || !lc_str_is(info_of(cx, winner, "isBlindAppend"), "true");
     return level == LC_SERIALIZABLE;
 }
 
@@ -246,19 +267,32 @@ LC_MUST_USE static lc_status mark_matches(lc_ctx *cx, const lc_txn *txn, const l
     return LC_OK;
 }
 
+static bool changes_data(const lc_vector *actions, size_t row)
+{
+    const lc_vector *changes = actions->children[LC_ACTION_DATA_CHANGE];
+    return lc_vector_is_null(changes, row) || changes->bools[row];
+}
+
+/* `*out` says for each add whether it may hold a row that was read. */
+LC_MUST_USE static lc_status mark_read(lc_ctx *cx, const lc_txn *txn, const lc_vector *adds,
+                                       bool **out)
+{
+    TRY(LC_ALLOC(cx, adds->length, out));
+    memset(*out, txn->reads_all, adds->length);
+    for (size_t i = 0; i < txn->predicates.count && adds->length && !txn->reads_all; i++)
+        TRY(mark_matches(cx, txn, txn->predicates.items[i], adds, *out));
+    return LC_OK;
+}
+
 /* These three give the row of some action that conflicts, or -1. */
 LC_MUST_USE static lc_status find_new_rows(lc_ctx *cx, const lc_txn *txn, const lc_vector *adds,
                                            ptrdiff_t *out)
 {
-    const lc_vector *changes = adds->children[LC_ACTION_DATA_CHANGE];
     SCOPED_BLOCK bool *matches = NULL;
     *out = -1;
-    TRY(LC_ALLOC_ZEROED(cx, adds->length, &matches));
-    for (size_t i = 0; i < txn->predicates.count && adds->length && !txn->reads_all; i++)
-        TRY(mark_matches(cx, txn, txn->predicates.items[i], adds, matches));
+    TRY(mark_read(cx, txn, adds, &matches));
     for (size_t row = 0; row < adds->length && *out < 0; row++)
-        if ((txn->reads_all || matches[row]) &&
-            (lc_vector_is_null(changes, row) || changes->bools[row]))
+        if (matches[row] && changes_data(adds, row))
             *out = (ptrdiff_t)row;
     return LC_OK;
 }
@@ -277,6 +311,29 @@ LC_MUST_USE static lc_status find_path(lc_ctx *cx, const lc_map *paths, const lc
     return lc_bytes_check(cx, &scratch);
 }
 
+LC_MUST_USE static lc_status note_path(lc_ctx *cx, lc_str path, lc_map *paths)
+{
+    SCOPED(lc_bytes) scratch = lc_bytes_make(cx);
+    lc_file_key key = lc_path_key(path, &scratch);
+    TRY(lc_bytes_check(cx, &scratch));
+    return lc_map_add(cx, paths, lc_file_key_bytes(&key), NULL, NULL);
+}
+
+LC_MUST_USE static lc_status note_reached(lc_ctx *cx, const lc_snapshot *table,
+                                          const lc_expr *predicate, lc_map *paths)
+{
+    SCOPED_BLOCK lc_files *files = NULL;
+    TRY(lc_files_open(cx, table, &(lc_files_request){predicate}, &files));
+    for (;;) {
+        SCOPED(lc_batch) batch = {0};
+        TRY(lc_files_next(cx, files, &batch));
+        if (!batch.rows)
+            return LC_OK;
+        for (size_t row = 0; row < batch.rows; row++)
+            TRY(note_path(cx, lc_file_at(&batch, row).path, paths));
+    }
+}
+
 /* A remove need not have statistics, or even partition values. So the files that the predicates
  * reach are listed, once, when a rival has first removed any. */
 LC_MUST_USE static lc_status find_read(lc_ctx *cx, lc_txn *txn, const lc_vector *removes,
@@ -285,17 +342,9 @@ LC_MUST_USE static lc_status find_read(lc_ctx *cx, lc_txn *txn, const lc_vector 
     *out = removes->length ? 0 : -1;
     if (txn->reads_all || !removes->length)
         return LC_OK;
-    while (txn->predicates_resolved < txn->predicates.count) {
-        lc_files_request request = {txn->predicates.items[txn->predicates_resolved++]};
-        SCOPED_BLOCK lc_files *files = NULL;
-        TRY(lc_files_open(cx, txn->origin, &request, &files));
-        for (bool has_more = true; has_more;) {
-            SCOPED(lc_batch) batch = {0};
-            TRY(lc_files_next(cx, files, &batch));
-            TRY(lc_txn_read_files(cx, txn, &batch));
-            has_more = batch.rows > 0;
-        }
-    }
+    while (txn->predicates_resolved < txn->predicates.count)
+        TRY(note_reached(cx, txn->origin, txn->predicates.items[txn->predicates_resolved++],
+                         &txn->read));
     return find_path(cx, &txn->read, removes, out);
 }
 
@@ -306,9 +355,9 @@ LC_MUST_USE static lc_status name_file(lc_ctx *cx, lc_status status, const lc_ve
     return lc_detail(cx, status, "The file is \"%.*s\".", LC_SHOW(path));
 }
 
-LC_MUST_USE static lc_status check_files(lc_ctx *cx, lc_txn *txn, const rival *winner)
+LC_MUST_USE static lc_status check_new_rows(lc_ctx *cx, const lc_txn *txn, const rival *winner)
 {
-    const lc_vector *adds = winner->actions.of[ADDS], *removes = winner->actions.of[REMOVES];
+    const lc_vector *adds = winner->actions.of[ADDS];
     ptrdiff_t found = -1;
     if (minds_new_rows(cx, txn, winner))
         TRY(find_new_rows(cx, txn, adds, &found));
@@ -317,12 +366,26 @@ LC_MUST_USE static lc_status check_files(lc_ctx *cx, lc_txn *txn, const rival *w
                          CONFLICT(cx, txn, winner, DELTA_CONCURRENT_APPEND,
                                   "added a file to the part of the table that this commit read"),
                          adds, found);
+    return LC_OK;
+}
+
+LC_MUST_USE static lc_status removed_read_file(lc_ctx *cx, const lc_txn *txn, const rival *winner,
+                                               ptrdiff_t row)
+{
+    return name_file(cx,
+                     CONFLICT(cx, txn, winner, DELTA_CONCURRENT_DELETE_READ,
+                              "removed a file that this commit read"),
+                     winner->actions.of[REMOVES], row);
+}
+
+LC_MUST_USE static lc_status check_files(lc_ctx *cx, lc_txn *txn, const rival *winner)
+{
+    const lc_vector *adds = winner->actions.of[ADDS], *removes = winner->actions.of[REMOVES];
+    ptrdiff_t found;
+    TRY(check_new_rows(cx, txn, winner));
     TRY(find_read(cx, txn, removes, &found));
     if (found >= 0)
-        return name_file(cx,
-                         CONFLICT(cx, txn, winner, DELTA_CONCURRENT_DELETE_READ,
-                                  "removed a file that this commit read"),
-                         removes, found);
+        return removed_read_file(cx, txn, winner, found);
     TRY(find_path(cx, &txn->removed, removes, &found));
     if (found >= 0)
         return name_file(cx,
@@ -339,6 +402,109 @@ LC_MUST_USE static lc_status check_files(lc_ctx *cx, lc_txn *txn, const rival *w
     return LC_OK;
 }
 
+LC_MUST_USE static lc_status read_rival(lc_ctx *cx, const lc_txn *txn, const lc_type *kinds,
+                                        rival *winner)
+{
+    lc_log_file file = lc_commit_file(winner->version);
+    lc_status status = lc_commit_read(cx, txn->log, &file, kinds, &winner->actions);
+    if (status == LC_NOT_FOUND || (!status && info_of(cx, winner, LC_ERASED_KEY).size))
+        return CONFLICT(cx, txn, winner, DELTA_CONCURRENT_WRITE,
+                        "came first, and is no longer in the log to be checked");
+    return status;
+}
+
+/* ---- Commits before the base. The changes build on these, so only their rows matter. ---- */
+
+typedef struct {
+    /* Once a rival has removed rows: each file since then that the predicates reach. */
+    lc_map reached;
+    bool is_listed;
+} hindsight;
+
+static void hindsight_release(hindsight *self)
+{
+    lc_map_release(&self->reached);
+}
+
+/* The predicates are on today's columns, which may be more than that version had. */
+LC_MUST_USE static lc_status list_reached(lc_ctx *cx, const lc_txn *txn, int64_t version,
+                                          hindsight *self)
+{
+    const lc_definition *today = txn->origin->definition;
+    SCOPED_BLOCK lc_snapshot *then = NULL;
+    SCOPED_BLOCK lc_snapshot *view = NULL;
+    TRY(lc_snapshot_open(cx, txn->log->store, txn->log->table, (lc_as_of){LC_AT_VERSION, version},
+                         &then));
+    self->is_listed = true;
+    if (!lc_type_equal(then->definition->partition_schema, today->partition_schema))
+        return note_reached(cx, then, NULL, &self->reached);
+    TRY(lc_snapshot_make(cx, then->segment, today, &view));
+    for (size_t i = 0; i < txn->predicates.count; i++)
+        TRY(note_reached(cx, view, txn->predicates.items[i], &self->reached));
+    return LC_OK;
+}
+
+LC_MUST_USE static lc_status check_lost_rows(lc_ctx *cx, const lc_txn *txn, const rival *winner,
+                                             hindsight *self)
+{
+    const lc_vector *removes = winner->actions.of[REMOVES];
+    ptrdiff_t found = -1;
+    for (size_t row = 0; row < removes->length && found < 0; row++)
+        found = changes_data(removes, row) ? (ptrdiff_t)row : -1;
+    if (found >= 0 && !txn->reads_all) {
+        lc_status status =
+            self->is_listed ? LC_OK : list_reached(cx, txn, winner->version - 1, self);
+        if (status) /* without that version, any file may have been read */
+            return status == LC_NOT_FOUND ? removed_read_file(cx, txn, winner, found) : status;
+        TRY(find_path(cx, &self->reached, removes, &found));
+    }
+    return found < 0 ? LC_OK : removed_read_file(cx, txn, winner, found);
+}
+
+static bool is_upkeep(lc_ctx *cx, const rival *winner)
+{
+    lc_str operation = info_of(cx, winner, "operation");
+    return lc_str_is(operation, "\"OPTIMIZE\"") || lc_str_starts_with(operation, "\"VACUUM");
+}
+
+LC_MUST_USE static lc_status look_back_at(lc_ctx *cx, const lc_txn *txn, int64_t version,
+                                          bool is_unseen, hindsight *self)
+{
+    SCOPED(rival) winner = {version};
+    SCOPED_BLOCK bool *matches = NULL;
+    lc_status status = read_rival(cx, txn, &rival_kinds, &winner);
+    if (status) /* a commit that ERASE has emptied still says what it was */
+        return status == LC_CONFLICT && !self->is_listed && is_upkeep(cx, &winner) ? LC_OK : status;
+    if (is_unseen) {
+        TRY(check_new_rows(cx, txn, &winner));
+        TRY(check_lost_rows(cx, txn, &winner, self));
+    }
+    if (!self->is_listed)
+        return LC_OK;
+    const lc_vector *adds = winner.actions.of[ADDS];
+    TRY(mark_read(cx, txn, adds, &matches));
+    for (size_t row = 0; row < adds->length; row++)
+        if (matches[row])
+            TRY(note_path(cx, lc_vector_text(adds->children[LC_ACTION_PATH], row), &self->reached));
+    return LC_OK;
+}
+
+lc_status lc_txn_check_unseen(lc_ctx *cx, lc_txn *txn)
+{
+    SCOPED(hindsight) self = {0};
+    int64_t next = 0;
+    for (size_t i = 0; i < txn->unseen.count && (txn->reads_all || txn->predicates.count); i++) {
+        lc_version_range range = txn->unseen.items[i];
+        for (next = self.is_listed ? next : range.first; next <= range.last; next++) {
+            lc_status status = look_back_at(cx, txn, next, next >= range.first, &self);
+            if (status == LC_CONFLICT)
+                return lc_hint(cx, status, "Nothing was committed. Read the table again.");
+            TRY(status);
+        }
+    }
+    return LC_OK;
+}
+
 /* ---- Catching up ---- */
 
 /* Moves `*definition` on to what the commit leaves. */
@@ -346,19 +512,14 @@ LC_MUST_USE static lc_status check_commit(lc_ctx *cx, lc_txn *txn, int64_t versi
                                           const lc_definition **definition)
 {
     SCOPED(rival) winner = {version, .before = *definition};
-    lc_log_file file = lc_commit_file(version);
     bool is_blind = lc_txn_is_blind(txn);
-    lc_status status = lc_commit_read(cx, txn->log, &file, is_blind ? &blind_kinds : &rival_kinds,
-                                      &winner.actions);
-    if (status == LC_NOT_FOUND)
-        return CONFLICT(cx, txn, &winner, DELTA_CONCURRENT_WRITE,
-                        "came first, and is no longer in the log to be checked");
-    TRY(status);
+    TRY(read_rival(cx, txn, is_blind ? &blind_kinds : &rival_kinds, &winner));
     TRY(lc_state_apply(cx, winner.before, winner.actions.of[PROTOCOLS],
                        winner.actions.of[METADATAS], &winner.after));
     TRY(check_definition(cx, txn, &winner, may_join));
     TRY(check_domains(cx, txn, &winner));
     TRY(check_apps(cx, txn, &winner));
+    TRY(check_vacuum(cx, txn, &winner));
     if (!is_blind)
         TRY(check_files(cx, txn, &winner));
     lc_drop(*definition);

@@ -189,6 +189,9 @@ lc_status lc_txn_absorb(lc_ctx *cx, lc_txn *joint, const lc_txn *part)
                                    part->apps.items[i].version));
     for (size_t i = 0; i < part->domains.count; i++)
         TRY(lc_txn_set_domain(cx, joint, part->domains.items[i].key, part->domains.items[i].value));
+    /* The caller may keep it open for any time, and a VACUUM need leave no commit. */
+    joint->doubts_files = true;
+    joint->began_millis = LC_MIN(joint->began_millis, part->began_millis);
     add_counts(&joint->counts, &part->counts);
     TRY(absorb_reads(cx, joint, part));
     return absorb_files(cx, joint, part);

@@ -32,6 +32,7 @@ lc_status lc_txn_begin(lc_ctx *cx, lc_store *store, const char *location, const 
     txn->text = lc_bytes_make(cx);
     txn->origin = lc_retain(base);
     txn->base = lc_retain(base);
+    txn->began_millis = lc_now_micros(cx) / 1000;
     if (base) {
         TRY_CTX(cx, lc_definition_check_write(cx, base->definition), "cannot write to \"%s\"",
                 location);
@@ -167,6 +168,15 @@ lc_status lc_txn_read_files(lc_ctx *cx, lc_txn *txn, const lc_batch *files)
         TRY(lc_map_add(cx, &txn->read, lc_file_key_bytes(&key), NULL, NULL));
     }
     return lc_bytes_check(cx, &scratch);
+}
+
+lc_status lc_txn_overlook(lc_ctx *cx, lc_txn *txn, int64_t first, int64_t last)
+{
+    int64_t before = txn->unseen.count ? txn->unseen.items[txn->unseen.count - 1].last : -1;
+    if (first <= before || last < first || last > txn->origin->version)
+        return LC_FAIL(cx, INVALID_ARGUMENT,
+                       "the unseen commits must be in order, and none later than their base");
+    return LC_ARENA_PUSH(cx, &txn->arena, &txn->unseen, (lc_version_range){first, last});
 }
 
 lc_isolation lc_txn_isolation(const lc_txn *txn)

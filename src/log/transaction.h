@@ -99,6 +99,10 @@ LC_MUST_USE lc_status lc_txn_read(lc_ctx *cx, lc_txn *txn, const struct lc_expr 
 /* They depend on these files staying as they are. That goes without saying for those removed. */
 LC_MUST_USE lc_status lc_txn_read_files(lc_ctx *cx, lc_txn *txn, const lc_batch *files);
 
+/* Commits up to the base that the changes were computed without. Call it in their order. One that
+ * changed rows which were read is a conflict, as if it had come after the base. */
+LC_MUST_USE lc_status lc_txn_overlook(lc_ctx *cx, lc_txn *txn, int64_t first, int64_t last);
+
 typedef struct {
     /* A file with a new deletion vector is in none of these. */
     int64_t files_added, bytes_added, records_added, files_removed, bytes_removed;
@@ -119,7 +123,13 @@ typedef struct {
     bool no_checkpoint;
     /* Any rival commit is a conflict, DELTA_CONCURRENT_WRITE: for RESTORE, CLONE and the like. */
     bool no_rebase;
+    /* The locations of files that were made for the commit, beside the new data and change files. */
+    lc_names other_files;
 } lc_commit_options;
+
+/* In the commitInfo of a VACUUM START that will delete files which no commit names: the time of the
+ * newest, in milliseconds. A transaction that may have written one of them cannot commit. */
+#define LC_NEWEST_STRAY_KEY "lochanNewestUncommittedFile"
 
 /* Commits, going on to the next version for as long as the commits that won do not conflict; then
  * writes a checkpoint if one is due, whose failure is a warning. `out` gets the new version.

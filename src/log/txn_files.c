@@ -3,8 +3,10 @@
 #include "log/action_writer.h"
 #include "log/features.h"
 #include "log/partition.h"
+#include "log/row_ids.h"
 #include "log/stats_writer.h"
 #include "log/txn_state.h"
+#include "parquet/read/reader.h"
 #include "store/location.h"
 
 void lc_txn_rearrange(lc_txn *txn)
@@ -142,10 +144,54 @@ static lc_add_changes unchanged(const lc_txn *txn, const lc_vector *adds, size_t
                                 !lc_vector_is_null(adds->children[LC_ADD_ROW_COMMIT_VERSION], row)};
 }
 
-LC_MUST_USE static lc_status add_again(lc_ctx *cx, lc_txn *txn, const lc_vector *adds, size_t row,
-                                       const lc_add_changes *changes)
+/* Puts in the count. Statistics that cannot be read are cut down to that. */
+static void restate_stats(lc_ctx *cx, lc_str stats, int64_t records, bool widens, lc_bytes *out)
 {
+    SCOPED(lc_json) json = lc_json_make(cx, stats);
+    lc_str key, value;
+    json.nonfinite = true;
+    lc_bytes_add_text(out, "{\"numRecords\":");
+    lc_json_add_int64(out, records);
+    size_t counted = out->size;
+    for (lc_json_enter_object(&json); lc_json_next_key(&json, &key);) {
+        if (!lc_json_raw(&json, &value) || lc_str_is(key, "numRecords") ||
+            (widens && lc_str_is(key, "tightBounds")))
+            continue;
+        lc_json_add_comma(out);
+        lc_json_add_string(out, key);
+        lc_bytes_add_char(out, ':');
+        lc_bytes_add_str(out, value);
+    }
+    if (!lc_json_finish(&json))
+        out->size = counted;
+    lc_bytes_add_text(out, widens ? ",\"tightBounds\":false}" : "}");
+}
+
+/* A file takes as many row ids as it has rows. Where the log does not say, its footer does. */
+LC_MUST_USE static lc_status count_for_row_ids(lc_ctx *cx, const lc_txn *txn, lc_add_changes *add,
+                                               lc_bytes *stats)
+{
+    lc_store *store = txn->log->store;
+    SCOPED(lc_arena) arena = {0};
+    SCOPED_BLOCK lc_input *input = NULL;
+    SCOPED_BLOCK lc_parquet_file *file = NULL;
+    const char *location;
+    if (add->keeps_row_ids || !lc_assigns_row_ids(txn->definition) ||
+        records_in(cx, add->stats) >= 0)
+        return LC_OK;
+    TRY(lc_file_location(cx, &arena, txn->log->table, add->path, &location));
+    TRY_CTX(cx, store->open(cx, store, location, &input) ?: lc_parquet_open(cx, input, &file),
+            "counting the rows of a file, to give it row ids");
+    restate_stats(cx, add->stats, (int64_t)file->rows, false, stats);
+    return lc_bytes_view(cx, stats, &add->stats);
+}
+
+LC_MUST_USE static lc_status add_again(lc_ctx *cx, lc_txn *txn, const lc_vector *adds, size_t row,
+                                       lc_add_changes *changes)
+{
+    SCOPED(lc_bytes) stats = lc_bytes_make(cx);
     size_t start = txn->text.size;
+    TRY(count_for_row_ids(cx, txn, changes, &stats));
     if (changes->deletion.storage &&
         !lc_protocol_has(&txn->definition->protocol, "deletionVectors"))
         return LC_FAIL(cx, DELTA_ADDING_DELETION_VECTORS_DISALLOWED,
@@ -244,29 +290,6 @@ lc_status lc_txn_remove_all(lc_ctx *cx, lc_txn *txn)
     }
 }
 
-/* Statistics that cannot be read are cut down to the count. */
-static void widen_stats(lc_ctx *cx, lc_str stats, int64_t records, lc_bytes *out)
-{
-    SCOPED(lc_json) json = lc_json_make(cx, stats);
-    lc_str key, value;
-    json.nonfinite = true;
-    lc_bytes_add_text(out, "{\"numRecords\":");
-    lc_json_add_int64(out, records);
-    size_t counted = out->size;
-    for (lc_json_enter_object(&json); lc_json_next_key(&json, &key);) {
-        if (!lc_json_raw(&json, &value) || lc_str_is(key, "numRecords") ||
-            lc_str_is(key, "tightBounds"))
-            continue;
-        lc_json_add_comma(out);
-        lc_json_add_string(out, key);
-        lc_bytes_add_char(out, ':');
-        lc_bytes_add_str(out, value);
-    }
-    if (!lc_json_finish(&json))
-        out->size = counted;
-    lc_bytes_add_text(out, ",\"tightBounds\":false}");
-}
-
 lc_status lc_txn_set_deletion(lc_ctx *cx, lc_txn *txn, const lc_batch *files, size_t row,
                               const lc_deletion_vector *deletion, int64_t records)
 {
@@ -274,7 +297,7 @@ lc_status lc_txn_set_deletion(lc_ctx *cx, lc_txn *txn, const lc_batch *files, si
     SCOPED(lc_bytes) stats = lc_bytes_make(cx);
     lc_add_changes add = unchanged(txn, adds, row);
     add.deletion = *deletion;
-    widen_stats(cx, add.stats, records, &stats);
+    restate_stats(cx, add.stats, records, true, &stats);
     TRY(lc_bytes_view(cx, &stats, &add.stats));
     txn->counts.deletions_set++;
     TRY(remove_file(cx, txn, files, row));

@@ -24,6 +24,10 @@ typedef struct {
 
 typedef enum { LC_SERIALIZABLE, LC_WRITE_SERIALIZABLE, LC_SNAPSHOT_ISOLATION } lc_isolation;
 
+typedef struct {
+    int64_t first, last;
+} lc_version_range;
+
 struct lc_txn {
     const lc_log *log;
     const lc_snapshot *origin; /* where it began; or NULL */
@@ -48,6 +52,11 @@ struct lc_txn {
     size_t predicates_resolved; /* so many have their files in `read` */
     lc_map removed;             /* unless it removes all */
     bool no_rebase;
+    LC_LIST(lc_version_range) unseen;
+
+    int64_t began_millis;
+    bool has_own_files; /* which no commit names yet; known at the commit */
+    bool doubts_files;  /* a VACUUM may have deleted them */
 
     lc_arena arena; /* also holds every definition */
 };
@@ -65,6 +74,8 @@ LC_MUST_USE lc_status lc_txn_renumber_file(lc_ctx *cx, lc_txn *txn, const lc_bat
 LC_MUST_USE lc_status lc_txn_write_actions(lc_ctx *cx, const lc_txn *txn, lc_bytes *out);
 
 lc_isolation lc_txn_isolation(const lc_txn *txn);
+/* Fails with the first conflict among the commits that were overlooked. */
+LC_MUST_USE lc_status lc_txn_check_unseen(lc_ctx *cx, lc_txn *txn);
 /* Moves the base to the latest version, or fails with the first conflict on the way. */
 LC_MUST_USE lc_status lc_txn_catch_up(lc_ctx *cx, lc_txn *txn, bool may_join);
 

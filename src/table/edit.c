@@ -75,6 +75,11 @@ lc_status lc_edit_begin(lc_ctx *cx, lc_store *store, const char *location, const
     if (!base)
         TRY(note_missing_folder(cx, out));
     TRY(lc_txn_begin(cx, store, location, base, &out->txn));
+    for (size_t i = 0; i < settings->unseen.count; i++) {
+        lc_unseen_commits unseen = settings->unseen.items[i];
+        if (unseen.base == base)
+            TRY(lc_txn_overlook(cx, out->txn, unseen.first, unseen.last));
+    }
     return check_apps(cx, out, committed, true);
 }
 
@@ -189,6 +194,7 @@ static lc_status yield_to_twin(lc_ctx *cx, lc_edit *edit, lc_snapshot **out)
 
 static lc_status commit_to_log(lc_ctx *cx, lc_edit *edit, lc_snapshot **out)
 {
+    edit->commit.other_files = edit->other_files;
     lc_status status = lc_txn_commit(cx, edit->txn, &edit->commit, out);
     edit->keeps_files = status == LC_OK || status == LC_UNKNOWN_OUTCOME;
     if (status == LC_CONFLICT && edit->settings.apps.count)

@@ -14,6 +14,12 @@ typedef struct {
     uint64_t file_size;
 } lc_auto_compaction;
 
+/* As lochan_unseen_commits. */
+typedef struct {
+    const lc_snapshot *base;
+    int64_t first, last;
+} lc_unseen_commits;
+
 /* What a caller may say about any change, whatever the statement. Zero asks for the default. */
 typedef struct {
     lc_file_options files;
@@ -27,6 +33,7 @@ typedef struct {
      * table; -1 for none. */
     const int64_t *app_follows;
     int64_t max_attempts; /* at the commit; 0 for no limit */
+    LC_LIST(lc_unseen_commits) unseen;
     bool no_checkpoint;
     /* After a checkpoint: 1 cleans the log, -1 does not; 0 asks delta.enableExpiredLogCleanup. */
     int cleans_log;

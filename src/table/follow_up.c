@@ -26,7 +26,7 @@ LC_MUST_USE static lc_status clean_log(lc_ctx *cx, const lc_committed *commit)
         return LC_OK;
     TRY(lc_expired_find(cx, commit->snapshot, true, &expired));
     lc_progress_expect(cx, (uint64_t)lc_folder_tally(&expired.folder, &expired.picks).bytes);
-    return lc_folder_delete(cx, &expired.folder, &expired.picks);
+    return lc_expired_delete(cx, commit->snapshot, &expired);
 }
 
 /* Each finds out for itself whether it is due. */

@@ -252,7 +252,7 @@ static lc_status change_nothing(lc_ctx *cx, lc_alteration *self)
 static lc_status add_checkpoint(lc_ctx *cx, const dropping *self)
 {
     TRY(run(cx, self, "Empty Commit", change_nothing));
-    return lc_checkpoint_write(cx, self->command->written.snapshot, NULL);
+    return lc_checkpoint_add(cx, self->command->written.snapshot);
 }
 
 static lc_status must_wait(lc_ctx *cx, const dropping *self, const lc_error_class *cause)
@@ -295,8 +295,7 @@ static lc_status truncate_history(lc_ctx *cx, const dropping *self, bool had_tra
         cx, latest,
         lc_property_millis(&latest->definition->metadata, TRUNCATION_KEY, TRUNCATION_MILLIS),
         &expired));
-    if (expired.picks.count)
-        TRY(lc_folder_delete(cx, &expired.folder, &expired.picks));
+    TRY(lc_expired_delete(cx, latest, &expired));
     TRY(history_has_feature(cx, self, latest, &remains));
     if (!remains)
         return LC_OK;
@@ -328,7 +327,7 @@ lc_status lc_alter_drop_feature(lc_ctx *cx, lc_command *command, const lc_statem
     for (int i = 0; protects && i < BARRIER_CHECKPOINTS; i++)
         TRY(add_checkpoint(cx, &self));
     TRY(run(cx, &self, "DROP FEATURE", downgrade));
-    if (self.feature->is_read && lc_checkpoint_write(cx, command->written.snapshot, NULL))
+    if (self.feature->is_read && lc_checkpoint_add(cx, command->written.snapshot))
         lc_warn(cx, "readers need the feature until the next checkpoint: %s", cx->error.message);
     return LC_OK;
 }

@@ -1,7 +1,8 @@
 /* drop.c: DROP TABLE, VIEW and SCHEMA.
  *
  * The name goes first and the files after, so a crash leaves files without a name, never a name
- * with half of its files. The folder is held until they are gone.
+ * with half of its files. The folder is held until they are gone, and for good if a writer may
+ * still be at work in it.
  */
 #include "table/upkeep/drop.h"
 
@@ -105,8 +106,9 @@ lc_status lc_delete_dropped(lc_ctx *cx, lc_catalog *catalog, lc_catalog_run *run
     lc_names emptied = {0};
     for (size_t i = 0; i < run->dropped.count; i++) {
         const lc_catalog_entry *table = &run->dropped.items[i];
-        if (lc_table_drop(cx, catalog->store, table->location, &(lc_dropped){0}) ||
-            LC_ARENA_PUSH(cx, run->arena, &emptied, table->location))
+        lc_dropped dropped;
+        if (lc_table_drop(cx, catalog->store, table->location, &dropped) ||
+            (!dropped.has_writers && LC_ARENA_PUSH(cx, run->arena, &emptied, table->location)))
             lc_warn(cx, "\"%s.%s\" is dropped, but files may be left in \"%s\": %s", table->schema,
                     table->name, table->location, cx->error.message);
     }

@@ -1,7 +1,8 @@
 /* vacuum.c: VACUUM, of data files and of the log.
  *
  * VACUUM START is committed before the first file goes, and the commits before it are read after
- * that. So a RESTORE either comes earlier and has its files spared, or sees that a VACUUM runs.
+ * that. So a RESTORE, or a write whose new files are not old enough to be safe, either comes earlier
+ * and has its files spared, or sees that a VACUUM runs.
  */
 #include <inttypes.h>
 
@@ -113,10 +114,30 @@ LC_MUST_USE static lc_status number_parameter(lc_ctx *cx, lc_edit *edit, const c
     return lc_edit_parameter(cx, edit, name, text);
 }
 
+LC_MUST_USE static lc_status warn_writers(lc_ctx *cx, const vacuum *self, lc_edit *edit)
+{
+    lc_pairs given = edit->commit.extra;
+    lc_pair note = {LC_NEWEST_STRAY_KEY};
+    int64_t newest = INT64_MIN;
+    for (size_t i = 0; i < self->garbage.count; i++) {
+        const lc_entry *entry = &self->usage.folder.entries.items[self->garbage.items[i]];
+        if (self->usage.until[self->garbage.items[i]] == LC_NEVER_USED && !entry->is_folder)
+            newest = LC_MAX(newest, entry->modified / 1000);
+    }
+    if (newest == INT64_MIN)
+        return LC_OK;
+    edit->commit.extra = (lc_pairs){0};
+    for (size_t i = 0; i < given.count; i++)
+        TRY(LC_ARENA_PUSH(cx, &edit->arena, &edit->commit.extra, given.items[i]));
+    TRY(lc_arena_printf(cx, &edit->arena, &note.value, "%" PRId64, newest));
+    return LC_ARENA_PUSH(cx, &edit->arena, &edit->commit.extra, note);
+}
+
 LC_MUST_USE static lc_status describe_start(lc_ctx *cx, const vacuum *self, lc_edit *edit)
 {
     lc_tally tally = lc_folder_tally(&self->usage.folder, &self->garbage);
     edit->commit.operation = "VACUUM START";
+    TRY(warn_writers(cx, self, edit));
     TRY(lc_edit_parameter(cx, edit, "retentionCheckEnabled",
                           self->checks_retention ? "true" : "false"));
     TRY(number_parameter(cx, edit, "defaultRetentionMillis", self->table_retention));
@@ -242,7 +263,7 @@ lc_status lc_command_vacuum_log(lc_ctx *cx, lc_command *command, const lc_statem
     lc_tally tally = lc_folder_tally(&expired.folder, &expired.picks);
     lc_progress_expect(cx, (uint64_t)tally.bytes);
     if (!syntax->is_dry_run)
-        TRY(lc_folder_delete(cx, &expired.folder, &expired.picks));
+        TRY(lc_expired_delete(cx, snapshot, &expired));
     tell(cx, syntax, tally, snapshot->location);
     return list_paths(cx, command, &expired.folder, &expired.picks, true);
 }

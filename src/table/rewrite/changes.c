@@ -9,7 +9,7 @@
 #include "base/pool.h"
 #include "vector/reshape.h"
 
-enum { LEAST_RUN = 32, MOST_GATHERED = 16 << 20, RADIX_BITS = 8 };
+enum { LEAST_RUN = 32, MOST_GATHERED = 16 << 20, RADIX_BITS = 8, PART_BITS = 4 };
 
 static const lc_field address_field = {LC_ADDRESS_COLUMN, LC_TYPE(LC_LONG)};
 const lc_type lc_addresses_type = {LC_STRUCT, .field_count = 1, .fields = &address_field};
@@ -220,7 +220,42 @@ lc_status lc_row_changes_evict(lc_ctx *cx, lc_row_changes *changes)
 
 void lc_update_cursor_release(lc_update_cursor *cursor)
 {
+    while (cursor->parts.count)
+        lc_shelf_release(&cursor->parts.items[--cursor->parts.count].updates);
+    lc_drop(LC_MOVE(&cursor->parts.items));
     lc_batch_release(&cursor->rows);
+}
+
+static lc_status scatter_parcel(lc_ctx *cx, lc_update_cursor *cursor, lc_shelf *from,
+                                unsigned shift, size_t count, lc_shelf *to)
+{
+    SCOPED(lc_batch) rows = {0};
+    SCOPED_BLOCK uint32_t *numbers = NULL;
+    TRY(lc_shelf_take(cx, cursor->depot, from, cursor->schema, 0, &rows));
+    TRY(LC_ALLOC(cx, rows.rows, &numbers));
+    for (size_t row = 0; row < rows.rows; row++)
+        numbers[row] = (uint32_t)((size_t)(rows.columns[0]->i64[row] >> shift) % count);
+    return lc_shelves_scatter(cx, cursor->depot, to, count, &rows, numbers);
+}
+
+/* Loads updates that are few enough to be sorted, or else divides them by their addresses. */
+static lc_status load_part(lc_ctx *cx, lc_update_cursor *cursor, lc_shelf *updates, unsigned bits)
+{
+    if (!bits || updates->size <= lc_spill_share(cx))
+        return lc_shelf_take(cx, cursor->depot, updates, cursor->schema, SIZE_MAX, &cursor->rows);
+    unsigned left = bits - LC_MIN(bits, (unsigned)PART_BITS);
+    size_t count = (size_t)1 << (bits - left);
+    lc_shelf shelves[1 << PART_BITS] = {0};
+    lc_status status = LC_RESERVE(cx, &cursor->parts, count);
+    while (!status && !lc_shelf_is_empty(updates))
+        status = scatter_parcel(cx, cursor, updates, left, count, shelves);
+    while (count-- > 0) {
+        if (status)
+            lc_shelf_release(&shelves[count]);
+        else
+            cursor->parts.items[cursor->parts.count++] = (lc_stretch_part){shelves[count], left};
+    }
+    return status;
 }
 
 static lc_status load_more(lc_ctx *cx, lc_update_cursor *cursor)
@@ -229,9 +264,16 @@ static lc_status load_more(lc_ctx *cx, lc_update_cursor *cursor)
     cursor->taken = 0;
     if (cursor->sorted)
         TRY(lc_shelf_take(cx, cursor->depot, cursor->sorted, cursor->schema, 0, &cursor->rows));
-    for (; cursor->rows.rows == 0 && cursor->stretch_count > 0; cursor->stretch_count--)
-        TRY(lc_shelf_take(cx, cursor->depot, &cursor->stretches++->updates, cursor->schema,
-                          SIZE_MAX, &cursor->rows));
+    while (cursor->rows.rows == 0 && (cursor->parts.count || cursor->stretch_count)) {
+        if (cursor->parts.count) {
+            lc_stretch_part part = cursor->parts.items[--cursor->parts.count];
+            SCOPED(lc_shelf) updates = part.updates;
+            TRY(load_part(cx, cursor, &updates, part.bits));
+        } else {
+            cursor->stretch_count--;
+            TRY(load_part(cx, cursor, &cursor->stretches++->updates, LC_STRETCH_BITS));
+        }
+    }
     if (cursor->rows.rows == 0)
         return LC_FAIL(cx, INTERNAL_ERROR, "an updated row has no new values");
     return sort_rows(cx, 0, &cursor->rows);

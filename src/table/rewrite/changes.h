@@ -1,7 +1,7 @@
 /* changes.h: the changed rows of a statement, sorted out by where they lie.
  *
- * They wait on shelves, one set for each stretch of a file's rows. Shelves spill, and a stretch is
- * short enough to be sorted in memory, so no more than that is ever needed at once.
+ * They wait on shelves, one set for each stretch of a file's rows. Shelves spill, and no more than
+ * a stretch is ever sorted in memory: less, where its rows are wide.
  */
 #pragma once
 
@@ -38,6 +38,12 @@ LC_MUST_USE lc_status lc_row_changes_settle(lc_ctx *cx, lc_row_changes *changes,
 /* After that: sends them all to the scratch file. */
 LC_MUST_USE lc_status lc_row_changes_evict(lc_ctx *cx, lc_row_changes *changes);
 
+/* Updates whose addresses differ only in so many low bits. */
+typedef struct {
+    lc_shelf updates;
+    unsigned bits;
+} lc_stretch_part;
+
 /* Gives the updates of some shelves in the order of their addresses, which are distinct. Set the
  * first members, and zero the rest. */
 typedef struct {
@@ -47,6 +53,7 @@ typedef struct {
     size_t stretch_count;
     lc_shelf *sorted; /* or, in their place, a shelf that is in order already */
 
+    LC_LIST(lc_stretch_part) parts; /* of the stretch at hand; the next one is the last */
     lc_batch rows;
     size_t taken;
 } lc_update_cursor;

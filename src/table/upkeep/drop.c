@@ -3,7 +3,12 @@
 #include "table/upkeep/drop.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "base/calendar.h"
+#include "log/erased.h"
+#include "log/presence.h"
+#include "log/properties.h"
 #include "store/cache/cache.h"
 #include "store/location.h"
 #include "table/upkeep/manifest.h"
@@ -21,24 +26,66 @@ lc_status lc_table_check_drop(lc_ctx *cx, lc_store *store, const char *location)
     return LC_OK;
 }
 
+static bool looks_written(const lc_folder *folder, size_t at)
+{
+    lc_str name = lc_str_of(lc_location_name(folder->entries.items[at].name));
+    if (folder->roles[at] != LC_ROLE_DATA)
+        return false;
+    if (lc_str_starts_with(name, "part-") || lc_str_starts_with(name, "cdc-"))
+        return lc_str_ends_with(name, ".parquet");
+    return lc_str_starts_with(name, "deletion_vector_") && lc_str_ends_with(name, ".bin");
+}
+
 /* Whether the table wrote it, or a failed write may have. Links and folders hold nothing. */
 static bool is_own(const lc_usage *usage, size_t at)
 {
     const lc_entry *entry = &usage->folder.entries.items[at];
-    lc_str name = lc_str_of(lc_location_name(entry->name));
     if (usage->folder.roles[at] == LC_ROLE_FOREIGN)
         return false;
     if (usage->folder.roles[at] == LC_ROLE_LOG || usage->until[at] != LC_NEVER_USED ||
         !lc_entry_is_file(entry) || lc_name_within("_lochan", entry->name) ||
         lc_name_within(LC_MANIFEST_FOLDER, entry->name))
         return true;
-    bool looks_written =
-        (lc_str_starts_with(name, "part-") || lc_str_starts_with(name, "cdc-"))
-            ? lc_str_ends_with(name, ".parquet")
-            : lc_str_starts_with(name, "deletion_vector_") && lc_str_ends_with(name, ".bin");
-    return looks_written && usage->folder.roles[at] == LC_ROLE_DATA &&
+    return looks_written(&usage->folder, at) &&
            entry->modified / 1000 >= usage->snapshot->definition->metadata.created_millis;
 }
+
+/* ---- Signs of writers. One that is older than a day is of a writer that died. ---- */
+
+static bool is_recent(lc_ctx *cx, const lc_entry *entry)
+{
+    return entry->modified > lc_now_micros(cx) - LC_MICROS_PER_DAY;
+}
+
+/* The checksum is the last that a commit writes to the log. */
+static bool has_checksum(const lc_folder *folder, int64_t version)
+{
+    char name[sizeof LC_LOG_FOLDER + LC_LOG_NAME_SIZE];
+    stpcpy(stpcpy(name, LC_LOG_FOLDER "/"), lc_checksum_file(version).name);
+    return lc_map_find(&folder->numbers, lc_str_of(name), NULL);
+}
+
+static bool shows_writers(lc_ctx *cx, const lc_usage *usage)
+{
+    const lc_folder *folder = &usage->folder;
+    int64_t erased =
+        lc_property_number(&usage->snapshot->definition->metadata, LC_ERASED_PROPERTY, -1);
+    int64_t listed = -1;
+    for (size_t i = 0; i < folder->entries.count; i++) {
+        const lc_entry *entry = &folder->entries.items[i];
+        const char *name = lc_name_within(LC_LOG_FOLDER, entry->name);
+        bool is_commit = name && strspn(name, "0123456789") == 20 && !strcmp(name + 20, ".json");
+        listed = is_commit ? strtoll(name, NULL, 10) : listed;
+        bool is_sign = is_commit ? listed > erased && !has_checksum(folder, listed)
+                       : name    ? lc_is_presence_file(name)
+                                 : usage->until[i] == LC_NEVER_USED && looks_written(folder, i);
+        if (is_sign && is_recent(cx, entry))
+            return true;
+    }
+    return listed < usage->snapshot->version;
+}
+
+/* ---- Deleting ---- */
 
 static int turn_of(const lc_folder *folder, size_t at)
 {
@@ -60,7 +107,8 @@ LC_MUST_USE static lc_status pick_own(lc_ctx *cx, lc_usage *usage, lc_picks *pic
 
 /* Commits that writers have added since the folder was listed. With a first commit among them,
  * they are a new table's. */
-LC_MUST_USE static lc_status delete_late_commits(lc_ctx *cx, lc_store *store, const char *location)
+LC_MUST_USE static lc_status delete_late_commits(lc_ctx *cx, lc_store *store, const char *location,
+                                                 bool *has_writers)
 {
     SCOPED(lc_folder) folder = {0};
     lc_picks picks = {0};
@@ -70,6 +118,7 @@ LC_MUST_USE static lc_status delete_late_commits(lc_ctx *cx, lc_store *store, co
     for (size_t i = folder.entries.count; i-- > 0;)
         if (turn_of(&folder, i) == 1)
             TRY(lc_folder_pick(cx, &folder, i, &picks));
+    *has_writers |= picks.count > 0;
     return picks.count ? lc_folder_delete(cx, &folder, &picks) : LC_OK;
 }
 
@@ -84,9 +133,14 @@ LC_MUST_USE static lc_status tell_remains(lc_ctx *cx, lc_store *store, const cha
         lc_warn(cx, "\"%s/%s\" is another table or a warehouse, and was left in place", location,
                 folder.nested.keys.items[i].data);
     out->nested_tables = (int64_t)folder.nested.keys.count;
-    for (size_t i = 0; i < folder.entries.count; i++)
-        if (folder.roles[i] != LC_ROLE_FOREIGN && !folder.entries.items[i].is_folder && !count++)
-            example = folder.entries.items[i].name;
+    for (size_t i = 0; i < folder.entries.count; i++) {
+        const lc_entry *entry = &folder.entries.items[i];
+        if (folder.roles[i] == LC_ROLE_FOREIGN || entry->is_folder)
+            continue;
+        out->has_writers |=
+            (folder.roles[i] == LC_ROLE_LOG || looks_written(&folder, i)) && is_recent(cx, entry);
+        example = count++ ? example : entry->name;
+    }
     if (count)
         lc_warn(cx,
                 "files in \"%s\" that are not the table's were left in place: %" PRId64
@@ -115,8 +169,8 @@ lc_status lc_table_drop(lc_ctx *cx, lc_store *store, const char *location, lc_dr
     lc_progress_expect(cx, (uint64_t)tally.bytes);
     lc_cache_forget(cx, store, location);
     TRY(lc_folder_delete(cx, &usage.folder, &picks));
-    *out = (lc_dropped){tally.files, tally.bytes};
+    *out = (lc_dropped){tally.files, tally.bytes, 0, snapshot && shows_writers(cx, &usage)};
     if (snapshot)
-        TRY(delete_late_commits(cx, store, location));
+        TRY(delete_late_commits(cx, store, location, &out->has_writers));
     return tell_remains(cx, store, location, out);
 }

@@ -6,6 +6,8 @@
 typedef struct {
     int64_t files, bytes;  /* deleted */
     int64_t nested_tables; /* left in place, each with a warning */
+    /* A writer may still be at work, so no other table may come here (log/presence.h). */
+    bool has_writers;
 } lc_dropped;
 
 /* Fails, as lc_table_drop would, unless the log can be read in full. Deletes nothing. */

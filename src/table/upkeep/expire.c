@@ -3,6 +3,7 @@
 
 #include "base/calendar.h"
 #include "log/features.h"
+#include "log/presence.h"
 #include "log/properties.h"
 #include "log/state.h"
 #include "log/timeline.h"
@@ -156,4 +157,13 @@ lc_status lc_expired_find_past(lc_ctx *cx, const lc_snapshot *snapshot, int64_t 
                                lc_expired *out)
 {
     return find_expired(cx, snapshot, retention_millis, false, out);
+}
+
+lc_status lc_expired_delete(lc_ctx *cx, const lc_snapshot *snapshot, const lc_expired *expired)
+{
+    SCOPED(lc_presence) presence = {0};
+    if (!expired->picks.count)
+        return LC_OK;
+    TRY(lc_presence_enter(cx, snapshot, &presence));
+    return lc_folder_delete(cx, &expired->folder, &expired->picks);
 }

@@ -20,6 +20,8 @@ LC_MUST_USE lc_status lc_expired_find(lc_ctx *cx, const lc_snapshot *snapshot, b
 /* The same for another retention than the table's. */
 LC_MUST_USE lc_status lc_expired_find_past(lc_ctx *cx, const lc_snapshot *snapshot,
                                            int64_t retention_millis, lc_expired *out);
+LC_MUST_USE lc_status lc_expired_delete(lc_ctx *cx, const lc_snapshot *snapshot,
+                                        const lc_expired *expired);
 
 /* Adds the names of a checkpoint's sidecars. */
 LC_MUST_USE lc_status lc_sidecars_of(lc_ctx *cx, const lc_log *log, const lc_log_file *file,

@@ -6,6 +6,7 @@
 
 #include "log/checkpoint.h"
 #include "log/erased.h"
+#include "log/presence.h"
 #include "store/cache/cache.h"
 #include "store/location.h"
 #include "table/upkeep/expire.h"
@@ -58,7 +59,8 @@ LC_MUST_USE static lc_status judge_hidden(lc_ctx *cx, lc_usage *usage, const lc_
 static fate judge_log(const lc_entry *entry)
 {
     const char *name = lc_name_within(LC_LOG_FOLDER, entry->name);
-    if (!name || strcmp(name, "_last_checkpoint") == 0 || strcmp(name, "_last_vacuum_info") == 0)
+    if (!name || strcmp(name, "_last_checkpoint") == 0 || strcmp(name, "_last_vacuum_info") == 0 ||
+        lc_is_presence_file(name))
         return STAYS;
     size_t digits = strspn(name, "0123456789");
     return digits == 20 && strcmp(name + digits, ".json") == 0 ? STAYS : GOES;
@@ -272,8 +274,10 @@ lc_status lc_purge(lc_ctx *cx, const lc_snapshot *first, lc_folder *before, lc_p
 {
     SCOPED(lc_usage) usage = {0};
     SCOPED_BLOCK lc_snapshot *fresh = NULL;
+    SCOPED(lc_presence) presence = {0};
     lc_picks doomed = {0}, left = {0}, data = {0};
     *out = (lc_purged){0};
+    TRY(lc_presence_enter(cx, first, &presence));
     TRY(lc_usage_of_folder(cx, first, before, &usage));
     TRY(lc_usage_keep(cx, &usage, first));
     TRY(lc_purge_choose(cx, &usage, &doomed, &left));

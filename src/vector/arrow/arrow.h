@@ -20,6 +20,10 @@ typedef struct {
  * it. A number that does not fit is an error, and by default so is a nanosecond. */
 LC_MUST_USE lc_status lc_arrow_import(lc_ctx *cx, struct ArrowArrayStream *stream,
                                       lc_arrow_rules rules, lc_source **out);
+/* Holds on to all the arrays of such a source, unconverted. Then it is not read itself, but gives
+ * any number of sources of the same rows. */
+LC_MUST_USE lc_status lc_arrow_keep(lc_ctx *cx, lc_source *imported);
+LC_MUST_USE lc_status lc_arrow_read_kept(lc_ctx *cx, lc_source *imported, lc_source **out);
 
 /* What these make borrows nothing, may outlive the engine, and is off the memory budget. */
 LC_MUST_USE lc_status lc_arrow_export_schema(lc_ctx *cx, const lc_type *schema,

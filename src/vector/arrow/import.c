@@ -10,9 +10,12 @@ typedef struct {
     struct ArrowArray *array;
 } held_chunk;
 
-typedef struct {
+typedef struct arrow_source {
     lc_source source;
     struct ArrowArrayStream stream;
+    LC_LIST(struct ArrowArray *) kept; /* blocks that the arena holds */
+    struct arrow_source *keeper;       /* whose arrays this one reads instead of a stream */
+    size_t next_kept;
     lc_arena arena;
     lc_arrow_column root;
     size_t dictionary_count;
@@ -74,26 +77,40 @@ static lc_status stream_failed(lc_ctx *cx, struct ArrowArrayStream *stream, int 
     return LC_FAIL(cx, ARROW_STREAM_FAILED, "the input stream failed with error %d", code);
 }
 
-/* Leaves `current` NULL at the end of the stream. */
+/* Leaves `*out` NULL at the end of the stream. */
+static lc_status next_array(lc_ctx *cx, arrow_source *self, struct ArrowArray **out)
+{
+    SCOPED_BLOCK struct ArrowArray *array = NULL;
+    if (self->keeper && self->next_kept < self->keeper->kept.count)
+        *out = lc_retain(self->keeper->kept.items[self->next_kept++]);
+    if (!self->stream.release)
+        return LC_OK;
+    TRY(LC_ALLOC_OBJECT(cx, lc_arrow_array_destroy, &array));
+    int code = self->stream.get_next(&self->stream, array);
+    if (code) {
+        array->release = NULL;
+        return stream_failed(cx, &self->stream, code);
+    }
+    if (array->release) {
+        *out = LC_MOVE(&array);
+    } else {
+        self->stream.release(&self->stream);
+        self->stream.release = NULL;
+    }
+    return LC_OK;
+}
+
+/* The same for `current`. */
 static lc_status fetch_chunk(lc_ctx *cx, arrow_source *self)
 {
     SCOPED_BLOCK held_chunk *held = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_chunk, &held));
-    TRY(LC_ALLOC_OBJECT(cx, lc_arrow_array_destroy, &held->array));
     TRY(LC_ALLOC_ZEROED(cx, self->dictionary_count, &held->chunk.dictionaries));
     held->dictionary_count = self->dictionary_count;
-    held->chunk.owner = held->array;
-
-    int code = self->stream.get_next(&self->stream, held->array);
-    if (code) {
-        held->array->release = NULL;
-        return stream_failed(cx, &self->stream, code);
-    }
-    if (!held->array->release) {
-        self->stream.release(&self->stream);
-        self->stream.release = NULL;
+    TRY(next_array(cx, self, &held->array));
+    if (!held->array)
         return LC_OK;
-    }
+    held->chunk.owner = held->array;
     TRY(lc_arrow_prepare(cx, &self->root, held->array, &held->chunk));
     self->current = LC_MOVE(&held);
     self->at = 0;
@@ -106,10 +123,10 @@ static lc_status next_morsel(lc_ctx *cx, lc_source *source, lc_morsel **out)
     *out = NULL;
     while (!self->current || self->at == (size_t)self->current->array->length) {
         lc_drop(LC_MOVE(&self->current));
-        if (!self->stream.release)
-            return LC_OK;
         TRY(lc_check_cancel(cx));
         TRY(fetch_chunk(cx, self));
+        if (!self->current)
+            return LC_OK;
     }
     size_t count = LC_MIN((size_t)self->current->array->length - self->at,
                           BATCHES_PER_MORSEL * cx->runtime->batch_rows);
@@ -126,6 +143,7 @@ static void destroy_source(void *block)
 {
     arrow_source *self = block;
     lc_drop(self->current);
+    lc_drop(self->keeper);
     if (self->stream.release)
         self->stream.release(&self->stream);
     lc_arena_release(&self->arena);
@@ -155,5 +173,31 @@ lc_status lc_arrow_import(lc_ctx *cx, struct ArrowArrayStream *stream, lc_arrow_
     TRY(status);
     self->source = (lc_source){self->root.type, next_morsel};
     *out = &LC_MOVE(&self)->source;
+    return LC_OK;
+}
+
+lc_status lc_arrow_keep(lc_ctx *cx, lc_source *imported)
+{
+    arrow_source *self = (arrow_source *)imported;
+    for (;;) {
+        SCOPED_BLOCK struct ArrowArray *array = NULL;
+        TRY(lc_check_cancel(cx));
+        TRY(next_array(cx, self, &array));
+        if (!array)
+            return LC_OK;
+        TRY(lc_arena_hold(cx, &self->arena, array));
+        TRY(LC_ARENA_PUSH(cx, &self->arena, &self->kept, array));
+    }
+}
+
+lc_status lc_arrow_read_kept(lc_ctx *cx, lc_source *imported, lc_source **out)
+{
+    arrow_source *keeper = (arrow_source *)imported, *self;
+    TRY(LC_ALLOC_OBJECT(cx, destroy_source, &self));
+    *self = (arrow_source){.source = keeper->source,
+                           .keeper = lc_retain(keeper),
+                           .root = keeper->root,
+                           .dictionary_count = keeper->dictionary_count};
+    *out = &self->source;
     return LC_OK;
 }
