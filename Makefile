@@ -14,9 +14,9 @@ configure = $$(command -v ninja >/dev/null && echo env CMAKE_GENERATOR=Ninja) \
     cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS)
 
-C_FILES = $(shell find include src python tests examples -name '*.[ch]')
+C_FILES = $(shell find include src python tests fuzz examples -name '*.[ch]')
 
-.PHONY: soak staged install deb wheel test-packages all demo test test-peers test-services services bench lint format clean \
+.PHONY: fuzz soak staged install deb wheel test-packages all demo test test-peers test-services services bench lint format clean \
     build-packages python-packages package lint-format lint-tidy lint-python lint-layers
 .NOTPARALLEL:
 
@@ -40,6 +40,13 @@ soak: python-packages
 	LOCHAN_STRIDE=1 $(BUILD)/tests/c/test_damage
 	LOCHAN_STRIDE=1 $(BUILD)/tests/c/test_sweeps
 	LOCHAN_HISTORIES=100000 $(BUILD)/tests/c/test_simulation
+
+fuzz:
+	scripts/install-packages build fuzz
+	$(subst -B $(BUILD),-B $(BUILD)/fuzzing,$(configure)) -DCMAKE_C_COMPILER=clang \
+	    -DCMAKE_BUILD_TYPE=Debug -DLOCHAN_SANITIZE=address,undefined -DLOCHAN_FUZZ=ON
+	cmake --build $(BUILD)/fuzzing --parallel $(JOBS) --target fuzzer replay
+	FUZZ_JOBS=$(JOBS) fuzz/run $(BUILD)/fuzzing $(FUZZ_TARGETS)
 
 test-peers: package $(VENV)/peers.installed
 	$(PYTHON) -m pytest -q -o faulthandler_timeout=1200 tests/peers $(PYTEST_FLAGS)

@@ -20,6 +20,8 @@ add_compile_options(
     -ffp-contract=off -fno-math-errno
     # Vectors view one buffer as several types.
     -fno-strict-aliasing
+    # An empty list is NULL + 0, which gcc takes as it is and clang must be told to.
+    $<$<C_COMPILER_ID:Clang,AppleClang>:-fno-delete-null-pointer-checks>
     $<$<C_COMPILER_ID:GNU>:-Wjump-misses-init>)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     add_link_options(LINKER:--as-needed)
@@ -36,4 +38,7 @@ if(LOCHAN_SANITIZE)
     add_compile_options(-fsanitize=${LOCHAN_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${LOCHAN_SANITIZE})
+endif()
+if(LOCHAN_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
 endif()

@@ -4,6 +4,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* The sanitizer is told which bytes have been handed out, and a gap follows each allocation. */
+#ifdef LOCHAN_SANITIZED
+#include <sanitizer/asan_interface.h>
+enum { GAP = 8, LEAST_ALIGNMENT = 8 };
+#else
+#define ASAN_POISON_MEMORY_REGION(bytes, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(bytes, size) ((void)0)
+enum { GAP = 0, LEAST_ALIGNMENT = 1 };
+#endif
+
 enum { FIRST_CHUNK = 1024, LARGEST_CHUNK = 1 << 20 };
 
 struct lc_arena_chunk {
@@ -28,6 +38,7 @@ void lc_arena_reset(lc_arena *arena)
         lc_drop(chunk);
     }
     arena->at = arena->chunk->bytes;
+    ASAN_POISON_MEMORY_REGION(arena->at, (size_t)(arena->end - arena->at));
 }
 
 void lc_arena_release(lc_arena *arena)
@@ -49,19 +60,21 @@ static bool add_chunk(lc_ctx *cx, lc_arena *arena, size_t needed)
     arena->chunk = chunk;
     arena->at = chunk->bytes;
     arena->end = (char *)chunk + size;
+    ASAN_POISON_MEMORY_REGION(arena->at, (size_t)(arena->end - arena->at));
     return true;
 }
 
 static char *take(lc_ctx *cx, lc_arena *arena, size_t size, size_t alignment)
 {
-    size_t lead = -(uintptr_t)arena->at & (alignment - 1);
-    if (!arena->chunk || size + lead > (size_t)(arena->end - arena->at)) {
-        if (!add_chunk(cx, arena, size))
+    size_t lead = -(uintptr_t)arena->at & (LC_MAX(alignment, (size_t)LEAST_ALIGNMENT) - 1);
+    if (!arena->chunk || size + lead + GAP > (size_t)(arena->end - arena->at)) {
+        if (!add_chunk(cx, arena, size + GAP))
             return NULL;
         lead = 0;
     }
     char *bytes = arena->at + lead;
-    arena->at = bytes + size;
+    arena->at = bytes + size + GAP;
+    ASAN_UNPOISON_MEMORY_REGION(bytes, size);
     return bytes;
 }
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/zone_file.h"
 #include "base/zone_rule.h"
 
 enum { LONGEST_NAME = 64, LARGEST_FILE = 64 << 10, HEADER_SIZE = 44, MOST_OFFSET = 18 * 3600 };
@@ -164,6 +165,19 @@ static bool read_transitions(const section *data, const uint8_t *end, lc_zone *z
            (!zone->has_rule || lc_zone_rule_parse(footer, &zone->rule));
 }
 
+static lc_status read_file(lc_ctx *cx, lc_str name, lc_str contents, lc_zone *zone)
+{
+    const uint8_t *bytes = (const uint8_t *)contents.data, *end = bytes + contents.size;
+    section old, data;
+    if (read_section(bytes, end, 4, &old) && read_section(old.end, end, 8, &data)) {
+        TRY(LC_ALLOC(cx, data.transitions, &zone->transitions));
+        if (read_transitions(&data, end, zone))
+            return LC_OK;
+    }
+    return LC_FAIL(cx, INVALID_TIMEZONE, "the system's file for time zone \"%.*s\" is damaged",
+                   LC_SHOW(name));
+}
+
 static lc_status load_region(lc_ctx *cx, lc_str name, lc_zone *zone)
 {
     SCOPED_BLOCK uint8_t *bytes = NULL;
@@ -173,15 +187,7 @@ static lc_status load_region(lc_ctx *cx, lc_str name, lc_zone *zone)
         return lc_hint(cx,
                        LC_FAIL(cx, INVALID_TIMEZONE, "unknown time zone \"%.*s\"", LC_SHOW(name)),
                        "Give a region such as Europe/Oslo, or an offset such as +01:00.");
-    section old, data;
-    if (read_section(bytes, bytes + size, 4, &old) &&
-        read_section(old.end, bytes + size, 8, &data)) {
-        TRY(LC_ALLOC(cx, data.transitions, &zone->transitions));
-        if (read_transitions(&data, bytes + size, zone))
-            return LC_OK;
-    }
-    return LC_FAIL(cx, INVALID_TIMEZONE, "the system's file for time zone \"%.*s\" is damaged",
-                   LC_SHOW(name));
+    return read_file(cx, name, (lc_str){(const char *)bytes, size}, zone);
 }
 
 static void destroy_zone(void *block)
@@ -189,12 +195,27 @@ static void destroy_zone(void *block)
     lc_drop(((lc_zone *)block)->transitions);
 }
 
+static lc_status make_zone(lc_ctx *cx, lc_str name, lc_zone **out)
+{
+    TRY(LC_ALLOC_OBJECT(cx, destroy_zone, out));
+    if (name.size)
+        memcpy((*out)->name, name.data, LC_MIN(name.size, (size_t)LONGEST_NAME));
+    return LC_OK;
+}
+
+lc_status lc_zone_of_file(lc_ctx *cx, lc_str name, lc_str contents, lc_zone **out)
+{
+    SCOPED_BLOCK lc_zone *zone = NULL;
+    TRY(make_zone(cx, name, &zone));
+    TRY(read_file(cx, name, contents, zone));
+    *out = LC_MOVE(&zone);
+    return LC_OK;
+}
+
 lc_status lc_zone_open(lc_ctx *cx, lc_str name, lc_zone **out)
 {
     SCOPED_BLOCK lc_zone *zone = NULL;
-    TRY(LC_ALLOC_OBJECT(cx, destroy_zone, &zone));
-    if (name.size)
-        memcpy(zone->name, name.data, LC_MIN(name.size, (size_t)LONGEST_NAME));
+    TRY(make_zone(cx, name, &zone));
     for (size_t i = 0; i < LC_COUNT(java_aliases); i++)
         if (lc_str_is(name, java_aliases[i].alias))
             name = lc_str_of(java_aliases[i].name);
