@@ -7,6 +7,7 @@
 #include "text/writer.h"
 #include "vector/arrow/arrow.h"
 #include "vector/format.h"
+#include "vector/variant_check.h"
 
 void lochan_result_close(lochan_result *result)
 {
@@ -87,6 +88,7 @@ static lc_status stringify_column(lc_ctx *cx, const lc_vector *values, const lc_
 {
     SCOPED(lc_builder) strings = {0};
     SCOPED(lc_bytes) text = lc_bytes_make(cx);
+    TRY(lc_check_variants(cx, values, 0, values->length));
     TRY(lc_builder_init(cx, &strings, LC_TYPE(LC_STRING)));
     for (size_t row = 0; row < values->length; row++, text.size = 0) {
         lc_str shown;
@@ -174,6 +176,9 @@ static lc_status pack_text(lc_ctx *cx, const packing *how, const lc_batch *batch
     SCOPED_BLOCK lc_bytes *text = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_text, &text));
     *text = lc_bytes_make(cx);
+    for (size_t i = 0; batch && i < batch->width; i++)
+        TRY_CTX(cx, lc_check_variants(cx, batch->columns[i], 0, batch->rows), "column \"%s\"",
+                how->schema->fields[i].name);
     if (!batch)
         lc_csv_write_header(text, how->schema, how->escapes_formulas);
     else if (how->form == LC_AS_CSV)

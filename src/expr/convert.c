@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "sql/interval.h"
 #include "vector/format.h"
+#include "vector/variant_check.h"
 
 static lc_fit exact_if(bool is_exact)
 {
@@ -252,6 +253,8 @@ static lc_fit write_text(lc_conversion *c, size_t row)
 
 static lc_fit anything_to_text(lc_conversion *c, size_t row)
 {
+    if (lc_is_nested(c->from->type) && (c->status = lc_check_variants(c->cx, c->from, row, 1)))
+        return LC_FIT_EXACT;
     lc_format_value(&c->text, c->from, row, c->zone);
     if (c->mode == LC_CAST_LOSSLESS && c->from->type->kind == LC_BINARY &&
         lc_utf8_valid_prefix((lc_str){c->text.data, c->text.size}) < c->text.size)

@@ -2,6 +2,7 @@
 #include "expr/cell.h"
 #include "expr/functions/errors.h"
 #include "expr/variant_cast.h"
+#include "vector/variant_check.h"
 
 bool lc_variant_converts(const lc_type *type, bool with_objects)
 {

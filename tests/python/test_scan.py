@@ -162,6 +162,19 @@ def test_shredded_variants_are_merged(cli, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    "shown", ["v", "array(v)", "to_json(v)", "string(array(v))", "to_json(struct(v))"]
+)
+@pytest.mark.parametrize("form", ["jsonl", "csv", "table"])
+def test_a_malformed_variant_is_an_error_where_it_is_shown(cli, tmp_path, shown, form):
+    stored = [{"metadata": b"\x01\x00\x00", "value": value} for value in (b"\x0c\x05", b"\x0c")]
+    fields = [field("id", "long"), field("v", "variant")]
+    make_table(tmp_path / "t", fields, {"id": [1, 2], "v": stored}, ["variantType"])
+    query = f"SELECT {shown} AS x FROM delta.`./t`"
+    assert "MALFORMED_VARIANT" in cli("sql", query, "--format", form, status=1).stderr
+    assert "5" in cli("sql", f"{query} WHERE id = 1", "--format", form).stdout
+
+
 def test_a_missing_or_resized_file_is_named(cli, tmp_path):
     make_table(tmp_path / "t", [field("id", "long")], {"id": [1]})
     write(tmp_path / "t/data.parquet", {"id": [1, 2, 3]})

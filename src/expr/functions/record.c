@@ -5,6 +5,7 @@
 #include "expr/functions/errors.h"
 #include "expr/functions/families.h"
 #include "sql/parser.h"
+#include "vector/variant_check.h"
 
 /* ---- Options ---- */
 
@@ -231,6 +232,8 @@ lc_status lc_record_write_value(lc_ctx *cx, const lc_record_options *options,
         return lc_time_pattern_format(cx, options->patterns[kind - LC_DATE], (int64_t)time,
                                       kind == LC_TIMESTAMP ? options->zone : NULL, out);
     }
+    if (lc_is_nested(vector->type))
+        TRY(lc_check_variants(cx, vector, row, 1));
     if (kind != LC_DECIMAL ||
         !add_tiny_decimal(out, (lc_decimal){lc_vector_integer(vector, row), vector->type->scale}))
         lc_format_value(out, vector, row, options->zone);

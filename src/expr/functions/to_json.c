@@ -4,6 +4,7 @@
 #include "expr/functions/families.h"
 #include "expr/functions/record.h"
 #include "text/writer.h"
+#include "vector/variant_check.h"
 
 typedef struct {
     lc_record_options common;
@@ -109,6 +110,7 @@ static lc_status write_value(writer *w, const lc_vector *vector, size_t row)
     case LC_TIMESTAMP:
     case LC_TIMESTAMP_NTZ: return write_time(w, vector, row);
     case LC_DECIMAL: return lc_record_write_value(w->cx, &w->settings->common, vector, row, w->out);
+    case LC_VARIANT: TRY(lc_check_variants(w->cx, vector, row, 1)); __attribute__((fallthrough));
     default: lc_json_write_value(w->out, vector, row, w->settings->common.zone); return LC_OK;
     }
 }

@@ -1,6 +1,7 @@
 #include "parquet/read/shredded.h"
 
 #include "vector/variant.h"
+#include "vector/variant_check.h"
 
 /* A group of `value` and `typed_value`, either of which may be missing, with its vectors. */
 typedef struct part {
