@@ -233,7 +233,7 @@ static lc_status remove_files(lc_ctx *cx, lc_store *store, const char *root,
 lc_status files_open_store(lc_ctx *cx, lc_store **out)
 {
     TRY(LC_ALLOC(cx, 1, out));
-    **out = (lc_store){stat_file,    list_files, open_file, create_file, NULL, put_if_absent,
-                       remove_files};
+    **out = (lc_store){stat_file, list_files,    open_file,   create_file,
+                       NULL,      put_if_absent, remove_files};
     return LC_OK;
 }

@@ -2,8 +2,8 @@
  *
  * A trial has an engine of its own, with one thread, little memory, a fixed clock and fixed
  * randomness. It is a finding if the engine leaks, reports an internal error or breaks a CHECK, and
- * under libFuzzer also if it hangs or allocates much outside its budget. outside.c keeps the library
- * from the disk and the network.
+ * under libFuzzer also if it hangs or allocates much outside its budget. outside.c keeps the
+ * library from the disk and the network.
  */
 #pragma once
 

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "text/writer.h"
+#include "vector/variant_check.h"
 
 enum { MOST_ROWS = 1000, MOST_BYTES = 64 << 10 };
 
@@ -54,8 +55,11 @@ bool read_source(trial *t, lc_source *source, lc_bytes *lines)
         if (!batch.rows)
             break;
         CHECK(batch.width == source->schema->field_count);
-        for (size_t i = 0; i < batch.width; i++)
+        for (size_t i = 0; i < batch.width; i++) {
             CHECK(batch.columns[i]->length == batch.rows);
+            if (!WORKS(lc_check_variants(t->cx, batch.columns[i], 0, batch.rows)))
+                return false;
+        }
         lc_jsonl_write_rows(lines, source->schema, &batch, NULL);
         rows += batch.rows;
     }

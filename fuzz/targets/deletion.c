@@ -63,8 +63,8 @@ static void seed(trial *t)
 {
     static const struct {
         uint32_t rows, period, run;
-    } patterns[] = {{10, 3, 1},         {1000, 400, 100}, {9000, 2, 1},
-                    {300000, 30000, 1}, {300000, 70000, 500}};
+    } patterns[] = {
+        {10, 3, 1}, {1000, 400, 100}, {9000, 2, 1}, {300000, 30000, 1}, {300000, 70000, 500}};
     for (size_t i = 0; i < LC_COUNT(patterns); i++) {
         SCOPED(lc_bytes) packed = lc_bytes_make(t->cx);
         SCOPED(lc_deletion_file) file = lc_deletion_file_make(t->cx);

@@ -36,8 +36,10 @@ static void use_in_sql(trial *t, lc_parquet_file *file, int use)
         use == FILTER
             ? trial_printf(t, "SELECT * FROM parquet.`" PATH "` WHERE %s %s", column,
                            options.parameter_count ? "= :x" : "IS NULL")
-            : trial_printf(t, "CONVERT TO DELTA parquet.`/t`; UPDATE delta.`/t` SET %s = NULL "
-                              "WHERE %s IS NOT NULL; SELECT * FROM delta.`/t`", column, column);
+            : trial_printf(t,
+                           "CONVERT TO DELTA parquet.`/t`; UPDATE delta.`/t` SET %s = NULL "
+                           "WHERE %s IS NOT NULL; SELECT * FROM delta.`/t`",
+                           column, column);
     run_sql(t, script, &options);
 }
 
@@ -51,7 +53,8 @@ static void project(trial *t, lc_parquet_file *file)
     MUST(LC_ALLOC_ZEROED(t->cx, 32, &bits));
     memset(bits, 0xff, 7);
     bits[0] = bits[9] = 0x35;
-    lc_parquet_request request = {&last, .row_index = true, .marks = {bits, LC_MIN(file->rows, 256)}};
+    lc_parquet_request request = {&last, .row_index = true,
+                                  .marks = {bits, LC_MIN(file->rows, 256)}};
     if (WORKS(lc_parquet_read(t->cx, file, &request, &source)))
         read_source(t, source, NULL);
 }
@@ -66,8 +69,9 @@ static bool run(trial *t, lc_str input)
     MUST(t->store->open(t->cx, t->store, PATH, &opened));
     if (!WORKS(lc_parquet_open(t->cx, opened, &file)))
         return false;
-    bool is_read = WORKS(lc_parquet_read(t->cx, file, &(lc_parquet_request){file->schema}, &source)) &&
-                   read_source(t, source, NULL);
+    bool is_read =
+        WORKS(lc_parquet_read(t->cx, file, &(lc_parquet_request){file->schema}, &source)) &&
+        read_source(t, source, NULL);
     if (trial_was_cut_short(t) || !file->schema->field_count)
         return is_read;
     if (use == PROJECT)

@@ -36,7 +36,7 @@ static lc_str write_query(trial *t, const char *query, lc_codec codec, lc_column
 
 static void make_written(trial *t, take_fn *take)
 {
-    static const char *const columns[] = {"i, s", "l, ti, si", "b, f, d", "m, w", "day, ts, ntz",
+    static const char *const columns[] = {"i, s",   "l, ti, si", "b, f, d", "m, w",  "day, ts, ntz",
                                           "s, bin", "i, a",      "mp",      "i, st", "v"};
     static const struct {
         const char *values, *encoding;
@@ -50,7 +50,8 @@ static void make_written(trial *t, take_fn *take)
         {"tinyint(id DIV 2), array_repeat(array(id % 2, NULL), int(id % 3))"},
     };
     for (size_t i = 0; i < 2 * LC_COUNT(columns); i++) {
-        const char *query = trial_printf(t, "SELECT %s FROM (%s)", columns[i / 2], every_type_query);
+        const char *query =
+            trial_printf(t, "SELECT %s FROM (%s)", columns[i / 2], every_type_query);
         take(t, write_query(t, query, LC_CODEC_NONE,
                             (lc_column_tuning){.dictionary = i % 2 ? 1 : -1, .bloom = i % 2}));
     }
@@ -117,8 +118,8 @@ static void make_foreign(trial *t, lc_pq_schema_element leaf, size_t width, bool
                                   .data_page_offset = 4}};
     lc_pq_row_group group = {{&chunk, 1}, total, ROWS};
     lc_pq_key_value notes[] = {{LC_STR("org.apache.spark.version"), LC_STR("2.4.0")}};
-    lc_pq_footer footer = {1, {schema, 2}, ROWS, {&group, 1}, {notes, !is_v2},
-                           LC_STR("parquet-mr version 1.10.1")};
+    lc_pq_footer footer = {1,           {schema, 2},     ROWS,
+                           {&group, 1}, {notes, !is_v2}, LC_STR("parquet-mr version 1.10.1")};
     end_file(t, &file, &footer, take);
 }
 

@@ -27,8 +27,11 @@ static bool run(trial *t, lc_str input)
 {
     srv_host host = {t->engine, "/lake", .say = say, .must_stop = never};
     srv_server server = {&host,
-                         {.max_connections = 2, .idle_timeout = 60, .stall_timeout = 60,
-                          .query_timeout = 1, .max_frame_size = 1 << 20},
+                         {.max_connections = 2,
+                          .idle_timeout = 60,
+                          .stall_timeout = 60,
+                          .query_timeout = 1,
+                          .max_frame_size = 1 << 20},
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .changed = PTHREAD_COND_INITIALIZER};
     int ends[2];
@@ -100,7 +103,8 @@ static void put_call(srv_buffer *out, transport way, const char *call, const cha
     srv_put_stop(&message);
     int size = snprintf(head, sizeof head,
                         "POST / HTTP/1.1\r\nContent-Type: application/x-thrift\r\n"
-                        "Authorization: Basic dTpw\r\nContent-Length: %zu\r\n\r\n", message.size);
+                        "Authorization: Basic dTpw\r\nContent-Length: %zu\r\n\r\n",
+                        message.size);
     srv_put(out, head, way == HTTP ? (size_t)size : 0);
     srv_put_integer(out, (int64_t)message.size, way == SASL ? 4 : 0);
     srv_put(out, message.data, message.size);

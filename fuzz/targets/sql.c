@@ -38,7 +38,8 @@ static const struct {
     {"t", "SELECT * FROM VALUES (1, 'a', 10, 1.5D, 1.25, DATE '2024-01-31', 'not an inline text'), "
           "(2, 'a', NULL, double('NaN'), -3.75, NULL, NULL), (3, NULL, 2147483647, -0.0D, NULL, "
           "DATE '2024-03-01', 'x') AS t(id, g, n, d, m, day, s)"},
-    {"big", "SELECT id, id % 3 AS g, nullif(id * 7 % 11, 0) AS n, string(id % 9) AS s FROM range(30)"},
+    {"big",
+     "SELECT id, id % 3 AS g, nullif(id * 7 % 11, 0) AS n, string(id % 9) AS s FROM range(30)"},
     {"nest", "SELECT * FROM VALUES (1, array(1, NULL), map('a', 1), array(named_struct('x', 1, "
              "'y', 'p'), NULL)), (2, array(), map(), NULL) AS t(id, a, m, r)"},
     {"times", "SELECT id, timestamp_seconds(id * 400 - 500) AS ts FROM range(4)"},
@@ -50,7 +51,8 @@ static const struct {
 static const char *const changes[] = {
     "CREATE TABLE u (i INT NOT NULL COMMENT 'c', s VARCHAR(3) DEFAULT 'a', g INT GENERATED ALWAYS "
     "AS (i + 1), n BIGINT GENERATED ALWAYS AS IDENTITY (START WITH 1 INCREMENT BY 2)) "
-    "TBLPROPERTIES ('delta.feature.allowColumnDefaults' = 'supported'); INSERT INTO u (i) VALUES (1)",
+    "TBLPROPERTIES ('delta.feature.allowColumnDefaults' = 'supported'); INSERT INTO u (i) VALUES "
+    "(1)",
     "CREATE OR REPLACE TABLE u PARTITIONED BY (g) AS SELECT * FROM t; SHOW PARTITIONS u",
     "INSERT INTO kept BY NAME SELECT 5 AS id, 'x' AS s; INSERT OVERWRITE kept SELECT * FROM kept",
     "INSERT INTO kept REPLACE WHERE id > 2 SELECT * FROM kept WHERE id > 2",
@@ -107,8 +109,10 @@ static bool run_statements(trial *t, lc_str input)
             prepare_sql(t, trial_printf(t, "CREATE TEMPORARY VIEW %s AS %s", views[i].name,
                                         views[i].query));
     if (mentions(script, "kept"))
-        run_sql(t, "CREATE TABLE kept AS SELECT id, int(id) AS n, string(id) AS s, "
-                   "named_struct('x', id) AS st FROM range(4)", NULL);
+        run_sql(t,
+                "CREATE TABLE kept AS SELECT id, int(id) AS n, string(id) AS s, "
+                "named_struct('x', id) AS st FROM range(4)",
+                NULL);
     /* COPY INTO looks at local files without going through the store. */
     CHECK(!lochan_connection_restrict(t->connection, LOCHAN_CATALOG_ONLY, NULL));
     return run_sql(t, script, NULL);
@@ -140,8 +144,9 @@ static const lc_batch *sample_rows(const lc_type **schema)
     static lc_source *source;
     if (!source) {
         trial_open(t);
-        source = query_source(t, trial_printf(t, "SELECT *, make_ym_interval(0, i) AS ym, "
-                                                 "ts - ntz + make_dt_interval(si) AS dt FROM (%s)",
+        source = query_source(t, trial_printf(t,
+                                              "SELECT *, make_ym_interval(0, i) AS ym, "
+                                              "ts - ntz + make_dt_interval(si) AS dt FROM (%s)",
                                               every_type_query));
         MUST(lc_source_collect(t->cx, source, &batches));
     }

@@ -15,19 +15,30 @@ static const struct {
     const char *root;
     lc_pair options[MOST_OPTIONS];
 } services[SERVICE_COUNT] = {
-    {&lc_s3_service, "s3://b",
+    {&lc_s3_service,
+     "s3://b",
      {{"endpoint", NOWHERE}, {"access_key_id", "id"}, {"secret_access_key", "key"}}},
-    {&lc_s3_service, "s3://b", {{"endpoint", NOWHERE}, {"container_credentials_full_uri", NOWHERE}}},
-    {&lc_s3_service, "s3://b",
-     {{"endpoint", NOWHERE}, {"access_key_id", "id"}, {"secret_access_key", "key"},
-      {"aws_iam_role_arn", "role"}, {"endpoint_url_sts", NOWHERE}}},
-    {&lc_azure_service, "az://b",
+    {&lc_s3_service,
+     "s3://b",
+     {{"endpoint", NOWHERE}, {"container_credentials_full_uri", NOWHERE}}},
+    {&lc_s3_service,
+     "s3://b",
+     {{"endpoint", NOWHERE},
+      {"access_key_id", "id"},
+      {"secret_access_key", "key"},
+      {"aws_iam_role_arn", "role"},
+      {"endpoint_url_sts", NOWHERE}}},
+    {&lc_azure_service,
+     "az://b",
      {{"endpoint", NOWHERE}, {"account_name", "a"}, {"account_key", "a2V5"}}},
-    {&lc_azure_service, "az://b",
+    {&lc_azure_service,
+     "az://b",
      {{"endpoint", NOWHERE}, {"account_name", "a"}, {"msi_endpoint", NOWHERE}}},
     {&lc_gcs_service, "gs://b", {{"base_url", NOWHERE}, {"google_bearer_token", "token"}}},
-    {&lc_gcs_service, "gs://b",
-     {{"base_url", NOWHERE}, {"google_token_url", NOWHERE},
+    {&lc_gcs_service,
+     "gs://b",
+     {{"base_url", NOWHERE},
+      {"google_token_url", NOWHERE},
       {"service_account_key", "{\"type\":\"authorized_user\",\"refresh_token\":\"r\","
                               "\"client_id\":\"c\",\"client_secret\":\"s\"}"}}},
     {&lc_hdfs_service, "webhdfs://127.0.0.1:1", {{"hdfs_user", "user"}}},
@@ -118,8 +129,9 @@ static bool run(trial *t, lc_str input)
 #define HEAD "200\r\nContent-Length: 8" FACTS BODY
 #define RANGE "206\r\nContent-Range: bytes 0-7/8" FACTS BODY "12345678"
 #define TOKEN "200" BODY "{\"access_token\":\"t\",\"expires_in\":3600,\"expires_on\":\"0\"}" THEN
-#define GCS_OBJECT "{\"name\":\"t/a\",\"size\":\"8\",\"generation\":\"1\",\"updated\":\"" ISO_TIME "\"}"
-#define HDFS_FILE                                                                              \
+#define GCS_OBJECT \
+    "{\"name\":\"t/a\",\"size\":\"8\",\"generation\":\"1\",\"updated\":\"" ISO_TIME "\"}"
+#define HDFS_FILE \
     "{\"pathSuffix\":\"a\",\"type\":\"FILE\",\"length\":8,\"modificationTime\":1,\"fileId\":1}"
 #define HDFS_STAT "200" BODY "{\"FileStatus\":" HDFS_FILE "}"
 #define HDFS_PUT "201" BODY THEN "200" BODY "{\"boolean\":true}"
@@ -130,38 +142,47 @@ static const struct {
 } conversations[] = {
     {S3, STAT, HEAD},
     {S3, READ, RANGE},
-    {S3, LIST, "200" BODY "<ListBucketResult><EncodingType>url</EncodingType><IsTruncated>true"
+    {S3, LIST,
+     "200" BODY "<ListBucketResult><EncodingType>url</EncodingType><IsTruncated>true"
      "</IsTruncated><NextContinuationToken>n</NextContinuationToken><Contents><Key>t/a%20b+c</Key>"
      "<Size>8</Size><ETag>e</ETag><LastModified>" ISO_TIME "</LastModified></Contents>"
      "</ListBucketResult>" THEN "200" BODY "<ListBucketResult><CommonPrefixes><Prefix>t/f/</Prefix>"
      "</CommonPrefixes></ListBucketResult>"},
     {S3, COMMIT, "500" BODY THEN "206\r\nContent-Range: bytes 0-1/2" FACTS BODY "{}"},
     {S3, (char)(128 + COMMIT), "200" BODY THEN "412" BODY THEN "204" BODY THEN "200" BODY},
-    {S3, UPLOAD, "200" BODY "<R><UploadId>u</UploadId></R>" THEN HEAD THEN HEAD THEN "200" BODY
+    {S3, UPLOAD,
+     "200" BODY "<R><UploadId>u</UploadId></R>" THEN HEAD THEN HEAD THEN "200" BODY
      "<CompleteMultipartUploadResult/>"},
     {S3, REMOVE, "200" BODY "<R><Error><Key>t</Key><Code>NoSuchKey</Code></Error></R>"},
-    {S3, READ, "301\r\nx-amz-bucket-region: eu-north-1" BODY THEN "403" BODY "<Error><Code>"
+    {S3, READ,
+     "301\r\nx-amz-bucket-region: eu-north-1" BODY THEN "403" BODY "<Error><Code>"
      "ExpiredToken</Code><Message>key</Message><Region>r</Region></Error>"},
-    {S3_CONTAINER, STAT, "200" BODY "{\"AccessKeyId\":\"i\",\"SecretAccessKey\":\"s\","
+    {S3_CONTAINER, STAT,
+     "200" BODY "{\"AccessKeyId\":\"i\",\"SecretAccessKey\":\"s\","
      "\"Token\":\"t\",\"Expiration\":\"" ISO_TIME "\"}" THEN HEAD},
-    {S3_ROLE, STAT, "200" BODY "<R><AssumeRoleResult><Credentials><AccessKeyId>i</AccessKeyId>"
+    {S3_ROLE, STAT,
+     "200" BODY "<R><AssumeRoleResult><Credentials><AccessKeyId>i</AccessKeyId>"
      "<SecretAccessKey>s</SecretAccessKey><Expiration>" ISO_TIME "</Expiration></Credentials>"
      "</AssumeRoleResult></R>" THEN HEAD},
-    {AZURE, LIST, "200" BODY "<EnumerationResults><Blobs><Blob><Name>t/a</Name><Properties>"
+    {AZURE, LIST,
+     "200" BODY "<EnumerationResults><Blobs><Blob><Name>t/a</Name><Properties>"
      "<Content-Length>8</Content-Length><Last-Modified>" WEB_TIME "</Last-Modified><Etag>e</Etag>"
      "</Properties></Blob><BlobPrefix><Name>t/f/</Name></BlobPrefix></Blobs><NextMarker/>"
      "</EnumerationResults>"},
     {AZURE, UPLOAD, "201" BODY THEN "201" BODY THEN "201" BODY},
     {AZURE, COMMIT, "409\r\nx-ms-error-code: BlobAlreadyExists" BODY},
     {AZURE_LOGIN, READ, TOKEN RANGE},
-    {GCS, LIST, "200" BODY "{\"kind\":\"storage#objects\",\"prefixes\":[\"t/f/\"],\"items\":["
-     GCS_OBJECT "]}"},
-    {GCS, UPLOAD, "200\r\nLocation: " NOWHERE "/u?id=1" BODY THEN "308\r\nRange: bytes=0-3" BODY
-     THEN "200" BODY GCS_OBJECT},
+    {GCS, LIST,
+     "200" BODY "{\"kind\":\"storage#objects\",\"prefixes\":[\"t/f/\"],\"items\":[" GCS_OBJECT
+     "]}"},
+    {GCS, UPLOAD,
+     "200\r\nLocation: " NOWHERE "/u?id=1" BODY THEN "308\r\nRange: bytes=0-3" BODY THEN
+     "200" BODY GCS_OBJECT},
     {GCS, REMOVE, "204" BODY THEN "403" BODY "{\"error\":{\"code\":403,\"message\":\"no\"}}"},
     {GCS_LOGIN, STAT, TOKEN "200" BODY GCS_OBJECT},
     {HDFS, READ, HDFS_STAT THEN "200" BODY "12345678" THEN HDFS_STAT},
-    {HDFS, LIST, "200" BODY "{\"DirectoryListing\":{\"remainingEntries\":0,\"partialListing\":"
+    {HDFS, LIST,
+     "200" BODY "{\"DirectoryListing\":{\"remainingEntries\":0,\"partialListing\":"
      "{\"FileStatuses\":{\"FileStatus\":[" HDFS_FILE "]}}}}"},
     {HDFS, COMMIT, "307\r\nLocation: " NOWHERE "/d?op=CREATE" BODY THEN HDFS_PUT},
     {HDFS, STAT, "404" BODY "{\"RemoteException\":{\"exception\":\"FileNotFoundException\"}}"},

@@ -18,7 +18,9 @@ static const lc_pair option_sets[][MOST_OPTIONS] = {
     {{"dateFormat", "d MMM yyyy"}, {"timestampFormat", "yyyy-MM-dd['T'HH:mm:ss[.SSS]][XXX]"}},
     {{"header", "false"}, {"nullValue", "NA"}, {"skipEmptyRows", "false"}},
     {{"sep", ";"}, {"decimalSeparator", ","}, {"comment", "#"}, {"skipRows", "1"}},
-    {{"quote", "'"}, {"escape", "\\"}, {"ignoreLeadingWhiteSpace", "true"},
+    {{"quote", "'"},
+     {"escape", "\\"},
+     {"ignoreLeadingWhiteSpace", "true"},
      {"ignoreTrailingWhiteSpace", "true"}},
     {{"quote", ""}, {"sep", "\\t"}},
 };
@@ -36,8 +38,11 @@ static bool read_file(trial *t, const char *path, lc_str input, size_t set_count
     const lc_pair *options = option_sets[(uint8_t)input.data[0] % set_count];
     int schema = (uint8_t)input.data[1] % SCHEMA_COUNT;
     lc_entry file = {path, input.size - 2};
-    lc_text_request request = {t->store, {&file, 1}, .options = {(lc_pair *)options},
-                               .schema_is_table = schema == OF_TABLE, .allow_extra = true,
+    lc_text_request request = {t->store,
+                               {&file, 1},
+                               .options = {(lc_pair *)options},
+                               .schema_is_table = schema == OF_TABLE,
+                               .allow_extra = true,
                                .rescues = schema == RESCUED ? "_rescued" : NULL,
                                .rescues_extras = schema == RESCUED};
     while (options[request.options.count].key)
@@ -60,7 +65,8 @@ static void add_written(trial *t, const char *list, bool is_json)
 {
     SCOPED(lc_batches) batches = {0};
     SCOPED(lc_bytes) text = lc_bytes_make(t->cx);
-    lc_source *rows = query_source(t, trial_printf(t, "SELECT %s FROM (%s)", list, every_type_query));
+    lc_source *rows =
+        query_source(t, trial_printf(t, "SELECT %s FROM (%s)", list, every_type_query));
     MUST(lc_source_collect(t->cx, rows, &batches));
     if (is_json) {
         lc_jsonl_write_rows(&text, rows->schema, batches.items, NULL);
@@ -75,7 +81,7 @@ static void add_written(trial *t, const char *list, bool is_json)
 /* Our writers' files, and a sample in each of the wrappings that are detected. */
 static void add_common_seeds(trial *t, bool is_json, const char *sample)
 {
-    static const char *const lists[] = {"*", "i, s, b", "l, f, d, m, w", "day, ts, ntz",
+    static const char *const lists[] = {"*",          "i, s, b", "l, f, d, m, w", "day, ts, ntz",
                                         "bin, a, mp", "st, v"};
     for (size_t i = 0; i < LC_COUNT(lists); i++)
         add_written(t, lists[i], is_json);
