@@ -62,7 +62,7 @@ lc_status lc_command_analyze(lc_ctx *cx, lc_command *command, const lc_statement
     TRY(choose_columns(cx, planner->table.arena, snapshot->definition->schema, &statement->analyzed,
                        &chosen));
     TRY(count(cx, planner, snapshot, &chosen, &answer));
-    TRY(lc_analysis_read(cx, snapshot, planner->table.arena, &columns));
+    TRY(lc_analysis_read_to_write(cx, snapshot, planner->table.arena, &columns));
     lc_vector *const *counts = answer.items[0].columns;
     for (size_t i = 0; i < chosen.count; i++)
         columns[chosen.items[i]] = (lc_column_analysis){

@@ -33,7 +33,7 @@ static lc_status put_batch(lc_ctx *cx, void *state, lc_origin origin, lc_batch *
     const filling *self = state;
     lc_shelf *shelves = &self->lanes->shelves[origin.lane << self->bits];
     if (!self->bits)
-        return lc_shelf_put(cx, self->lanes->depot, shelves, batch, cx->runtime->batch_rows);
+        return lc_shelf_put(cx, self->lanes->depot, shelves, batch, lc_parcel_rows(cx, batch));
     SCOPED_BLOCK uint64_t *hashes = NULL;
     SCOPED_BLOCK uint32_t *numbers = NULL;
     TRY(LC_ALLOC_ZEROED(cx, batch->rows, &hashes));
@@ -84,8 +84,7 @@ static void destroy_reader(void *block)
 static lc_status read_stock(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
 {
     lc_stock *stock = ((reader *)morsel)->stock;
-    return lc_shelf_take(cx, stock->depot, stock->shelves, stock->schema, cx->runtime->batch_rows,
-                         out);
+    return lc_shelf_next(cx, stock->depot, stock->shelves, stock->schema, out);
 }
 
 lc_status lc_stock_morsel(lc_ctx *cx, lc_stock *stock, size_t partition, size_t rows,

@@ -6,6 +6,8 @@
 #include <stdio.h>
 
 #include "base/map.h"
+#include "base/memory.h"
+#include "base/seal.h"
 #include "log/features.h"
 #include "log/presence.h"
 #include "log/sparse.h"
@@ -59,6 +61,18 @@ LC_MUST_USE static lc_status flush(lc_ctx *cx, lc_bytes *text, lc_output *output
     return lc_output_write(cx, output, lines);
 }
 
+/* The checksum goes into the first action, as one more field. */
+static void seal(lc_bytes *text)
+{
+    char opening[32] = {0};
+    if (!text->size || text->refused)
+        return;
+    const char *brace = memchr(text->data + 1, '{', text->size - 1);
+    memcpy(opening, text->data, (size_t)(brace + 1 - text->data));
+    lc_seal_add(text, opening);
+}
+
+/* A text that is too large to be held whole goes without a checksum. */
 LC_MUST_USE static lc_status write_actions(lc_ctx *cx, const lc_segment *commits, lc_output *output)
 {
     SCOPED(compactor) state = {{&record_kinds, keep_newest}, .text = lc_bytes_make(cx)};
@@ -72,9 +86,12 @@ LC_MUST_USE static lc_status write_actions(lc_ctx *cx, const lc_segment *commits
             for (size_t row = 0; row < actions->length; row++)
                 add_line(&state.text, lc_tail_action(tail, side)->name, actions, row);
         }
-        TRY(flush(cx, &state.text, output));
+        if (output->size || state.text.size > lc_memory_limit(cx->runtime->memory) / 8)
+            TRY(flush(cx, &state.text, output));
     }
-    return LC_OK;
+    if (!output->size)
+        seal(&state.text);
+    return flush(cx, &state.text, output);
 }
 
 LC_MUST_USE static lc_status find_commits(lc_ctx *cx, const lc_log *log, int64_t first,

@@ -11,7 +11,6 @@
 #include "base/number.h"
 #include "log/actions.h"
 #include "log/commit_reader.h"
-#include "log/erased.h"
 #include "log/features.h"
 #include "log/properties.h"
 #include "log/pruner.h"
@@ -201,17 +200,21 @@ LC_MUST_USE static lc_status check_domains(lc_ctx *cx, const lc_txn *txn, const 
 
 /* ---- Files ---- */
 
-/* The JSON of one member of its commitInfo; empty if there is none. */
-static lc_str info_of(lc_ctx *cx, const rival *winner, const char *name)
+/* As JSON; empty if there is none. */
+static lc_str member_of(lc_ctx *cx, lc_str object, const char *name)
 {
-    const lc_vector *infos = winner->actions.of[INFOS];
-    SCOPED(lc_json) json =
-        lc_json_make(cx, infos && infos->length ? lc_text_or_empty(infos, 0) : LC_STR(""));
+    SCOPED(lc_json) json = lc_json_make(cx, object);
     lc_str key, value;
     for (lc_json_enter_object(&json); lc_json_next_key(&json, &key); lc_json_skip(&json))
         if (lc_str_is(key, name))
             return lc_json_raw(&json, &value) ? value : LC_STR("");
     return LC_STR("");
+}
+
+static lc_str info_of(lc_ctx *cx, const rival *winner, const char *name)
+{
+    const lc_vector *infos = winner->actions.of[INFOS];
+    return member_of(cx, infos->length ? lc_text_or_empty(infos, 0) : LC_STR(""), name);
 }
 
 /* A VACUUM spares the files of every commit before its start, and may still be deleting. */
@@ -407,7 +410,7 @@ LC_MUST_USE static lc_status read_rival(lc_ctx *cx, const lc_txn *txn, const lc_
 {
     lc_log_file file = lc_commit_file(winner->version);
     lc_status status = lc_commit_read(cx, txn->log, &file, kinds, &winner->actions);
-    if (status == LC_NOT_FOUND || (!status && info_of(cx, winner, LC_ERASED_KEY).size))
+    if (status == LC_NOT_FOUND)
         return CONFLICT(cx, txn, winner, DELTA_CONCURRENT_WRITE,
                         "came first, and is no longer in the log to be checked");
     return status;
@@ -461,9 +464,16 @@ LC_MUST_USE static lc_status check_lost_rows(lc_ctx *cx, const lc_txn *txn, cons
     return found < 0 ? LC_OK : removed_read_file(cx, txn, winner, found);
 }
 
-static bool is_upkeep(lc_ctx *cx, const rival *winner)
+/* A commit that ERASE has emptied still says what it was. */
+static bool is_upkeep(lc_ctx *cx, const lc_txn *txn, int64_t version)
 {
-    lc_str operation = info_of(cx, winner, "operation");
+    SCOPED(lc_arena) arena = {0};
+    lc_error conflict = cx->error;
+    lc_log_file file = lc_commit_file(version);
+    const char *info = NULL;
+    bool is_known = lc_commit_read_info(cx, txn->log, &file, &arena, &info) == LC_OK && info;
+    lc_str operation = member_of(cx, lc_str_of(is_known ? info : ""), "operation");
+    cx->error = conflict;
     return lc_str_is(operation, "\"OPTIMIZE\"") || lc_str_starts_with(operation, "\"VACUUM");
 }
 
@@ -473,8 +483,9 @@ LC_MUST_USE static lc_status look_back_at(lc_ctx *cx, const lc_txn *txn, int64_t
     SCOPED(rival) winner = {version};
     SCOPED_BLOCK bool *matches = NULL;
     lc_status status = read_rival(cx, txn, &rival_kinds, &winner);
-    if (status) /* a commit that ERASE has emptied still says what it was */
-        return status == LC_CONFLICT && !self->is_listed && is_upkeep(cx, &winner) ? LC_OK : status;
+    if (status == LC_CONFLICT && !self->is_listed && is_upkeep(cx, txn, version))
+        return LC_OK;
+    TRY(status);
     if (is_unseen) {
         TRY(check_new_rows(cx, txn, &winner));
         TRY(check_lost_rows(cx, txn, &winner, self));

@@ -12,9 +12,8 @@
 
 #include "base/bytes.h"
 
-#define LC_ERASED_KEY "lochanErased"
 /* What such a commit starts with. The version of the format follows. */
-#define LC_ERASED_MARK "{\"commitInfo\":{\"" LC_ERASED_KEY "\":"
+#define LC_ERASED_MARK "{\"commitInfo\":{\"lochanErased\":"
 /* A table property: no version up to this one can be restored. */
 #define LC_ERASED_PROPERTY "lochan.erasedThroughVersion"
 

@@ -83,8 +83,8 @@ LC_MUST_USE static lc_status follow(lc_ctx *cx, lc_segment *segment, const lc_li
 /* The compaction that reaches furthest across the gap at the segment's end; or NULL. It may start
  * earlier, since replaying some versions twice in their order changes nothing.
  *
- * Commits come first wherever they exist, because a compaction cannot be checked, and there are
- * writers that leave theirs unreconciled. */
+ * Commits come first wherever they exist, because another writer's compaction cannot be checked,
+ * and some leave theirs unreconciled. */
 static const lc_log_file *find_bridge(const lc_segment *segment, const lc_listing *listing,
                                       int64_t target)
 {

@@ -22,7 +22,7 @@ static uint64_t rows_of(const lc_part *part)
 bool lc_part_fits(const lc_ctx *cx, const lc_part *part)
 {
     uint64_t size = part->shelves[0].size + part->shelves[1].size;
-    return rows_of(part) <= cx->runtime->batch_rows ||
+    return rows_of(part) <= lc_fitting_rows(cx, rows_of(part), size) ||
            2 * size + BYTES_PER_ROW * rows_of(part) <= lc_spill_share(cx);
 }
 
@@ -86,8 +86,7 @@ static lc_status divide(lc_ctx *cx, lc_parts *parts, lc_part *part)
         while (!lc_shelf_is_empty(&part->shelves[shape])) {
             SCOPED(lc_batch) batch = {0};
             TRY(lc_check_cancel(cx));
-            TRY(lc_shelf_take(cx, parts->depot, &part->shelves[shape], parts->schemas[shape],
-                              cx->runtime->batch_rows, &batch));
+            TRY(lc_shelf_next(cx, parts->depot, &part->shelves[shape], parts->schemas[shape], &batch));
             TRY(spread(cx, parts, self, shape, &batch));
         }
     }

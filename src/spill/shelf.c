@@ -47,6 +47,18 @@ size_t lc_spill_share(const lc_ctx *cx)
     return lc_spill_limit(cx) / 8 / cx->runtime->threads;
 }
 
+/* A batch is held several times over on its way through operators. */
+static size_t most_batch_bytes(const lc_ctx *cx)
+{
+    return lc_memory_limit(cx->runtime->memory) / 32 / cx->runtime->threads;
+}
+
+size_t lc_fitting_rows(const lc_ctx *cx, uint64_t rows, uint64_t size)
+{
+    size_t row_size = (size_t)(size / LC_MAX(rows, 1)) + 1;
+    return LC_MIN(cx->runtime->batch_rows, most_batch_bytes(cx) / row_size + 1);
+}
+
 /* The rest of the memory is for the hash tables, pages and batches that cannot wait on disk. */
 static bool memory_is_short(lc_ctx *cx, const lc_depot *depot)
 {
@@ -117,7 +129,7 @@ lc_status lc_shelf_fill(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf, lc_source 
         TRY(lc_stream_next(cx, stream, &batch));
         if (!batch.rows)
             return LC_OK;
-        TRY(lc_shelf_put(cx, depot, shelf, &batch, cx->runtime->batch_rows));
+        TRY(lc_shelf_put(cx, depot, shelf, &batch, lc_parcel_rows(cx, &batch)));
     }
 }
 
@@ -195,6 +207,19 @@ lc_status lc_shelf_take(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf, const lc_t
         parcel->run = NULL;
     }
     return runs.count ? lc_runs_unpack(cx, schema, runs.items, runs.count, out) : LC_OK;
+}
+
+lc_status lc_shelf_next(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf, const lc_type *schema,
+                        lc_batch *out)
+{
+    size_t rows = 0, bytes = 0, most = most_batch_bytes(cx);
+    for (size_t i = shelf->taken; i < shelf->parcels.count && rows < cx->runtime->batch_rows; i++) {
+        bytes += shelf->parcels.items[i].size;
+        if (bytes > most)
+            break;
+        rows += shelf->parcels.items[i].rows;
+    }
+    return lc_shelf_take(cx, depot, shelf, schema, LC_MIN(rows, cx->runtime->batch_rows), out);
 }
 
 lc_status lc_shelf_peek(lc_ctx *cx, lc_depot *depot, const lc_shelf *shelf, size_t parcel,

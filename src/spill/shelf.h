@@ -12,6 +12,14 @@ size_t lc_spill_limit(const lc_ctx *cx);
 /* What one morsel may hold, when every thread has some at work. */
 size_t lc_spill_share(const lc_ctx *cx);
 
+/* How many make a batch, of `rows` that take `size` bytes together: fewer if they are wide. */
+size_t lc_fitting_rows(const lc_ctx *cx, uint64_t rows, uint64_t size);
+
+static inline size_t lc_parcel_rows(const lc_ctx *cx, const lc_batch *batch)
+{
+    return lc_fitting_rows(cx, batch->rows, lc_batch_size(batch));
+}
+
 /* A block, shared by the shelves of one operator, on any threads. */
 typedef struct lc_depot lc_depot;
 
@@ -59,6 +67,9 @@ LC_MUST_USE lc_status lc_shelves_scatter(lc_ctx *cx, lc_depot *depot, lc_shelf *
 /* The next rows, flat: one parcel, and more while they come to at most `rows`. None at the end. */
 LC_MUST_USE lc_status lc_shelf_take(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf,
                                     const lc_type *schema, size_t rows, lc_batch *out);
+/* The same for a batch's worth of rows, which is fewer where they are wide. */
+LC_MUST_USE lc_status lc_shelf_next(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf,
+                                    const lc_type *schema, lc_batch *out);
 /* The rows of one parcel that has not been taken, which stays. */
 LC_MUST_USE lc_status lc_shelf_peek(lc_ctx *cx, lc_depot *depot, const lc_shelf *shelf,
                                     size_t parcel, const lc_type *schema, lc_batch *out);

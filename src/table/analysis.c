@@ -30,7 +30,17 @@ static lc_status read_columns(lc_ctx *cx, lc_json *json, const lc_type *schema, 
     return LC_OK;
 }
 
-lc_status lc_analysis_read(lc_ctx *cx, const lc_snapshot *snapshot, lc_arena *arena,
+static lc_status refuse_format(lc_ctx *cx, const char *location, int64_t format)
+{
+    return lc_hint(cx,
+                   LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                           "\"%s\" has statistics format %" PRId64
+                           ", and this release reads up to %d",
+                           location, format, FORMAT_VERSION),
+                   "Upgrade lochan, or delete that file.");
+}
+
+static lc_status read_file(lc_ctx *cx, const lc_snapshot *snapshot, bool to_write, lc_arena *arena,
                            lc_column_analysis **out)
 {
     const lc_definition *table = snapshot->definition;
@@ -40,10 +50,11 @@ lc_status lc_analysis_read(lc_ctx *cx, const lc_snapshot *snapshot, lc_arena *ar
     TRY(LC_NEW(cx, arena, table->schema->field_count, out));
     TRY(lc_location_join(cx, arena, snapshot->location, file_name, &location));
     lc_status status = lc_store_get(cx, snapshot->store, location, &text, &size);
-    if (status == LC_IO)
+    bool passes_over = status == LC_IO && !to_write;
+    if (passes_over)
         lc_warn(cx, "passing over the table's statistics: %s", cx->error.message);
     if (status)
-        return status == LC_NOT_FOUND || status == LC_IO ? LC_OK : status;
+        return status == LC_NOT_FOUND || passes_over ? LC_OK : status;
 
     SCOPED(lc_json) json = lc_json_make(cx, (lc_str){text, size});
     lc_str key, id = {0};
@@ -59,11 +70,25 @@ lc_status lc_analysis_read(lc_ctx *cx, const lc_snapshot *snapshot, lc_arena *ar
         else if (!lc_str_is(key, "formatVersion"))
             lc_json_skip(&json);
     }
+    if (to_write && format > FORMAT_VERSION)
+        return refuse_format(cx, location, format);
     if (!lc_json_finish(&json))
         lc_warn(cx, "passing over \"%s\": %s", location, json.problem);
     if (json.problem || !lc_str_is(id, table->metadata.id))
         memset(*out, 0, table->schema->field_count * sizeof **out);
     return LC_OK;
+}
+
+lc_status lc_analysis_read(lc_ctx *cx, const lc_snapshot *snapshot, lc_arena *arena,
+                           lc_column_analysis **out)
+{
+    return read_file(cx, snapshot, false, arena, out);
+}
+
+lc_status lc_analysis_read_to_write(lc_ctx *cx, const lc_snapshot *snapshot, lc_arena *arena,
+                                    lc_column_analysis **out)
+{
+    return read_file(cx, snapshot, true, arena, out);
 }
 
 lc_status lc_analysis_write(lc_ctx *cx, const lc_snapshot *snapshot,

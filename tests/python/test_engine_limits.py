@@ -123,3 +123,19 @@ def test_with_queries_that_use_each_other_twice_do_not_double_the_plan(cli):
     steps = (f"c{i + 1} AS (SELECT a FROM c{i} UNION SELECT a + 1 FROM c{i})" for i in range(40))
     sql = f"WITH c0 AS (SELECT 0 a), {', '.join(steps)} SELECT count(*), max(a) FROM c40"
     assert only_row(cli.query(sql, *LIMIT)) == [41, 40]
+
+
+@pytest.mark.parametrize("properties", ["", "TBLPROPERTIES (delta.enableDeletionVectors = true)"])
+@pytest.mark.parametrize("old_width", [1, 256])
+def test_wide_rows_merge_within_a_small_limit(cli, properties, old_width):
+    text = "repeat(md5(cast({} AS STRING)), {})"
+    rows = f"id, {text.format('id', old_width)} AS s FROM range(12000)"
+    cli("sql", f"CREATE TABLE t {properties} AS SELECT {rows}")
+    rows = f"(id * 7919) % 14009 AS id, {text.format('-id', 256)} AS s FROM range(14009)"
+    cli("sql", f"CREATE TABLE s AS SELECT {rows}")
+    merge = "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+    small = "--memory-limit=64MB", "--threads=2"
+    cli("sql", *small, f"MERGE INTO t USING s ON t.id = s.id {merge}")
+    cli("sql", *small, "UPDATE t SET s = upper(s)")
+    same = "SELECT count(*) AS n FROM t JOIN s ON t.id = s.id AND t.s = upper(s.s)"
+    assert cli.query(same).to_pylist() == [{"n": 14009}]

@@ -70,8 +70,7 @@ static lc_status start_batch(lc_ctx *cx, lc_join_rounds *self, const lc_stock *p
     SCOPED(lc_batch) batch = {0};
     SCOPED(lc_batch) earlier = {0};
     TRY(lc_check_cancel(cx));
-    TRY(lc_shelf_take(cx, probed->depot, &self->unread, probed->schema, cx->runtime->batch_rows,
-                      &batch));
+    TRY(lc_shelf_next(cx, probed->depot, &self->unread, probed->schema, &batch));
     TRY(lc_join_probe_start(cx, &self->probe, self->table, &batch));
     TRY(lc_shelf_take(cx, probed->depot, &self->verdicts, &schema, 1, &earlier));
     if (earlier.rows)

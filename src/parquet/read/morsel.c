@@ -61,7 +61,8 @@ static size_t choose_batch_rows(const lc_ctx *cx, const lc_pqr_group *group)
     double bytes = 1;
     for (size_t i = 0; i < group->plan->projection.leaves.count; i++)
         bytes += (double)LC_MAX(group->chunks[i].entry->meta.total_uncompressed_size, 0);
-    double fitting = (double)group->rows * BATCH_BYTES / bytes + 1;
+    size_t share = lc_memory_limit(cx->runtime->memory) / 16 / cx->runtime->threads;
+    double fitting = (double)group->rows * (double)LC_MIN(share, (size_t)BATCH_BYTES) / bytes + 1;
     return fitting < (double)cx->runtime->batch_rows ? (size_t)fitting : cx->runtime->batch_rows;
 }
 

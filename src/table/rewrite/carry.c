@@ -1,6 +1,7 @@
 #include "table/rewrite/carry.h"
 
 #include "table/rewrite/patch.h"
+#include "vector/reshape.h"
 
 /* Under both of these a row group is small. */
 enum { SMALL_GROUP_ROWS = 1 << 16, SMALL_GROUP_BYTES = 4 << 20 };
@@ -163,6 +164,29 @@ static lc_status patch_batch(lc_ctx *cx, lc_patches *patches, lc_batch *batch)
     return LC_OK;
 }
 
+static lc_status add_patched(lc_ctx *cx, lc_patches *patches, lc_batch *batch, lc_series *series)
+{
+    if (patches)
+        TRY(patch_batch(cx, patches, batch));
+    TRY(lc_series_add(cx, series, batch));
+    return lc_series_close_ended(cx, series);
+}
+
+/* The new values may be far wider than the old. */
+static lc_status add_in_slices(lc_ctx *cx, lc_patches *patches, lc_batch *batch, lc_series *series)
+{
+    const lc_shelf *values = patches ? patches->rows.sorted : NULL;
+    size_t most = values ? lc_fitting_rows(cx, values->rows, values->size) : SIZE_MAX;
+    if (batch->rows <= most)
+        return add_patched(cx, patches, batch, series);
+    for (size_t first = 0; first < batch->rows; first += most) {
+        SCOPED(lc_batch) some = {0};
+        TRY(lc_batch_slice(cx, batch, first, LC_MIN(most, batch->rows - first), &some));
+        TRY(add_patched(cx, patches, &some, series));
+    }
+    return LC_OK;
+}
+
 static lc_status pour(lc_ctx *cx, lc_stream *stream, lc_patches *patches, lc_series *series)
 {
     for (;;) {
@@ -170,10 +194,7 @@ static lc_status pour(lc_ctx *cx, lc_stream *stream, lc_patches *patches, lc_ser
         TRY(lc_stream_next(cx, stream, &batch));
         if (batch.rows == 0)
             return LC_OK;
-        if (patches)
-            TRY(patch_batch(cx, patches, &batch));
-        TRY(lc_series_add(cx, series, &batch));
-        TRY(lc_series_close_ended(cx, series));
+        TRY(add_in_slices(cx, patches, &batch, series));
     }
 }
 

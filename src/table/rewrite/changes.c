@@ -127,7 +127,7 @@ static lc_status add_run(lc_ctx *cx, lc_row_changes *changes, lc_row_fate fate, 
     lc_batch addresses = {run->rows, 1, run->columns};
     TRY(lc_shelf_put(cx, changes->depot, &part.addresses[fate], &addresses, run->rows));
     if (fate == LC_ROW_UPDATED)
-        TRY(lc_shelf_put(cx, changes->depot, &part.updates, run, run->rows));
+        TRY(lc_shelf_put(cx, changes->depot, &part.updates, run, lc_parcel_rows(cx, run)));
     pthread_mutex_lock(&changes->lock);
     lc_status status = join_stretch(cx, changes, fate, &part);
     pthread_mutex_unlock(&changes->lock);

@@ -180,8 +180,7 @@ lc_status lc_rewrite_insert(lc_ctx *cx, lc_rewrite *rewrite, size_t lane, const 
     TRY(lc_batch_share(cx, rows, &complete));
     if (!rewrite->plan.spec.inserts_are_complete)
         TRY(lc_row_rules_insert(cx, rewrite->rules, &complete));
-    return lc_shelf_put(cx, rewrite->plan.depot, &rewrite->inserted[lane], &complete,
-                        cx->runtime->batch_rows);
+    return lc_shelf_put(cx, rewrite->plan.depot, &rewrite->inserted[lane], &complete, lc_parcel_rows(cx, &complete));
 }
 
 static lc_status delete_found(lc_ctx *cx, void *rewrite, lc_origin origin, lc_batch *batch)

@@ -24,6 +24,7 @@ typedef struct {
     uint8_t *patched; /* the updated rows that stay in place */
     bool uses_vector;
     lc_update_cursor updates;
+    size_t most_updates; /* at a time */
     lc_shelf patches;
     const lc_error *violation; /* while its row is read */
 } work;
@@ -325,6 +326,19 @@ static lc_status update_rows(lc_ctx *cx, work *w, lc_batch *rows)
     return stay_count ? shelve_patches(cx, w, rows, addresses, staying, stay_count) : LC_OK;
 }
 
+/* The new values may be far wider than what was read of the old rows. */
+static lc_status update_in_slices(lc_ctx *cx, work *w, lc_batch *rows)
+{
+    if (rows->rows <= w->most_updates)
+        return update_rows(cx, w, rows);
+    for (size_t first = 0; first < rows->rows; first += w->most_updates) {
+        SCOPED(lc_batch) some = {0};
+        TRY(lc_batch_slice(cx, rows, first, LC_MIN(w->most_updates, rows->rows - first), &some));
+        TRY(update_rows(cx, w, &some));
+    }
+    return LC_OK;
+}
+
 static lc_status resolve_updates(lc_ctx *cx, work *w)
 {
     const lc_rewrite_plan *plan = w->plan;
@@ -334,10 +348,15 @@ static lc_status resolve_updates(lc_ctx *cx, work *w)
     TRY(LC_ALLOC(cx, width, &wanted));
     for (size_t i = 0; i < width; i++)
         wanted[i] = plan->writes_changes || (!plan->assigned[i] && (may_leave || plan->needed[i]));
+    w->most_updates = SIZE_MAX;
+    for (size_t i = 0; i < w->task->stretch_count; i++) {
+        const lc_shelf *updates = &w->task->stretches[i].updates;
+        w->most_updates = LC_MIN(w->most_updates, lc_fitting_rows(cx, updates->rows, updates->size));
+    }
     w->updates =
         (lc_update_cursor){plan->depot, plan->updates, w->task->stretches, w->task->stretch_count};
     return for_old_rows(cx, w, w->updated, wanted, may_leave && plan->table.format->has_row_ids,
-                        update_rows);
+                        update_in_slices);
 }
 
 /* ---- The file ---- */
