@@ -6,7 +6,6 @@
 #include <string.h>
 
 enum { SUCCESS_STATUS = 0, ERROR_STATUS = 3 };
-enum { PROTOCOL_V6 = 5, PROTOCOL_V10 = 9 }; /* from V6 on, rows go by columns */
 enum { FETCH_NEXT = 0, FETCH_FIRST = 4, FETCH_LOG = 1 };
 /* The JDBC driver asks for the state without a pause, and cannot cancel until it has an answer. */
 enum { LONG_POLL_MS = 500 };
@@ -77,16 +76,17 @@ static bool open_session(call *self)
 {
     int64_t version = srv_field_number(self->request, 1, SRV_I32);
     srv_put_number(self->out, 2, SRV_I32,
-                   version >= PROTOCOL_V6 && version < PROTOCOL_V10 ? version : PROTOCOL_V10);
-    if (version < PROTOCOL_V6)
+                   version >= SRV_PROTOCOL_V6 && version < SRV_PROTOCOL_V10 ? version
+                                                                            : SRV_PROTOCOL_V10);
+    if (version < SRV_PROTOCOL_V6)
         return srv_fail(
             &self->failure, SRV_UNSUPPORTED,
             "the client speaks version %lld of the protocol, and 6 is the oldest served",
             (long long)version + 1);
     if (self->client->server->is_draining)
         return srv_fail(&self->failure, SRV_DRAINING, "the server is shutting down");
-    self->session =
-        srv_session_open(self->client, srv_field(self->request, 4, SRV_MAP), &self->failure);
+    self->session = srv_session_open(self->client, version, srv_field(self->request, 4, SRV_MAP),
+                                     &self->failure);
     if (!self->session)
         return false;
     srv_put_field(self->out, 3, SRV_STRUCT);
@@ -188,6 +188,8 @@ static bool get_operation_status(call *self)
     if (state != SRV_RUNNING && state != SRV_FINISHED)
         put_error(self->out, &self->operation->failure);
     srv_put_number(self->out, 9, SRV_BOOL, true);
+    if (state == SRV_FINISHED && self->operation->changed_rows >= 0)
+        srv_put_number(self->out, 11, SRV_I64, self->operation->changed_rows);
     return true;
 }
 
@@ -212,7 +214,7 @@ static bool get_result_schema(call *self)
     if (!find_operation(self) || !await_operation(self))
         return false;
     srv_put_field(self->out, 2, SRV_STRUCT);
-    srv_put(self->out, self->operation->schema.data, self->operation->schema.size);
+    srv_operation_describe(self->operation, self->out);
     return true;
 }
 
@@ -272,6 +274,7 @@ static const struct {
     {"OpenSession", open_session},
     {"CloseSession", close_session},
     {"GetInfo", get_info},
+    {"SetClientInfo", find_session}, /* the name of the client's application */
 };
 
 void srv_answer(srv_client *client, const srv_message *message, srv_buffer *out)
@@ -293,6 +296,8 @@ void srv_answer(srv_client *client, const srv_message *message, srv_buffer *out)
     srv_put_number(out, 1, SRV_I32, is_done ? SUCCESS_STATUS : ERROR_STATUS);
     if (!is_done)
         put_error(out, &self.failure);
+    if (!is_done && self.operation)
+        srv_pyhive_put_absence(out, self.operation);
     srv_put_stop(out);
     srv_put_stop(out);
     srv_put_stop(out);

@@ -226,18 +226,36 @@ static bool sweep(srv_server *server)
     return srv_operations_sweep(server);
 }
 
-static void accept_clients(srv_server *server, int listener)
+/* Waits for a tick at most. The listener may be -1. */
+static void accept_client(srv_server *server, int listener)
 {
-    while (!server->host->must_stop()) {
-        if (poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, SRV_TICK_MS) > 0) {
-            int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-            if (fd >= 0)
-                welcome(server, fd);
-            else if (errno != EAGAIN) /* out of descriptors, say: give others time to leave */
-                poll(NULL, 0, SRV_TICK_MS);
-        }
-        sweep(server);
+    if (poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, SRV_TICK_MS) <= 0)
+        return;
+    int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (fd >= 0)
+        welcome(server, fd);
+    else if (errno != EAGAIN) /* out of descriptors, say: give others time to leave */
+        poll(NULL, 0, SRV_TICK_MS);
+}
+
+static bool has_http_sessions(srv_server *server)
+{
+    pthread_mutex_lock(&server->lock);
+    const srv_session *session = server->sessions;
+    while (session && session->owner)
+        session = session->next;
+    pthread_mutex_unlock(&server->lock);
+    return session != NULL;
+}
+
+/* The client of an HTTP session may connect anew for each request, so it must still be let in. */
+static void accept_returning(srv_server *server, int *listener)
+{
+    if (*listener >= 0 && !has_http_sessions(server)) {
+        close(*listener);
+        *listener = -1;
     }
+    accept_client(server, *listener);
 }
 
 static void await_threads(srv_server *server, int64_t until)
@@ -248,14 +266,16 @@ static void await_threads(srv_server *server, int64_t until)
     pthread_mutex_unlock(&server->lock);
 }
 
-static void drain(srv_server *server)
+static void drain(srv_server *server, int *listener)
 {
     int64_t until = srv_now() + 1000 * (int64_t)server->options.drain_timeout;
     server->is_draining = true;
     server->host->say(NULL, "draining: statements that have begun may finish");
     while (sweep(server) && srv_now() < until)
-        poll(NULL, 0, SRV_TICK_MS);
+        accept_returning(server, listener);
     /* First for clients to say goodbye, and then for the last errors to reach them. */
+    for (until = srv_now() + GRACE_MS; has_http_sessions(server) && srv_now() < until;)
+        accept_returning(server, listener);
     await_threads(server, srv_now() + GRACE_MS);
     srv_sessions_close(server, NULL, INT64_MAX, SRV_BY_SHUTDOWN);
     await_threads(server, srv_now() + GRACE_MS);
@@ -270,17 +290,18 @@ static void drain(srv_server *server)
 bool srv_serve(const srv_host *host, const srv_options *options, srv_failure *failure)
 {
     srv_server server = {host, *options, .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .changed = PTHREAD_COND_INITIALIZER};
+                         .changed = PTHREAD_COND_INITIALIZER,
+                         .logins.lock = PTHREAD_MUTEX_INITIALIZER};
     int listener = -1;
     bool is_ready = prepare(&server, failure) && open_socket(&server.options, &listener, failure);
     if (is_ready) {
         announce(&server, listener);
-        accept_clients(&server, listener);
+        for (; !host->must_stop(); sweep(&server))
+            accept_client(&server, listener);
+        drain(&server, &listener);
     }
     if (listener >= 0)
         close(listener);
-    if (is_ready)
-        drain(&server);
     srv_tls_close(server.tls);
     return is_ready;
 }

@@ -48,7 +48,7 @@ void srv_on_message(void *user, lochan_severity severity, const char *message)
         return;
     pthread_mutex_lock(&current->session->server->lock);
     if (current->log_count < MOST_LOG_LINES) {
-        srv_put_string(&current->log, message, strlen(message));
+        srv_put_utf8(&current->log, message, strlen(message));
         current->log_count++;
     }
     pthread_mutex_unlock(&current->session->server->lock);
@@ -160,6 +160,31 @@ static lochan_status submit(srv_operation *self, lochan_error **error)
     return lochan_sql(connection, self->job.sql, &options, &self->result, error);
 }
 
+static int64_t metric(const char *metrics, const char *name, int64_t fallback)
+{
+    const char *found = metrics ? strstr(metrics, name) : NULL;
+    return found ? strtoll(found + strlen(name) + strlen("\":\""), NULL, 10) : fallback;
+}
+
+/* Makes the first rows ready, and finds how many rows the statement changed. */
+static bool open_rows(srv_operation *self)
+{
+    const char *metrics = lochan_result_metrics(self->result);
+    const char *first = lochan_result_column_name(self->result, 0);
+    bool leads_with_count = self->has_committed && first && strcmp(first, "num_affected_rows") == 0;
+    /* A partial overwrite counts the rows that it copied among its output. */
+    self->changed_rows =
+        first || metric(metrics, "numCopiedRows", 0) ? -1 : metric(metrics, "numOutputRows", -1);
+    if (!advance(self))
+        return false;
+    if (leads_with_count && self->batch.length) {
+        const struct ArrowArray *counts = self->batch.children[0];
+        self->changed_rows =
+            ((const int64_t *)counts->buffers[1])[counts->offset + self->batch.offset];
+    }
+    return true;
+}
+
 static bool execute(srv_operation *self)
 {
     lochan_error *error = NULL;
@@ -176,7 +201,7 @@ static bool execute(srv_operation *self)
                           !lochan_result_column_count(self->result);
     if (!srv_rows_describe(self) || lochan_result_simplify(self->result, &error))
         return end_failed(self, error);
-    return advance(self);
+    return open_rows(self);
 }
 
 static void run(void *operation)
@@ -312,6 +337,17 @@ srv_state srv_operation_wait(srv_operation *operation, const srv_client *client,
     return state;
 }
 
+void srv_operation_describe(srv_operation *operation, srv_buffer *out)
+{
+    pthread_mutex_lock(&operation->work);
+    if (!operation->is_shaped)
+        srv_pyhive_reshape(operation);
+    operation->is_shaped = true;
+    srv_put(out, operation->schema.data, operation->schema.size);
+    out->failed |= operation->schema.failed;
+    pthread_mutex_unlock(&operation->work);
+}
+
 bool srv_operation_fetch(srv_operation *operation, const srv_client *client, int64_t most_rows,
                          srv_buffer *out, bool *has_more)
 {
@@ -319,8 +355,8 @@ bool srv_operation_fetch(srv_operation *operation, const srv_client *client, int
     bool is_done = operation->state == SRV_FINISHED &&
                    (operation->result && srv_on_progress(NULL, 0, 0) ? end_stopped(operation)
                                                                      : advance(operation));
-    int64_t count = operation->batch.length - operation->batch_at;
-    count = count < most_rows ? count : most_rows;
+    int64_t count = srv_rows_fitting(operation, most_rows);
+    operation->is_shaped = true;
     if (is_done)
         srv_rows_put(out, operation, (size_t)count);
     operation->batch_at += count;

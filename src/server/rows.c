@@ -9,6 +9,9 @@
 /* TTypeId's that need more than their number. */
 enum { STRING_TYPE = 7, BINARY_TYPE = 9, DECIMAL_TYPE = 15 };
 
+/* Clients ask for rows whatever their size, and then refuse a reply of more than 16 MB. */
+enum { LARGEST_PAGE = 4 << 20 };
+
 /* Neither is a type of Thrift, but each has its own way into one. */
 #define FROM_FLOAT SRV_SET
 #define FROM_BINARY SRV_LIST
@@ -47,8 +50,12 @@ static void put_qualifier(srv_buffer *out, const char *name, long value)
     srv_put_stop(out);
 }
 
-static void put_column_description(srv_buffer *out, const char *name, const char *type,
-                                   size_t index)
+void srv_rows_begin_schema(srv_buffer *out, size_t width)
+{
+    srv_put_list(out, 1, SRV_STRUCT, width);
+}
+
+void srv_rows_put_description(srv_buffer *out, const char *name, const char *type, size_t index)
 {
     int id = find_type(type).id;
     srv_put_text(out, 1, name);
@@ -81,11 +88,11 @@ bool srv_rows_describe(srv_operation *operation)
     operation->wire_types = calloc(width, sizeof *operation->wire_types);
     if (!operation->wire_types)
         return false;
-    srv_put_list(out, 1, SRV_STRUCT, width);
+    srv_rows_begin_schema(out, width);
     for (size_t i = 0; i < width; i++) {
         const char *type = lochan_result_column_type(result, i) ?: "STRING";
         operation->wire_types[i] = find_type(type).wire;
-        put_column_description(out, lochan_result_column_name(result, i) ?: "Result", type, i);
+        srv_rows_put_description(out, lochan_result_column_name(result, i) ?: "Result", type, i);
     }
     srv_put_stop(out);
     return !out->failed;
@@ -166,6 +173,8 @@ static void put_column(srv_buffer *out, srv_type type, const struct ArrowArray *
     size_t width = srv_type_width(begin_column(out, type, count));
     const uint8_t *validity = column->buffers[0];
     const int32_t *offsets = column->buffers[1];
+    void (*put_bytes)(srv_buffer *, const void *, size_t) =
+        type == FROM_BINARY ? srv_put_string : srv_put_utf8;
     first += (size_t)column->offset;
     for (size_t row = first; row < first + count; row++) {
         if (validity && !bit_at(validity, row))
@@ -173,8 +182,8 @@ static void put_column(srv_buffer *out, srv_type type, const struct ArrowArray *
         else if (width)
             srv_put_integer(out, bits_at(type, column->buffers[1], row), width);
         else
-            srv_put_string(out, (const char *)column->buffers[2] + offsets[row],
-                           (size_t)(offsets[row + 1] - offsets[row]));
+            put_bytes(out, (const char *)column->buffers[2] + offsets[row],
+                      (size_t)(offsets[row + 1] - offsets[row]));
     }
     end_column(out, validity, first, count);
 }
@@ -186,16 +195,48 @@ static void begin_row_set(srv_buffer *out, int64_t first_row, size_t width)
     srv_put_list(out, 3, SRV_STRUCT, width);
 }
 
+static size_t column_at(const srv_operation *operation, size_t position)
+{
+    return operation->order ? operation->order[position] : position;
+}
+
+static int64_t page_size(const srv_operation *operation, int64_t count)
+{
+    int64_t size = 0;
+    for (size_t i = 0; i < operation->width; i++) {
+        size_t at = column_at(operation, i);
+        const struct ArrowArray *column = operation->batch.children[at];
+        srv_type type = operation->wire_types[at];
+        size += count * (int64_t)sizeof(int64_t);
+        if (type == SRV_STRING || type == FROM_BINARY) {
+            const int32_t *offsets = column->buffers[1];
+            int64_t first = column->offset + operation->batch.offset + operation->batch_at;
+            size += offsets[first + count] - offsets[first];
+        }
+    }
+    return size;
+}
+
+int64_t srv_rows_fitting(const srv_operation *operation, int64_t most_rows)
+{
+    int64_t count = operation->batch.length - operation->batch_at;
+    count = count < most_rows ? count : most_rows;
+    while (count > 1 && page_size(operation, count) > LARGEST_PAGE)
+        count /= 2;
+    return count;
+}
+
 void srv_rows_put(srv_buffer *out, const srv_operation *operation, size_t count)
 {
     const struct ArrowArray *batch = &operation->batch;
     begin_row_set(out, operation->rows_sent, operation->width);
     for (size_t i = 0; i < operation->width; i++) {
+        size_t at = column_at(operation, i);
         if (count) {
-            put_column(out, operation->wire_types[i], batch->children[i],
+            put_column(out, operation->wire_types[at], batch->children[at],
                        (size_t)(batch->offset + operation->batch_at), count);
         } else {
-            begin_column(out, operation->wire_types[i], 0);
+            begin_column(out, operation->wire_types[at], 0);
             end_column(out, NULL, 0, 0);
         }
     }

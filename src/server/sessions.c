@@ -52,6 +52,8 @@ static bool configure(srv_session *session, const char *key, const char *value,
     /* The JDBC driver tells of the page size that it will ask for. */
     if (strcmp(key, "hive.server2.thrift.resultset.default.fetch.size") == 0)
         return true;
+    if (strcmp(key, "set:hivevar:wmapp") == 0) /* and of its application's name */
+        return true;
     if (after(key, "set:hivevar:"))
         return srv_fail(failure, SRV_UNSUPPORTED, "variables such as \"%s\" are not supported",
                         key);
@@ -83,7 +85,7 @@ static bool enlist(srv_session *session, srv_failure *failure)
                             "the server has %zu sessions, which is its --max-connections", count);
 }
 
-srv_session *srv_session_open(srv_client *client, const srv_value *configuration,
+srv_session *srv_session_open(srv_client *client, int64_t protocol, const srv_value *configuration,
                               srv_failure *failure)
 {
     srv_session *session = calloc(1, sizeof *session);
@@ -93,6 +95,7 @@ srv_session *srv_session_open(srv_client *client, const srv_value *configuration
     }
     session->server = client->server;
     session->references = 1;
+    session->protocol = protocol;
     session->owner = client->is_http ? NULL : client;
     session->used_at = srv_now();
     memcpy(session->user, client->user, sizeof session->user);

@@ -27,6 +27,7 @@ typedef struct {
     const srv_host *host;
     srv_options options; /* with the defaults filled in */
     srv_tls *tls;
+    srv_logins logins;
     atomic_bool is_draining;
 
     pthread_mutex_t lock;
@@ -52,6 +53,7 @@ typedef struct srv_session {
     srv_handle handle;
     char user[SRV_NAME_SIZE];
     const srv_client *owner; /* with which it ends; or NULL */
+    int64_t protocol;        /* the version that its client asked for */
     _Atomic int64_t used_at;
     bool is_closed;       /* (locked) */
     pthread_mutex_t turn; /* for the use of `connection` */
@@ -68,6 +70,8 @@ typedef enum {
 } srv_state;
 
 typedef enum { SRV_GO_ON, SRV_BY_CLIENT, SRV_BY_TIME, SRV_BY_STALL, SRV_BY_SHUTDOWN } srv_stop;
+
+enum { SRV_PROTOCOL_V6 = 5, SRV_PROTOCOL_V10 = 9 }; /* from V6 on, rows go by columns */
 
 enum { SRV_MOST_PARAMETERS = 4 };
 
@@ -91,6 +95,7 @@ typedef struct srv_operation {
 
     _Atomic srv_state state; /* changes under `work` */
     srv_failure failure;     /* set once, before the state says so */
+    int64_t changed_rows;    /* likewise; -1 unless the statement counts them */
     srv_buffer log;          /* (locked) Thrift strings */
     size_t log_count;        /* (locked) */
 
@@ -100,6 +105,8 @@ typedef struct srv_operation {
     int64_t batch_at, rows_sent;
     int64_t time_left, deadline; /* the limit on its time: between its turns, and during one */
     bool has_committed;          /* so that nothing may report it as cancelled */
+    bool is_shaped;              /* the client has seen its columns, by name or in a page */
+    const size_t *order;         /* the result's column for each that is sent; NULL if the same */
     size_t width;
     srv_type *wire_types;
     srv_buffer schema; /* a TTableSchema */
@@ -126,7 +133,7 @@ void srv_answer(srv_client *client, const srv_message *message, srv_buffer *out)
 /* Whether a THandleIdentifier is this handle. */
 bool srv_handle_is(const srv_handle *handle, const srv_value *identifier);
 /* `configuration` is the client's map, or NULL. */
-srv_session *srv_session_open(srv_client *client, const srv_value *configuration,
+srv_session *srv_session_open(srv_client *client, int64_t protocol, const srv_value *configuration,
                               srv_failure *failure);
 srv_session *srv_session_find(srv_client *client, const srv_value *identifier,
                               srv_failure *failure);
@@ -149,6 +156,8 @@ srv_operation *srv_operation_find(srv_client *client, const srv_value *identifie
 void srv_operation_drop(srv_operation *operation);
 /* Waits while it runs, up to a time. If the client leaves, the operation is stopped. */
 srv_state srv_operation_wait(srv_operation *operation, const srv_client *client, int64_t until);
+/* Appends a TTableSchema. The operation must have finished. */
+void srv_operation_describe(srv_operation *operation, srv_buffer *out);
 /* Appends a TRowSet. After a failure, the operation has it. */
 bool srv_operation_fetch(srv_operation *operation, const srv_client *client, int64_t most_rows,
                          srv_buffer *out, bool *has_more);
@@ -162,10 +171,22 @@ bool srv_operations_sweep(srv_server *server);
 
 /* Sets `width`, `wire_types` and `schema` from the result. */
 bool srv_rows_describe(srv_operation *operation);
+/* Starts a TTableSchema, and adds a column of an SQL type to it. A stop ends it. */
+void srv_rows_begin_schema(srv_buffer *out, size_t width);
+void srv_rows_put_description(srv_buffer *out, const char *name, const char *type, size_t index);
+/* How many of the batch's next rows go in one page: at least one, if there is one. */
+int64_t srv_rows_fitting(const srv_operation *operation, int64_t most_rows);
 /* Appends a TRowSet of the next `count` rows of the batch. */
 void srv_rows_put(srv_buffer *out, const srv_operation *operation, size_t count);
 /* Appends a TRowSet of the log, and empties that. The lock must be held. */
 void srv_rows_put_log(srv_buffer *out, srv_operation *operation);
+
+/* ---- pyhive.c: what PyHive's SQLAlchemy dialect needs. Other clients see none of it. ---- */
+
+/* If this is the dialect's listing of tables, gives it the columns that the dialect reads. */
+void srv_pyhive_reshape(srv_operation *operation);
+/* If the dialect has asked for a table that is missing, adds to a TStatus what it looks for. */
+void srv_pyhive_put_absence(srv_buffer *out, const srv_operation *operation);
 
 /* ---- metadata.c ---- */
 

@@ -177,6 +177,43 @@ void srv_put_string(srv_buffer *out, const void *data, size_t size)
     srv_put(out, data, size);
 }
 
+/* The size of the character at `text`, or 0 if there is none. */
+static size_t character_size(const uint8_t *text, size_t left)
+{
+    uint8_t first = text[0];
+    if (first < 0x80)
+        return 1;
+    size_t size = first < 0xC2 ? 0 : first < 0xE0 ? 2 : first < 0xF0 ? 3 : first < 0xF5 ? 4 : 0;
+    uint8_t least = first == 0xE0 ? 0xA0 : first == 0xF0 ? 0x90 : 0x80;
+    uint8_t most = first == 0xED ? 0x9F : first == 0xF4 ? 0x8F : 0xBF;
+    if (!size || size > left || text[1] < least || text[1] > most)
+        return 0;
+    for (size_t i = 2; i < size; i++)
+        if ((text[i] & 0xC0) != 0x80)
+            return 0;
+    return size;
+}
+
+void srv_put_utf8(srv_buffer *out, const void *data, size_t size)
+{
+    static const char replacement[] = "\xEF\xBF\xBD";
+    const uint8_t *text = data;
+    size_t faults = 0;
+    for (size_t at = 0, step; at < size; at += step ?: 1) {
+        step = character_size(text + at, size - at);
+        faults += !step;
+    }
+    if (!faults) {
+        srv_put_string(out, data, size);
+        return;
+    }
+    srv_put_integer(out, (int64_t)(size + faults * (strlen(replacement) - 1)), 4);
+    for (size_t at = 0, step; at < size; at += step ?: 1) {
+        step = character_size(text + at, size - at);
+        srv_put(out, step ? (const void *)(text + at) : replacement, step ?: strlen(replacement));
+    }
+}
+
 void srv_put_stop(srv_buffer *out)
 {
     srv_put_integer(out, SRV_STOP, 1);
@@ -212,7 +249,7 @@ void srv_put_number(srv_buffer *out, int id, srv_type type, int64_t value)
 void srv_put_text(srv_buffer *out, int id, const char *text)
 {
     srv_put_field(out, id, SRV_STRING);
-    srv_put_string(out, text, strlen(text));
+    srv_put_utf8(out, text, strlen(text));
 }
 
 static void put_header(srv_buffer *out, const srv_message *message, int kind)

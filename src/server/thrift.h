@@ -67,6 +67,8 @@ void srv_put(srv_buffer *out, const void *data, size_t size);
 /* The low `width` bytes, most significant first. */
 void srv_put_integer(srv_buffer *out, int64_t value, size_t width);
 void srv_put_string(srv_buffer *out, const void *data, size_t size);
+/* A string with U+FFFD for each byte that is not UTF-8, which a client could not decode. */
+void srv_put_utf8(srv_buffer *out, const void *data, size_t size);
 void srv_put_stop(srv_buffer *out);
 
 /* Each of these starts a field, or is one. */

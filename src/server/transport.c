@@ -3,6 +3,7 @@
  */
 #include "server/state.h"
 
+#include <netdb.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <stdio.h>
@@ -11,6 +12,7 @@
 #include <strings.h>
 
 enum { SASL_START = 1, SASL_OK = 2, SASL_BAD = 3, SASL_COMPLETE = 5, THRIFT_START = 0x80 };
+enum { TLS_START = 0x16 };
 enum { LOGIN_SECONDS = 30, LOGIN_SIZE = 2048, LONGEST_HEADER = 8192, MOST_HEADERS = 100 };
 
 typedef struct {
@@ -19,9 +21,18 @@ typedef struct {
     const srv_options *options;
     bool is_framed;
     uint64_t frame_left;
-    char
-        admitted[LOGIN_SIZE]; /* the last Authorization that passed: a hash is too slow to repeat */
 } channel;
+
+static void warn(const channel *self, const char *deed, const char *reason)
+{
+    struct sockaddr_storage address = {0};
+    socklen_t size = sizeof address;
+    char host[NI_MAXHOST] = "a client that has left", text[NI_MAXHOST + 1024];
+    if (getpeername(self->link->fd, (struct sockaddr *)&address, &size) == 0)
+        getnameinfo((struct sockaddr *)&address, size, host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    (void)snprintf(text, sizeof text, "%s from %s: %.900s", deed, host, reason);
+    self->client->server->host->say("warning", text);
+}
 
 static bool send_bytes(channel *self, const void *data, size_t size)
 {
@@ -71,9 +82,8 @@ static bool exchange(channel *self, uint64_t size, const char *refusal, srv_buff
     bool is_read =
         srv_message_read(&reader, &message) && !(self->client->is_http && reader.bytes_left);
     if (!is_read)
-        self->client->server->host->say(
-            "warning", "closed a connection whose message was malformed, cut short or larger than "
-                       "--max-frame-size");
+        warn(self, "closed a connection",
+             "its message was malformed, cut short or larger than --max-frame-size");
     else if (refusal)
         srv_put_exception(out, &message, refusal);
     else
@@ -84,13 +94,15 @@ static bool exchange(channel *self, uint64_t size, const char *refusal, srv_buff
 
 static bool admit(channel *self, const char *user, const char *password)
 {
+    srv_failure failure;
     if (!self->options->users)
         return true;
-    if (strlen(user) >= SRV_NAME_SIZE || !srv_users_admit(self->options->users, user, password)) {
-        self->client->server->host->say("warning", "refused a wrong user or password");
+    if (!srv_users_admit(self->options->users, &self->client->server->logins, user, password,
+                         &failure)) {
+        warn(self, "refused a login", failure.message);
         return false;
     }
-    memcpy(self->client->user, user, strlen(user) + 1);
+    (void)snprintf(self->client->user, sizeof self->client->user, "%s", user);
     return true;
 }
 
@@ -209,16 +221,12 @@ static bool authorize(channel *self, const http_request *request)
         return true;
     if (strncasecmp(request->authorization, scheme, strlen(scheme)) != 0)
         return false;
-    if (CRYPTO_memcmp(request->authorization, self->admitted, LOGIN_SIZE) == 0)
-        return true;
     const char *encoded = request->authorization + strlen(scheme);
     char text[LOGIN_SIZE] = "", *password = text;
     int size = EVP_DecodeBlock((uint8_t *)text, (const uint8_t *)encoded, (int)strlen(encoded));
     const char *user = strsep(&password, ":");
     bool is_admitted = size > 0 && password && admit(self, user, password);
     OPENSSL_cleanse(text, sizeof text);
-    if (is_admitted)
-        memcpy(self->admitted, request->authorization, LOGIN_SIZE);
     return is_admitted;
 }
 
@@ -287,6 +295,8 @@ void srv_converse(srv_client *client)
     if (client->is_http) {
         while (serve_http(&self) && await_message(&self))
             continue;
+    } else if (first == TLS_START) {
+        warn(&self, "closed a connection", "it speaks TLS, and there is no --tls-certificate");
     } else if (first == THRIFT_START && self.options->users) {
         serve_binary(&self, LONGEST_HEADER, "this server needs a password, by SASL PLAIN or HTTP");
     } else if (first == THRIFT_START || (self.is_framed && log_in(&self))) {

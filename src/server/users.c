@@ -63,7 +63,7 @@ static bool scan(FILE *file, const char *path, search *self, srv_failure *failur
                             "line %zu of \"%s\" has the scheme \"%.32s\", and only " SCHEME
                             " is known",
                             number, path, scheme);
-        if (is_user && !parse_secret(rest, &parsed))
+        if (is_user && (strlen(name) >= SRV_NAME_SIZE || !parse_secret(rest, &parsed)))
             return srv_fail(failure, SRV_BAD_OPTION,
                             "line %zu of \"%s\" is not as \"lochan passwd\" writes it", number,
                             path);
@@ -95,13 +95,42 @@ bool srv_users_check(const char *path, srv_failure *failure)
            (self.count || srv_fail(failure, SRV_BAD_OPTION, "\"%s\" has no users", path));
 }
 
-bool srv_users_admit(const char *path, const char *user, const char *password)
+static bool is_remembered(srv_logins *logins, const uint8_t *digest)
+{
+    bool found = false;
+    pthread_mutex_lock(&logins->lock);
+    for (size_t i = 0; i < logins->count && i < SRV_MOST_LOGINS; i++)
+        found |= CRYPTO_memcmp(logins->digests[i], digest, SRV_DIGEST_SIZE) == 0;
+    pthread_mutex_unlock(&logins->lock);
+    return found;
+}
+
+static void remember(srv_logins *logins, const uint8_t *digest)
+{
+    pthread_mutex_lock(&logins->lock);
+    memcpy(logins->digests[logins->count++ % SRV_MOST_LOGINS], digest, SRV_DIGEST_SIZE);
+    pthread_mutex_unlock(&logins->lock);
+}
+
+bool srv_users_admit(const char *path, srv_logins *logins, const char *user, const char *password,
+                     srv_failure *failure)
 {
     search self = {.user = user, .secret.rounds = ROUNDS};
-    srv_failure failure;
-    uint8_t hash[HASH_SIZE];
-    return scan_path(path, &self, &failure) && derive(password, &self.secret, hash) &&
-           CRYPTO_memcmp(hash, self.secret.hash, HASH_SIZE) == 0 && self.found;
+    uint8_t hash[HASH_SIZE], digest[SRV_DIGEST_SIZE];
+    if (!scan_path(path, &self, failure))
+        return false;
+    if (!PKCS5_PBKDF2_HMAC(password, (int)strlen(password), self.secret.hash, HASH_SIZE, 1,
+                           EVP_sha256(), SRV_DIGEST_SIZE, digest))
+        return srv_fail_memory(failure);
+    if (self.found && is_remembered(logins, digest))
+        return true;
+    if (!derive(password, &self.secret, hash))
+        return srv_fail_memory(failure);
+    if (CRYPTO_memcmp(hash, self.secret.hash, HASH_SIZE) != 0 || !self.found)
+        return self.found ? srv_fail(failure, SRV_LOGIN, "a wrong password for \"%s\"", user)
+                          : srv_fail(failure, SRV_LOGIN, "an unknown user");
+    remember(logins, digest);
+    return true;
 }
 
 static void print_hex(FILE *file, const uint8_t *bytes, size_t size, char end)

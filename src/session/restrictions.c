@@ -1,6 +1,7 @@
 /* restrictions.c: what a restricted session may do. Each list names what is allowed, so whatever is
  * added later is refused until it is put here. Paths are refused where they are bound. */
 #include "session/session.h"
+#include "sql/statement/catalog.h"
 #include "sql/statement/upkeep.h"
 
 static bool only_reads(const lc_statement *statement)
@@ -50,9 +51,18 @@ static bool binds_its_paths(const lc_statement *statement)
     }
 }
 
+static bool drops_temporary_view(const lc_session *session, const lc_statement *statement)
+{
+    const lc_catalog_syntax *syntax = statement->syntax;
+    return statement->kind == LC_STATEMENT_CATALOG && statement->name.count == 1 &&
+           (syntax->verb == LC_DROP_VIEW || syntax->verb == LC_DROP_TABLE) &&
+           lc_session_find_view((void *)session, statement->name.items[0]);
+}
+
 lc_status lc_session_permit(lc_ctx *cx, const lc_session *session, const lc_statement *statement)
 {
-    if (session->is_read_only && !only_reads(statement))
+    if (session->is_read_only && !only_reads(statement) &&
+        !drops_temporary_view(session, statement))
         return LC_FAIL(
             cx, READ_ONLY_CONNECTION,
             "this connection is read-only, and the statement is not one that only reads");

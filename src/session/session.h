@@ -112,3 +112,5 @@ LC_MUST_USE lc_status lc_text_block(lc_ctx *cx, const char *text, char **out);
 
 /* Whether a key is one of Spark's that changes only how fast it runs. */
 bool lc_setting_only_tunes_spark(const char *key);
+/* The one value that a setting of Spark's or Hive's can have here, or NULL. */
+const char *lc_setting_fixed_value(const char *key);

@@ -115,6 +115,9 @@ lc_status lc_session_set(lc_ctx *cx, lc_session *session, const char *key, const
     int setting;
     SCOPED_BLOCK lc_zone *zone = NULL;
     char *copy;
+    const char *fixed = lc_setting_fixed_value(key);
+    if (fixed && (!value || lc_name_equal(value, fixed)))
+        return LC_OK;
     if (!lc_session_may_set(session, key))
         return LC_FAIL(cx, INSUFFICIENT_PERMISSIONS, "this connection may not set \"%s\"", key);
     if (lc_storage_option_of(key))
@@ -144,9 +147,12 @@ static lc_status show(lc_ctx *cx, const lc_session *session, lc_command *command
     int only = -1;
     SCOPED(lc_builder) report = {0};
     const char *option = key ? lc_storage_option_of(key) : NULL;
-    if (key && !option)
+    bool is_foreign = key && (lc_setting_fixed_value(key) || lc_setting_only_tunes_spark(key));
+    if (key && !option && !is_foreign)
         TRY(find_setting(cx, key, &only));
     TRY(lc_report_start(cx, command, "key STRING, value STRING", &report));
+    if (is_foreign)
+        TRY(LC_REPORT(cx, &report, key, lc_setting_fixed_value(key)));
     for (int i = 0; i < SETTING_COUNT; i++)
         if (!key || i == only)
             TRY(LC_REPORT(cx, &report, settings[i].key, lc_session_setting(session, i)));

@@ -3,6 +3,10 @@
 
 /* A key that ends in a dot stands for all that start with it. */
 static const char *const keys[] = {
+    "mapred.job.name",
+    "mapred.job.queue.name",
+    "mapreduce.job.name",
+    "mapreduce.job.queuename",
     "spark.app.name",
     "spark.databricks.adaptive.",
     "spark.databricks.io.cache.",
@@ -16,6 +20,7 @@ static const char *const keys[] = {
     "spark.driver.",
     "spark.dynamicAllocation.",
     "spark.executor.",
+    "spark.job.description",
     "spark.memory.",
     "spark.scheduler.",
     "spark.serializer",
@@ -50,9 +55,29 @@ static const char *const keys[] = {
     "spark.sql.repl.eagerEval.",
     "spark.sql.shuffle.partitions",
     "spark.sql.statistics.",
+    "spark.sql.thriftServer.incrementalCollect",
+    "spark.sql.thriftServer.interruptOnCancel",
+    "spark.sql.thriftserver.scheduler.pool",
     "spark.task.",
     "spark.ui.",
 };
+
+/* Tools set these on connecting, to what holds here anyway. */
+static const lc_pair fixed[] = {
+    {"hive.exec.dynamic.partition", "true"},
+    {"hive.exec.dynamic.partition.mode", "nonstrict"},
+    {"hive.resultset.use.unique.column.names", "false"},
+    {"spark.sql.caseSensitive", "false"},
+    {"spark.sql.crossJoin.enabled", "true"},
+};
+
+const char *lc_setting_fixed_value(const char *key)
+{
+    for (size_t i = 0; i < LC_COUNT(fixed); i++)
+        if (lc_name_equal(key, fixed[i].key))
+            return fixed[i].value;
+    return NULL;
+}
 
 bool lc_setting_only_tunes_spark(const char *key)
 {

@@ -1,9 +1,9 @@
 """lochan serve, through PyHive and SQLAlchemy."""
 
 import datetime
+import shutil
 import socket
 import ssl
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -14,9 +14,10 @@ import pytest
 import sqlalchemy
 from pyhive import hive
 from TCLIService import ttypes
+from thrift.Thrift import TType
 from thrift.transport.TTransport import TTransportException
 
-from serving import EVERY_TYPE, serve
+from serving import EVERY_TYPE, UNSTORED_TYPES, make_keys, resident_bytes, serve
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ENDLESS = "SELECT max(hash(id)) FROM range(1000000000000000)"
@@ -44,8 +45,14 @@ def test_every_type_on_every_transport(cli, options):
         moment = datetime.datetime(2024, 2, 29, 1, 2, 3, 500000)
         plain = (True, 1, 2, 3, 4, 0.1, 0.5, Decimal("12.30"), "é", b"\0\xff", "2024-02-29", moment)
         nested = ("[1,null]", '{"k":"v"}', '{"p":1}')
-        both = f"{EVERY_TYPE} UNION ALL SELECT {', '.join(['NULL'] * 15)} ORDER BY i DESC"
-        assert rows(db, both) == [plain + nested, (None,) * 15]
+        newer = (datetime.datetime(2024, 3, 1, 4, 5, 6), '{"v":[1.5]}')
+        intervals = ("INTERVAL '1 02:03:04' DAY TO SECOND", "INTERVAL '1-2' YEAR TO MONTH")
+        nulls = ", ".join(["NULL"] * 19)
+        both = f"{EVERY_TYPE}, {UNSTORED_TYPES} UNION ALL SELECT {nulls} ORDER BY i DESC"
+        assert rows(db, both) == [plain + nested + newer + intervals, (None,) * 19]
+        assert rows(db, "SELECT CAST(X'61FFC3A9EDA080E2' AS STRING)") == [
+            ("a\ufffdé" + "\ufffd" * 4,)
+        ]
         assert rows(db, "SELECT nullif(id % 7, 0), NULL FROM range(20000)") == [
             (i % 7 or None, None) for i in range(20000)
         ]
@@ -77,12 +84,87 @@ def test_browsing(cli):
         assert [row[2] for row in ask("GetFunctions", functionName="uppe_")] == ["upper"]
         assert ask("GetPrimaryKeys") == ask("GetCrossReference") == []
 
-        engine = sqlalchemy.create_engine(f"hive://127.0.0.1:{server.port}/default")
-        assert sqlalchemy.inspect(engine).get_schema_names() == ["default"]
-        assert [c["name"] for c in sqlalchemy.inspect(engine).get_columns("t")] == ["id", "n"]
+
+@pytest.mark.parametrize("scheme", ["hive", "hive+http"])
+def test_sqlalchemy(cli, scheme):
+    cli(
+        "sql",
+        "CREATE SCHEMA empty; CREATE SCHEMA s; CREATE TABLE t AS SELECT 1 id;"
+        "CREATE TABLE s.u PARTITIONED BY (p) AS SELECT 2.5 n, 'x' p; CREATE VIEW s.v AS SELECT 1 a",
+    )
+    with serve(cli) as server, connect(server) as db:
+        engine = sqlalchemy.create_engine(f"{scheme}://127.0.0.1:{server.port}/default")
+        catalog = sqlalchemy.inspect(engine)
+        assert catalog.get_schema_names() == ["default", "empty", "s"]
+        assert [catalog.get_table_names(s) for s in (None, "empty", "s")] == [["t"], [], ["u", "v"]]
+        assert catalog.has_table("t") and catalog.has_table("u", "s")
+        assert not catalog.has_table("u") and not catalog.has_table("t", "missing")
+        tables = sqlalchemy.MetaData()
+        tables.reflect(engine, schema="s")
         with engine.connect() as connection:
-            assert connection.scalar(sqlalchemy.text("SELECT count(*) FROM v")) == 0
+            assert connection.execute(tables.tables["s.u"].select()).all() == [(2.5, "x")]
+            shown = connection.execute(sqlalchemy.text("SHOW TABLES")).one()
+            assert (shown.namespace, shown.tableName, shown.isTemporary) == ("default", "t", False)
         engine.dispose()
+        assert rows(db, "SHOW TABLES") == [("default", "t", False)]
+        cursor = db.cursor()
+        cursor.execute("show tables in default like '*'")
+        assert (len(cursor.description), cursor.fetchall()) == (3, [("default", "t", False)])
+
+
+def test_what_tools_send_on_connecting(cli):
+    cli("sql", "CREATE TABLE t AS SELECT 1 id; CREATE TABLE lost AS SELECT 1 id")
+    shutil.rmtree(cli.folder / "lochan-warehouse" / "lost")
+    settings = {"spark.sql.crossJoin.enabled": "true", "mapreduce.job.queuename": "reports"}
+    with serve(cli) as server, connect(server, configuration=settings) as db:
+        for sql in [
+            "SET -v",
+            "SET hive.exec.dynamic.partition.mode=nonstrict",
+            "SET spark.sql.thriftServer.incrementalCollect=true",
+            "SET spark.sql.shuffle.partitions",
+            "SET CATALOG spark_catalog",
+            "CREATE TEMPORARY VIEW t AS SELECT 2 id",
+            "DROP VIEW t",
+        ]:
+            rows(db, sql)
+        assert refusal(db, "DROP TABLE t") == "25006"
+        assert refusal(db, "SET spark.sql.caseSensitive=true")
+        assert rows(db, "SET spark.sql.caseSensitive") == [("spark.sql.caseSensitive", "false")]
+        lost, whole = rows(db, "SHOW TABLE EXTENDED LIKE '*'")
+        assert "Type: MANAGED" in lost[3] and "Provider: delta" in whole[3]
+
+
+def test_wide_rows_come_in_smaller_pages(cli):
+    with serve(cli) as server, connect(server) as db:
+        found = rows(db, "SELECT id, repeat('x', 100000) FROM range(200)")
+        assert found == [(i, "x" * 100000) for i in range(200)]
+
+
+def test_update_counts(cli):
+    class Status:  # PyHive's own was made before the protocol had the count
+        thrift_spec = ttypes.TGetOperationStatusResp.thrift_spec[:11]
+        thrift_spec += (None,) * (11 - len(thrift_spec)) + ((11, TType.I64, "count", None, None),)
+        count = None
+
+    with serve(cli, "--allow-writes") as server, connect(server) as db:
+        for sql, count in [
+            ("CREATE TABLE t (id BIGINT)", None),
+            ("INSERT INTO t SELECT * FROM range(10)", 10),
+            ("UPDATE t SET id = -1 WHERE id < 3", 3),
+            ("DELETE FROM t WHERE id = 99", 0),
+            ("MERGE INTO t USING range(5) s ON t.id = s.id WHEN MATCHED THEN DELETE", 2),
+            ("SELECT 7L num_affected_rows", None),
+        ]:
+            cursor, status, wire = db.cursor(), Status(), db.client._iprot
+            cursor.execute(sql)
+            db.client.send_GetOperationStatus(
+                ttypes.TGetOperationStatusReq(cursor._operationHandle)
+            )
+            wire.readMessageBegin()
+            wire.readFieldBegin()
+            wire.readStruct(status, status.thrift_spec)
+            wire.readFieldBegin()
+            assert status.count == count, sql
 
 
 def test_read_only_by_default(cli):
@@ -133,11 +215,7 @@ def test_catalog_only_by_default(cli):
 def test_users_tls_and_other_addresses(cli):
     cli("passwd", "users", "reader", input="s3cret\n")
     assert "s3cret" not in (cli.folder / "users").read_text()
-    make = "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=test"
-    subprocess.run(
-        [*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=cli.folder, check=True
-    )
-    users, tls = ["--users", "users"], ["--tls-certificate", "cert", "--tls-key", "key"]
+    users, tls = ["--users", "users"], make_keys(cli.folder)
     for flags in [], users, tls:  # an address kept for documentation, which no machine has
         assert "not a loopback" in cli("serve", "--host", "192.0.2.1", *flags, status=2).stderr
     with serve(cli, *users) as server:
@@ -147,6 +225,7 @@ def test_users_tls_and_other_addresses(cli):
             connect(server, auth="LDAP", username="reader", password="other")
         with pytest.raises(Exception, match="needs a password"):
             connect(server, auth="NOSASL")
+        assert 'from 127.0.0.1: a wrong password for "reader"' in server.stderr.readline()
     with serve(cli, *users, *tls) as server:
 
         def over_https(password):
@@ -161,6 +240,11 @@ def test_users_tls_and_other_addresses(cli):
             assert rows(db, "SELECT 1") == [(1,)]
         with pytest.raises((EOFError, TTransportException)):
             over_https("other")
+        cli("passwd", "users", "reader", input="other\n")
+        with over_https("other") as db:
+            assert rows(db, "SELECT 1") == [(1,)]
+        with pytest.raises((EOFError, TTransportException)):
+            over_https("s3cret")
 
 
 def test_cancel_and_limits(cli):
@@ -204,6 +288,18 @@ def test_a_vanished_client_frees_its_place_and_sigterm_drains(cli):
         assert server.wait(60) == 0
 
 
+def test_sigterm_drains_a_client_that_connects_for_each_request(cli):
+    with serve(cli, "--drain-timeout", 600) as server:
+        with connect(server, scheme="http") as db, closing(db.cursor()) as cursor:
+            cursor.execute("SELECT * FROM range(5000)")
+            server.terminate()
+            next(line for line in server.stderr if "draining" in line)
+            assert cursor.fetchmany(4500) == [(i,) for i in range(4500)]
+            with pytest.raises(hive.OperationalError, match="shutting down"):
+                connect(server, scheme="http")
+        assert server.wait(60) == 0
+
+
 def test_fifty_clients_during_writes(cli):
     cli("sql", "CREATE TABLE t AS VALUES (1), (-1)")
     with serve(cli, "--allow-writes") as server:
@@ -228,10 +324,10 @@ def test_five_million_rows_in_flat_memory(cli):
         total, sizes = 0, []
         while ids := db.client.FetchResults(request).results.columns[0].i64Val.values:
             total += sum(ids)
-            sizes.append(int(Path(f"/proc/{server.pid}/statm").read_text().split()[1]) * 4096)
+            sizes.append(resident_bytes(server))
         assert total == sum(range(5000000))
         print("resident bytes:", sizes[10], max(sizes))
-        if b"__asan_init" not in Path(cli.path).read_bytes():  # which holds on to freed memory
+        if b"san_init" not in Path(cli.path).read_bytes():  # sanitizers hold on to freed memory
             assert max(sizes) - sizes[10] < 16 << 20
 
 

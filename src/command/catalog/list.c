@@ -50,7 +50,14 @@ static lc_status information(lc_ctx *cx, lc_catalog_run *run, const lc_catalog_e
     lc_names name = *entry->schema ? (lc_names){parts, 2} : (lc_names){parts + 1, 1};
     lc_described table;
     lc_pairs facts = {0};
-    TRY(lc_describe_name(cx, run->command, &name, run->statement->at, &table));
+    lc_status status = lc_describe_name(cx, run->command, &name, run->statement->at, &table);
+    if (status == LC_NOT_FOUND || status == LC_CORRUPT || status == LC_UNSUPPORTED) {
+        /* One table that cannot be read must not hide the others. */
+        lc_warn(cx, "\"%s\" is listed without its details: %s", entry->name, cx->error.message);
+        return lc_arena_printf(cx, run->arena, out, "Database: %s\nTable: %s\nType: %s\n",
+                               entry->schema, entry->name, lc_catalog_entry_type(entry));
+    }
+    TRY(status);
     TRY(lc_described_facts(cx, run->arena, &table, &facts));
     for (size_t i = 0; i < facts.count; i++)
         lc_bytes_printf(&text, "%s: %s\n", facts.items[i].key, facts.items[i].value);

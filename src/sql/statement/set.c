@@ -27,9 +27,13 @@ void lc_rule_set(lc_parser *p, lc_statement *statement)
             statement->value = lc_rule_text(p);
         return;
     }
+    if (looking_at(p, "CATALOG") && is_name(peek(p, 1))) {
+        lc_rule_use(p, statement);
+        return;
+    }
     statement->kind = LC_STATEMENT_SET;
     if (is_name(peek(p, 1)))
-        lc_parser_refuse(p, "VAR|VARIABLE|CATALOG|ROLE");
+        lc_parser_refuse(p, "VAR|VARIABLE|ROLE");
     if (peek(p, 0)->kind == LC_TOKEN_END || take(p, "- v"))
         return;
     statement->name_at = here(p);
