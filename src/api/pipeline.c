@@ -76,6 +76,7 @@ static lc_status start(lc_ctx *cx, lochan_result *call, const char *path,
     lc_pipeline_request request = {
         .path = path,
         .name = options->name,
+        .only_tunes_spark = lc_setting_only_tunes_spark,
         .refreshes = options->full_refresh || options->refresh_count,
         .on_event = on_event,
         .on_status = options->on_status ? on_status : NULL,

@@ -205,6 +205,30 @@ static void forget_pages(char *start, const char *end, size_t page)
         madvise(start, (size_t)(end - start) / page * page, MADV_DONTNEED);
 }
 
+/* Lists the free blocks by address, so that those in use gather at the start, and forgets the ones
+ * after the last in use. A block in the list keeps the page with its link. */
+static void trim_slab(lc_slab *slab, size_t page)
+{
+    bool is_free[HUGE_PAGE / LC_SLAB_MIN_SIZE] = {0};
+    char *first = (char *)slab + HEADER_SIZE;
+    size_t count = (size_t)(slab->untouched - first) / slab->stride;
+    for (char *block = slab->returned; block; block = *(void **)block)
+        is_free[(size_t)(block - first) / slab->stride] = true;
+    while (count && is_free[count - 1])
+        count--;
+    slab->untouched = first + count * slab->stride;
+    forget_pages(slab->untouched, (char *)slab + slab->size, page);
+    slab->returned = NULL;
+    while (count--) {
+        char *block = first + count * slab->stride;
+        if (!is_free[count])
+            continue;
+        *(void **)block = slab->returned;
+        slab->returned = block;
+        forget_pages(block + sizeof(void *), block + slab->stride, page);
+    }
+}
+
 void lc_slabs_trim(lc_slabs *slabs)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
@@ -213,13 +237,9 @@ void lc_slabs_trim(lc_slabs *slabs)
     slabs->idle = NULL;
     slabs->idle_size = 0;
     /* Under the lock, or another thread could take a block there meanwhile. */
-    for (size_t i = 0; i < LC_SLAB_CLASSES; i++) {
-        for (lc_slab *slab = slabs->classes[i].with_room; slab; slab = slab->next) {
-            forget_pages(slab->untouched, (char *)slab + slab->size, page);
-            for (char *block = slab->returned; block; block = *(void **)block)
-                forget_pages(block + sizeof(void *), block + slab->stride, page);
-        }
-    }
+    for (size_t i = 0; i < LC_SLAB_CLASSES; i++)
+        for (lc_slab *slab = slabs->classes[i].with_room; slab; slab = slab->next)
+            trim_slab(slab, page);
     pthread_mutex_unlock(&slabs->lock);
     unmap_all(idle);
 }

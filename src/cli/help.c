@@ -118,7 +118,7 @@ static const char pipeline_help[] =
     "      --full-refresh      compute the TABLEs anew, and what depends on them;\n"
     "                          all tables if none is named\n"
     "      --alert COMMAND     run it for each alert or failure, with JSON as input\n"
-    "      --param NAME=VALUE  bind :NAME to a string; may be repeated\n"
+    "      --param NAME=VALUE  the value of :NAME and ${NAME}; may be repeated\n"
     "      --name NAME         in the event log; default: the name of PATH\n"
     "      --format FORMAT     table, csv or jsonl: the plan, or a run's counts\n"
     "      --html FILE         where the report goes; default: standard output, or\n"

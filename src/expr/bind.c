@@ -221,7 +221,10 @@ static lc_status bind_path(lc_ctx *cx, lc_binder *binder, const lc_expr *value, 
 {
     const lc_expr *args[2] = {value};
     TRY(lc_expr_string(cx, binder->arena, lc_str_of(path), &args[1]));
-    return call(cx, binder, "variant_get", args, 2, out);
+    lc_status status = call(cx, binder, "variant_get", args, 2, out);
+    return status && value->type->kind == LC_STRING
+               ? lc_hint(cx, status, "For JSON in a string, write parse_json(text):field.")
+               : status;
 }
 
 static lc_status refuse(lc_ctx *cx, const lc_syntax *node)

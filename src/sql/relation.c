@@ -103,6 +103,8 @@ const lc_relation *lc_rule_relation(lc_parser *p)
 {
     if (p->in_pipeline && (is_name(peek(p, 1)) || lc_parser_match(p, 1, "(")) && take(p, "STREAM"))
         return lc_rule_stream(p);
+    if (p->in_pipeline && looking_at(p, "CLOUD_FILES ("))
+        return lc_rule_stream(p);
     bool lateral = take(p, "LATERAL");
     if (looking_at(p, "(") && !lc_parser_sees_query(p, 1))
         return parenthesized_join(p);

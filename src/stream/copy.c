@@ -6,6 +6,7 @@
 #include "stream/copy_rules.h"
 #include "stream/flow.h"
 #include "stream/members.h"
+#include "vector/reshape.h"
 
 /* No flow of a pipeline has a name with a space. */
 #define FLOW_NAME "COPY INTO"
@@ -17,7 +18,30 @@ typedef struct {
     lc_copy_rules rules;
     lc_environment *environment; /* the statement's, with the files as one more input */
     lc_named_input *input;
+    const lc_type *targets; /* the columns that fields go to by position; or NULL */
 } copy;
+
+static lc_status keep_batch(lc_ctx *cx, void *state, lc_batch *batch)
+{
+    (void)cx, (void)state, (void)batch;
+    return LC_OK;
+}
+
+static lc_status name_by_position(lc_ctx *cx, const copy *self, lc_source *rows, lc_source **out)
+{
+    lc_arena *arena = self->command->planner.table.arena;
+    const lc_type *schema = rows->schema;
+    lc_fields fields = {0};
+    if (schema->field_count != self->targets->field_count)
+        return LC_FAIL(cx, INSERT_COLUMN_ARITY_MISMATCH,
+                       "the query gives %zu columns, but COPY INTO fills %zu", schema->field_count,
+                       self->targets->field_count);
+    for (size_t i = 0; i < schema->field_count; i++)
+        TRY(LC_ARENA_PUSH(cx, arena, &fields,
+                          (lc_field){self->targets->fields[i].name, schema->fields[i].type}));
+    TRY(lc_nested_type(cx, arena, LC_STRUCT, fields.items, fields.count, &schema));
+    return lc_source_map(cx, rows, schema, keep_batch, NULL, out);
+}
 
 static lc_status open_rows(lc_ctx *cx, copy *self, lc_inlet *inlet, const lc_slice *slice,
                            lc_write *write, lc_source **out)
@@ -27,20 +51,92 @@ static lc_status open_rows(lc_ctx *cx, copy *self, lc_inlet *inlet, const lc_sli
     if (!self->syntax->query)
         return lc_input_rows(cx, self->input, planner->table.arena, out);
     planner->snapshots.count = 0;
-    return lc_command_feed(cx, self->command, &self->place, self->syntax->query, write, out);
+    if (!self->targets)
+        return lc_command_feed(cx, self->command, &self->place, self->syntax->query, write, out);
+    SCOPED_BLOCK lc_source *rows = NULL;
+    TRY(lc_command_feed(cx, self->command, &self->place, self->syntax->query, write, &rows));
+    return name_by_position(cx, self, rows, out);
 }
+
+/* ---- VALIDATE ---- */
+
+/* A block, which gives the first rows of a stream. */
+typedef struct {
+    lc_source base;
+    lc_stream *rest;
+    int64_t left;
+} first_rows;
+
+static void destroy_first_rows(void *block)
+{
+    lc_drop(((first_rows *)block)->rest);
+}
+
+static lc_status next_of_first(lc_ctx *cx, lc_source *source, lc_morsel **out)
+{
+    first_rows *self = (first_rows *)source;
+    SCOPED(lc_batch) batch = {0};
+    SCOPED(lc_batch) part = {0};
+    *out = NULL;
+    if (self->left)
+        TRY(lc_stream_next(cx, self->rest, &batch));
+    if (!batch.rows)
+        return LC_OK;
+    TRY(lc_batch_slice(cx, &batch, 0, (size_t)LC_MIN((int64_t)batch.rows, self->left), &part));
+    self->left -= (int64_t)part.rows;
+    return lc_morsel_of_batch(cx, &part, out);
+}
+
+static lc_status open_first_rows(lc_ctx *cx, copy *self, const lc_flow_batch *batch, int64_t count,
+                                 lc_write *write, lc_source **out)
+{
+    SCOPED_BLOCK lc_source *rows = NULL;
+    SCOPED_BLOCK first_rows *first = NULL;
+    TRY(open_rows(cx, self, batch->inlet, &batch->slice, write, &rows));
+    TRY(LC_ALLOC_OBJECT(cx, destroy_first_rows, &first));
+    *first = (first_rows){{rows->schema, next_of_first}, .left = count};
+    TRY(lc_stream_open(cx, rows, &first->rest));
+    *out = &LC_MOVE(&first)->base;
+    return LC_OK;
+}
+
+/* The write is made but for its commit, so it meets every check that a load would. */
+static lc_status validate(lc_ctx *cx, copy *self, lc_flow_batch *batch, lc_write *write)
+{
+    enum { PREVIEW_ROWS = 50 };
+    const lc_snapshot *table = batch->sink;
+    int64_t count = self->syntax->validated;
+    SCOPED_BLOCK lc_source *rows = NULL;
+    SCOPED_BLOCK lc_source *preview = NULL;
+    SCOPED(lc_batches) shown = {0};
+    SCOPED(lc_edit) edit = {0};
+    TRY(open_first_rows(cx, self, batch, count, write, &rows));
+    write->source = rows;
+    TRY(lc_edit_begin(cx, table->store, table->location, table, &write->settings, &edit));
+    TRY(lc_edit_write(cx, &edit, write));
+    TRY(open_first_rows(cx, self, batch, LC_MIN(count, PREVIEW_ROWS), write, &preview));
+    TRY(lc_source_collect(cx, preview, &shown));
+    const lc_type *schema;
+    TRY(lc_type_copy(cx, self->command->planner.table.arena, preview->schema, &schema));
+    return lc_source_of_batches(cx, schema, &shown, &self->command->rows);
+}
+
+/* ---- Loading ---- */
 
 static lc_status load(lc_ctx *cx, void *user, lc_flow_batch *batch)
 {
     copy *self = user;
     lc_write write = self->command->defaults;
     SCOPED_BLOCK lc_source *rows = NULL;
+    batch->is_trial = self->syntax->validated;
     if (!batch->slice.input)
         return LC_OK;
     write.snapshot = (lc_snapshot *)batch->sink;
     write.schema_mode = self->rules.merges ? LC_SCHEMA_MERGE : LC_SCHEMA_ENFORCE;
     write.merge_schema_flag = "COPY_OPTIONS ('mergeSchema' = 'true')";
     write.operation = FLOW_NAME;
+    if (self->syntax->validated)
+        return validate(cx, self, batch, &write);
     TRY(open_rows(cx, self, batch->inlet, &batch->slice, &write, &rows));
     write.source = rows;
     TRY(lc_flow_record(cx, batch, NULL));
@@ -64,6 +160,16 @@ static lc_status open_inlet(lc_ctx *cx, copy *self, lc_inlet **out)
     if (lc_pairs_get(&spec.options, "format"))
         return LC_FAIL(cx, INVALID_OPTION, "the format is given by FILEFORMAT, not as an option");
     TRY(LC_ARENA_PUSH(cx, arena, &spec.options, (lc_pair){"format", syntax->format}));
+    if (self->targets && !syntax->query) {
+        const char *header = lc_pairs_get(&spec.options, "header");
+        if (!lc_name_equal(syntax->format, "csv") || !lc_name_equal(header ?: "false", "false"))
+            return lc_hint(cx,
+                           LC_FAIL(cx, INVALID_OPTION,
+                                   "only CSV files without a header are copied by position"),
+                           "The option skipRows passes over a header.");
+        if (!header)
+            TRY(LC_ARENA_PUSH(cx, arena, &spec.options, (lc_pair){"header", "false"}));
+    }
     TRY(lc_inlet_open(cx, &spec, out));
     return lc_inlet_fix_end(cx, *out);
 }
@@ -75,6 +181,10 @@ static lc_status create_table(lc_ctx *cx, copy *self, lc_snapshot **out)
     SCOPED_BLOCK lc_source *rows = NULL;
     lc_write write = self->command->defaults;
     lc_slice slice;
+    if (self->syntax->validated || self->syntax->is_by_position)
+        return LC_FAIL(cx, DELTA_MISSING_DELTA_TABLE_COPY_INTO,
+                       "there is no table at \"%s\" whose columns the files could go to",
+                       self->place.location);
     if (!self->rules.merges)
         return lc_hint(cx,
                        LC_FAIL(cx, DELTA_MISSING_DELTA_TABLE_COPY_INTO,
@@ -111,12 +221,38 @@ static lc_status is_empty(lc_ctx *cx, const lc_snapshot *table, bool *out)
     return LC_OK;
 }
 
+/* Without a list they are all that the table does not generate. */
+static lc_status find_targets(lc_ctx *cx, copy *self, const lc_type *schema)
+{
+    lc_arena *arena = self->command->planner.table.arena;
+    const lc_names *listed = &self->syntax->columns;
+    lc_fields fields = {0};
+    for (size_t i = 0; !listed->count && i < schema->field_count; i++) {
+        const char *notes = schema->fields[i].metadata ?: "";
+        if (!strstr(notes, "\"delta.generationExpression\"") && !strstr(notes, "\"delta.identity."))
+            TRY(LC_ARENA_PUSH(cx, arena, &fields, schema->fields[i]));
+    }
+    for (size_t i = 0; i < listed->count; i++) {
+        ptrdiff_t at = lc_type_find(schema, listed->items[i]);
+        if (at < 0)
+            return lc_unknown_column(cx, schema, listed->items[i]);
+        for (size_t j = 0; j < i; j++)
+            if (lc_name_equal(listed->items[i], listed->items[j]))
+                return LC_FAIL(cx, INVALID_ARGUMENT, "the column \"%s\" is listed twice",
+                               listed->items[i]);
+        TRY(LC_ARENA_PUSH(cx, arena, &fields, schema->fields[at]));
+    }
+    return lc_nested_type(cx, arena, LC_STRUCT, fields.items, fields.count, &self->targets);
+}
+
 static lc_status run(lc_ctx *cx, copy *self, const lc_snapshot *table)
 {
     SCOPED_BLOCK lc_inlet *inlet = NULL;
     SCOPED_BLOCK lc_flow *flow = NULL;
     bool ran, starts_over = self->rules.forces;
-    self->rules.table = self->syntax->query ? NULL : table->definition->schema;
+    if (self->syntax->is_by_position)
+        TRY(find_targets(cx, self, table->definition->schema));
+    self->rules.table = self->syntax->query ? NULL : self->targets ?: table->definition->schema;
     TRY(open_inlet(cx, self, &inlet));
     TRY(lc_flow_open(cx, table, FLOW_NAME, inlet, &flow));
     lc_status status = lc_flow_step(cx, flow, LC_FLOW_ANEW, load, self, &ran);
@@ -187,5 +323,9 @@ lc_status lc_command_copy(lc_ctx *cx, lc_command *command, const lc_statement *s
         TRY(create_table(cx, self, &table));
     TRY(lc_arena_hold(cx, planner->table.arena, table));
     TRY(run(cx, self, table));
-    return report(cx, command);
+    if (!syntax->validated)
+        return report(cx, command);
+    return command->rows ? LC_OK
+                         : lc_source_of_batches(cx, table->definition->schema, &(lc_batches){0},
+                                                &command->rows);
 }

@@ -294,8 +294,13 @@ void lc_flow_stamp(const lc_flow_batch *batch, bool is_sink, lc_write_settings *
 static void take_own_commit(lc_flow *flow, const attempt *self)
 {
     const lc_snapshot *after = self->batch.committed;
-    if (lc_snapshot_continues(after, flow->sink))
-        set_sink(flow, after);
+    if (!lc_snapshot_continues(after, flow->sink))
+        return;
+    set_sink(flow, after);
+    if (after->version == flow->read_version + 1) {
+        flow->committed = self->record.number;
+        flow->read_version = after->version;
+    }
 }
 
 static lc_status commit_nothing(lc_ctx *cx, lc_flow *flow, attempt *self)
@@ -318,6 +323,8 @@ static lc_status run_batch(lc_ctx *cx, lc_flow *flow, lc_flow_fn *run, void *use
     const lc_record *record = &self->record;
     if (record->slice.input || record->is_refresh)
         TRY(lc_inlet_explain(cx, flow->inlet, run(cx, user, &self->batch)));
+    if (self->batch.is_trial)
+        return LC_OK;
     take_own_commit(flow, self);
     TRY(look_at_sink(cx, flow));
     if (flow->committed == record->after)
@@ -351,7 +358,8 @@ lc_status lc_flow_step(lc_ctx *cx, lc_flow *flow, lc_flow_mode mode, lc_flow_fn 
         *ran = status == LC_OK;
         /* A rival's batch is as good as ours, unless ours was a special one. */
         bool is_done = self.batch.is_recorded && flow->journal.done.number == self.record.number;
-        if (*ran && (mode == LC_FLOW_GO_ON || is_done || self.batch.committed))
+        if (*ran &&
+            (mode == LC_FLOW_GO_ON || is_done || self.batch.committed || self.batch.is_trial))
             return LC_OK;
         if (*ran || LC_FAILED_WITH(cx, STREAM_BATCH_TAKEN))
             continue;

@@ -33,6 +33,7 @@ typedef struct {
     /* Optional: if the write to the sink has `committed`, move its snapshot here. That saves
      * reading the commit. */
     lc_snapshot *committed;
+    bool is_trial; /* set it to end the step with nothing recorded or committed */
 } lc_flow_batch;
 
 /* Runs a batch that has input or is a refresh: reads it, calls lc_flow_record, and then commits

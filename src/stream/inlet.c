@@ -10,10 +10,9 @@ enum { POSITION_FORMAT = 1, DEFAULT_FILES = 1000, CANCEL_CHECK_MILLIS = 100 };
 lc_status lc_inlet_open(lc_ctx *cx, const lc_inlet_spec *spec, lc_inlet **out)
 {
     static lc_inlet_opener *const openers[] = {
-        [LC_INLET_DELTA] = lc_delta_inlet_open,
-        [LC_INLET_FILES] = lc_files_inlet_open,
-        [LC_INLET_KAFKA] = lc_kafka_inlet_open,
-        [LC_INLET_KINESIS] = lc_kinesis_inlet_open,
+        [LC_INLET_DELTA] = lc_delta_inlet_open, [LC_INLET_FILES] = lc_files_inlet_open,
+        [LC_INLET_KAFKA] = lc_kafka_inlet_open, [LC_INLET_KINESIS] = lc_kinesis_inlet_open,
+        [LC_INLET_ONCE] = lc_once_inlet_open,
     };
     TRY(openers[spec->kind](cx, spec, out));
     (*out)->lag = LC_NO_LAG;

@@ -11,7 +11,13 @@
 #include "stream/digests.h"
 #include "stream/errors.h"
 
-typedef enum { LC_INLET_DELTA, LC_INLET_FILES, LC_INLET_KAFKA, LC_INLET_KINESIS } lc_inlet_kind;
+typedef enum {
+    LC_INLET_DELTA,
+    LC_INLET_FILES,
+    LC_INLET_KAFKA,
+    LC_INLET_KINESIS,
+    LC_INLET_ONCE, /* one slice, with nothing to read: for work that must be done once */
+} lc_inlet_kind;
 
 /* The inlet copies or retains all of it. */
 typedef struct {
@@ -20,6 +26,7 @@ typedef struct {
     const char *location; /* resolved: the table, or the folder or pattern; else NULL */
     lc_pairs options;     /* see docs/streaming.md; an unknown one is refused */
     const lc_zone *zone;
+    const lc_snapshot *known; /* a recent version of the table, which saves opening it; or NULL */
     /* For files that go straight into a table, as with COPY INTO; or NULL. */
     const struct lc_copy_rules *copy;
 } lc_inlet_spec;

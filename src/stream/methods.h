@@ -24,7 +24,7 @@ typedef struct lc_inlet_methods {
 
 typedef lc_status lc_inlet_opener(lc_ctx *cx, const lc_inlet_spec *spec, lc_inlet **out);
 LC_MUST_USE lc_inlet_opener lc_delta_inlet_open, lc_files_inlet_open, lc_kafka_inlet_open,
-    lc_kinesis_inlet_open;
+    lc_kinesis_inlet_open, lc_once_inlet_open;
 
 /* How often a source that gives no sign is asked, unless the option pollInterval is set. */
 enum { LC_POLL_MILLIS = 1000 };

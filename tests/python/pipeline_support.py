@@ -93,6 +93,8 @@ CREATE OR REFRESH STREAMING TABLE counts AS SELECT k, count(*) AS n FROM STREAM 
 CREATE OR REFRESH MATERIALIZED VIEW kinds AS SELECT count(DISTINCT v) AS n FROM silver;
 CREATE OR REFRESH STREAMING TABLE latest;
 CREATE FLOW f AS AUTO CDC INTO latest FROM STREAM bronze KEYS (k) SEQUENCE BY id;
+CREATE OR REFRESH STREAMING TABLE seeded (CONSTRAINT c EXPECT (id > 0) ON VIOLATION QUARANTINE);
+CREATE FLOW seed AS INSERT INTO ONCE seeded BY NAME SELECT * FROM range(3);
 """
 
 
@@ -106,6 +108,8 @@ def check_medallion(lake, records):
     assert bag(lake.rows("silver_quarantine")) == bag(broken)
     assert bag(lake.rows("gold")) == bag((k, len(v), sum(v), max(v)) for k, v in groups.items())
     assert bag(lake.rows("counts")) == bag(Counter(k for _, k, _ in rows).items())
+    assert sorted(lake.rows("seeded")) == [(1,), (2,)]
+    assert lake.rows("seeded_quarantine") == [(0, ["c"])]
     assert lake.rows("kinds") == [(len({v for _, _, v in good}),)]
     assert bag(lake.rows("latest")) == bag({row[1]: row for row in rows}.values())
 

@@ -246,3 +246,35 @@ def test_kills_and_rivals(landing):
             assert runner.returncode in (0, -9), errors
     landing.copy("CSV")
     assert landing.ids() == list(range(60))
+
+
+def test_validate_loads_nothing(landing):
+    landing.create("id INT, CONSTRAINT small CHECK (id < 70)")
+    landing.put("a.csv", "id\n" + "".join(f"{n}\n" for n in range(71)))
+    before = sorted(landing.table.rglob("*"))
+    assert "small" in landing.copy("CSV VALIDATE ALL", status=1).stderr
+    for count, shown in (70, 50), (2, 2):
+        sql = f"COPY INTO delta.`t` FROM 'in' FILEFORMAT = CSV VALIDATE {count} ROWS"
+        lines = landing.cli("sql", "--format", "csv", sql).stdout.split()
+        assert lines == ["id", *map(str, range(shown))]
+    assert sorted(landing.table.rglob("*")) == before
+    landing.put("a.csv", "id\n1\n")
+    landing.copy("CSV")
+    assert "1" not in landing.copy("CSV VALIDATE").stdout
+    assert landing.ids() == [1]
+
+
+def test_columns_by_position(landing):
+    def copy(name, text, how, source="'in'", rest="", status=0):
+        landing.put(name, text)
+        sql = f"COPY INTO delta.`t` {how} FROM {source} FILEFORMAT = CSV {rest}"
+        return landing.cli("sql", sql, status=status).stderr
+
+    landing.create("id INT, twice INT GENERATED ALWAYS AS (id * 2), name STRING")
+    copy("a.csv", "1,1.50\n", "BY POSITION")
+    copy("b.csv", "x,y\n007,2\n", "(name, id)", rest="FORMAT_OPTIONS ('skipRows' = '1')")
+    assert "fills 2" in copy("c.csv", "n\n3\n", "BY POSITION", "(SELECT n FROM 'in')", status=1)
+    assert "header" in copy("c.csv", "n\n3\n", "(id)", rest="FORMAT_OPTIONS (header true)", status=1)
+    copy("c.csv", "n\n3\n", "(id)", "(SELECT n FROM 'in')")
+    rows = sorted(tuple(row.values()) for row in landing.rows())
+    assert rows == [(1, 2, "1.50"), (2, 4, "007"), (3, 6, None)]

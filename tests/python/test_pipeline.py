@@ -73,6 +73,17 @@ def test_bronze_silver_gold(cli, lake):
          "SEQUENCE BY id", "z"),
         ("CREATE TEMPORARY VIEW v AS SELECT max(timestamp(id)) m FROM STREAM t; CREATE STREAMING "
          "TABLE a AS SELECT * FROM STREAM v WATERMARK m DELAY OF INTERVAL 1 HOUR", "comes after"),
+        ("CREATE STREAMING TABLE a AS SELECT * FROM STREAM read_files('${in}/x')", "${in} has no"),
+        ("CREATE MATERIALIZED VIEW a AS SELECT ${n} x", "${n} has no value"),
+        ("SET spark.sql.parquet.compression.codec = zstd", "--set"),
+        ("USE CATALOG main", 'no catalog "main"'),
+        ("CREATE STREAMING TABLE a AS SELECT * FROM cloud_files('.')", "do not fit cloud_files"),
+        ("CREATE STREAMING TABLE a AS SELECT * FROM STREAM read_files('.', schemaLocation => 's')",
+         "leave it out"),
+        ("CREATE PRIVATE MATERIALIZED VIEW a LOCATION 'a' AS SELECT 1 x", "private"),
+        ("CREATE STREAMING TABLE a; AUTO CDC INTO a FROM STREAM t KEYS (k) APPLY AS TRUNCATE WHEN "
+         "k = 1 SEQUENCE BY id STORED AS SCD TYPE 2", "TYPE 2"),
+        ("\n-- é\nSET a = 1; CREATE MATERIALIZED VIEW a AS SELECT ${a} x, )", "line 3, column 54"),
         ("DELETE FROM t", "statements of a pipeline"),
     ],
 )  # fmt: skip
@@ -203,12 +214,25 @@ def test_triggers_and_sigterm(lake, trigger):
                 lake.land(records(end, end + 20))
         finally:
             runner.send_signal(signal.SIGTERM)
-        assert runner.wait(60) == 130
+        assert runner.wait(60) == 0
     assert lake.sql("SELECT error_class FROM lochan_event_log WHERE event = 'end'") == [
         ("CANCELLED",)
     ]
     lake.run()
     check_medallion(lake, records(0, 80))
+
+
+def test_sigterm_does_not_hide_a_failed_table(src):
+    rule = "(CONSTRAINT c EXPECT (id < 0) ON VIOLATION FAIL UPDATE)"
+    src.define(f"{ONE} CREATE STREAMING TABLE u {rule} AS SELECT * FROM STREAM t")
+    with src.start("--trigger", "continuous", "--alert", "cat >> alerts") as runner:
+        try:
+            alerts = src.folder / "alerts"
+            wait_until(lambda: alerts.exists() and "failure" in alerts.read_text())
+        finally:
+            runner.terminate()
+        assert b"breaks the expectation c" in runner.communicate(timeout=60)[1]
+    assert runner.returncode == 1
 
 
 def test_a_listener_can_end_a_run(src):

@@ -237,3 +237,14 @@ def test_auto_cdc_in_any_order(cli):
     lake.sql("DROP TABLE one__cdc_state")
     with pytest.raises(DeltaError, match="one__cdc_state. was dropped"):
         lake.run()
+
+
+def test_bits_and_truths_come_from_new_rows(cli):
+    lake = Lake(cli)
+    query = "SELECT bit_or(v), bit_and(v), bit_xor(v), bool_and(v > 3), any(v > 6) FROM bits"
+    lake.sql("CREATE TABLE bits AS SELECT 5 v")
+    lake.define(f"CREATE MATERIALIZED VIEW m AS {query}").run()
+    for value in 3, 15, "NULL":
+        lake.sql(f"INSERT INTO bits VALUES ({value})")
+        assert lake.strategies("m") == ["incremental"]
+        lake.assert_equals_query("m", query)

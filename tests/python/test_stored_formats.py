@@ -91,3 +91,18 @@ def test_stream_progress(cli, tmp_path):
     assert "STREAM_PROGRESS_DAMAGED" in cli(*run, status=1).stderr
     replace(record, b'"format":1', b'"format":2')
     assert "has format version 2" in cli(*run, status=1).stderr
+
+
+def test_streaming_aggregates_go_on(cli, tmp_path):
+    """A state is known by how its expressions print, so that must not change."""
+    shutil.copytree(FORMATS / "aggregates", tmp_path / "lochan-warehouse")
+    cli("sql", "INSERT INTO source SELECT k, v + 1, d, f, ts, s, list FROM source")
+    cli("pipeline", "run", FORMATS / "aggregates.sql")
+    for statement in (FORMATS / "aggregates.sql").read_text().split(";")[:-1]:
+        head, query = statement.split(" AS", 1)
+        query = query.replace("STREAM ", "").replace("WATERMARK ts DELAY OF INTERVAL 1 DAY", "")
+        stored, fresh = (
+            sorted(cli("sql", "--format", "csv", sql).stdout.splitlines())
+            for sql in (f"SELECT * FROM {head.split()[-1]}", query)
+        )
+        assert stored == fresh and len(stored) > 1

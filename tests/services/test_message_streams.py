@@ -117,6 +117,21 @@ def test_kafka_topics_partitions_and_transactions(kafka, lake, name):
     assert support["bag"](lake.rows("t")) == support["bag"](expected)
 
 
+def test_kafka_assigned_partitions(kafka, lake, name):
+    def assign(partitions):
+        options = f"assign => '{json.dumps({name: partitions})}', startingOffsets => 'earliest'"
+        define(lake, "int(string(value)) v", kafka.source(options))
+
+    kafka.create(name, 3)
+    for partition in range(3):
+        kafka.send(name, [str(partition)], partition=partition)
+    assign([0, 2])
+    lake.run()
+    assert sorted(lake.rows("t")) == [(0,), (2,)]
+    assign([0, 3])
+    assert "no partition 3" in lake.cli("pipeline", "run", lake.path, status=1).stderr
+
+
 def test_kafka_offsets_that_expired(kafka, lake, name):
     kafka.create(name, 1)
     kafka.send(name, [b"0"])

@@ -44,7 +44,8 @@ static lc_status bit_result(lc_ctx *cx, const lc_aggregate *call, void *state, l
 
 static lc_status bit_bind(lc_ctx *cx, lc_arena *arena, lc_aggregate *call)
 {
-    static const lc_aggregate_method method = {sizeof(bit_state), bit_add, bit_result, bit_combine};
+    static const lc_aggregate_method method = {sizeof(bit_state), bit_add, bit_result, bit_combine,
+                                               .combines_results = true};
     if (call->args.items[0]->type->kind == LC_VOID)
         TRY(lc_aggregate_cast(cx, arena, call, 0, LC_TYPE(LC_INT)));
     call->type = call->args.items[0]->type;

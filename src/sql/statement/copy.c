@@ -42,15 +42,26 @@ static void file_names(lc_parser *p, lc_names *names)
     lc_parser_expect(p, ")");
 }
 
+static int64_t validated_rows(lc_parser *p)
+{
+    if (take(p, "ALL") || peek(p, 0)->kind != LC_TOKEN_NUMBER)
+        return INT64_MAX;
+    int64_t count = lc_rule_integer(p);
+    if (count < 1)
+        lc_parser_expected(p, "at least one row to validate");
+    lc_parser_expect(p, "ROWS");
+    return count;
+}
+
 void lc_rule_copy(lc_parser *p, lc_statement *statement)
 {
     lc_copy_syntax *syntax = NEW(p, lc_copy_syntax);
     statement->kind = LC_STATEMENT_COPY;
     statement->syntax = syntax;
     lc_rule_target_or_path(p, statement);
-    lc_parser_refuse(p, "BY POSITION");
     if (looking_at(p, "("))
-        lc_parser_unsupported(p, "a list of columns in COPY INTO");
+        syntax->columns = lc_rule_name_list(p);
+    syntax->is_by_position = syntax->columns.count || take(p, "BY POSITION");
     lc_parser_expect(p, "FROM");
     if (take(p, "("))
         selection(p, syntax);
@@ -61,8 +72,9 @@ void lc_rule_copy(lc_parser *p, lc_statement *statement)
     for (;;) {
         bool has_choice = syntax->files.count || syntax->pattern;
         bool is_list = looking_at(p, "FILES");
-        lc_parser_refuse(p, "VALIDATE");
-        if (lc_parser_take_once(p, "FILES|PATTERN =", has_choice)) {
+        if (lc_parser_take_once(p, "VALIDATE", syntax->validated)) {
+            syntax->validated = validated_rows(p);
+        } else if (lc_parser_take_once(p, "FILES|PATTERN =", has_choice)) {
             if (is_list)
                 file_names(p, &syntax->files);
             else

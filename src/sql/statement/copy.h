@@ -10,5 +10,8 @@ typedef struct {
     const char *path, *format, *pattern;
     const lc_query *query; /* or NULL */
     lc_names files;
+    lc_names columns; /* that the fields go to, by position */
+    bool is_by_position;
+    int64_t validated; /* how many rows to check instead of loading any; or 0 */
     lc_pairs format_options, copy_options;
 } lc_copy_syntax;

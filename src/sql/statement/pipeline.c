@@ -7,11 +7,23 @@
 
 /* ---- STREAM ---- */
 
+/* A name alone is true, as in WITH (SKIPCHANGECOMMITS). */
+static void stream_options(lc_parser *p, lc_pairs *options)
+{
+    if (!lc_parser_match(p, 2, ")")) {
+        lc_rule_properties(p, options);
+        return;
+    }
+    lc_parser_expect(p, "(");
+    APPEND(p, options, (lc_pair){lc_rule_name(p), "true"});
+    lc_parser_expect(p, ")");
+}
+
 static void stream_clauses(lc_parser *p, lc_stream_syntax *stream)
 {
     if (looking_at(p, "WITH (") && !stream->options.count) {
         advance(p);
-        lc_rule_properties(p, &stream->options);
+        stream_options(p, &stream->options);
     }
     if (!lc_parser_take_once(p, "WATERMARK", stream->event_time))
         return;
@@ -120,7 +132,7 @@ static void elements(lc_parser *p, lc_statement *statement, lc_declaration *self
             untyped_column(p, &self->renamed);
         else
             lc_rule_table_column(p, typed, &statement->table.checks);
-    } while (take(p, ","));
+    } while (take(p, ",") || looking_at(p, "CONSTRAINT"));
     if (!take(p, ")"))
         lc_parser_expected(p, "\",\" or \")\"");
 }
@@ -135,7 +147,9 @@ static void dataset(lc_parser *p, lc_statement *statement, lc_declaration *self)
         elements(p, statement, self, &columns);
     size_t listed = columns.count;
     lc_rule_table_clauses(p, table, &columns);
-    lc_parser_refuse(p, "SCHEDULE|TRIGGER ON|WITH ROW FILTER");
+    lc_parser_refuse(p, "SCHEDULE|TRIGGER ON|REFRESH POLICY|WITH ROW FILTER|FLOW");
+    if (self->is_private && table->location)
+        lc_parser_unsupported(p, "LOCATION on a private table");
     if (table->options.count || (table->format && strcmp(table->format, "delta") != 0))
         lc_parser_unsupported(p, "OPTIONS, or a format other than DELTA, in a pipeline");
     if (columns.count && !listed)
@@ -186,18 +200,38 @@ static void select_as(lc_parser *p, lc_query *query, const lc_syntax *value, con
     APPEND(p, &query->select.items, alias);
 }
 
+static const lc_syntax *call_of(lc_parser *p, const char *name, const lc_syntax *first,
+                                const lc_syntax *second)
+{
+    return lc_syntax_add(p, lc_syntax_add(p, lc_syntax_call(p, name, first->at), first), second);
+}
+
+/* Each condition may be NULL. */
+static const lc_syntax *is_deleted(lc_parser *p, const lc_syntax *deletes,
+                                   const lc_syntax *truncates)
+{
+    const lc_syntax *no = lc_syntax_literal(p, LC_TYPE(LC_BOOLEAN), LC_STR("false"), here(p));
+    const lc_syntax *deleted = call_of(p, "coalesce", deletes ?: no, no);
+    if (!truncates)
+        return deleted;
+    const lc_syntax *null = call_of(p, "nullif", no, no);
+    return lc_syntax_add(p, (lc_syntax *)call_of(p, "if", truncates, null), deleted);
+}
+
 static void cdc_clauses(lc_parser *p, lc_cdc_syntax *cdc, lc_query *query)
 {
-    const lc_syntax *order = NULL, *deletes = NULL;
+    const lc_syntax *order = NULL, *deletes = NULL, *truncates = NULL;
     bool has_columns = false, has_type = false, has_tracked = false;
     while (!p->status) {
-        lc_parser_refuse(p, "APPLY AS TRUNCATE|IGNORE NULL UPDATES ON");
+        lc_parser_refuse(p, "IGNORE NULL UPDATES ON");
         if (lc_parser_take_once(p, "WHERE", query->select.where)) {
             query->select.where = lc_rule_expression(p);
         } else if (lc_parser_take_once(p, "IGNORE NULL UPDATES", cdc->ignores_nulls)) {
             cdc->ignores_nulls = true;
         } else if (lc_parser_take_once(p, "APPLY AS DELETE WHEN", deletes)) {
             deletes = lc_rule_expression(p);
+        } else if (lc_parser_take_once(p, "APPLY AS TRUNCATE WHEN", truncates)) {
+            truncates = lc_rule_expression(p);
         } else if (lc_parser_take_once(p, "SEQUENCE BY", order)) {
             order = sequence(p);
         } else if (lc_parser_take_once(p, "COLUMNS", has_columns)) {
@@ -220,17 +254,18 @@ static void cdc_clauses(lc_parser *p, lc_cdc_syntax *cdc, lc_query *query)
         lc_parser_expected(p, "SEQUENCE BY");
         return;
     }
-    const lc_syntax *no = lc_syntax_literal(p, LC_TYPE(LC_BOOLEAN), LC_STR("false"), here(p));
-    lc_syntax *is_delete = lc_syntax_call(p, "coalesce", here(p));
+    if (truncates && cdc->keeps_history)
+        lc_parser_unsupported(p, "APPLY AS TRUNCATE with SCD TYPE 2");
+    cdc->truncates = truncates;
     select_as(p, query, order, LC_CDC_SEQUENCE);
-    select_as(p, query, lc_syntax_add(p, lc_syntax_add(p, is_delete, deletes ?: no), no),
-              LC_CDC_DELETED);
+    select_as(p, query, is_deleted(p, deletes, truncates), LC_CDC_DELETED);
 }
 
 static void auto_cdc(lc_parser *p, lc_statement *statement, lc_declaration *self)
 {
     lc_cdc_syntax *cdc = NEW(p, lc_cdc_syntax);
     lc_query *query = NEW(p, lc_query);
+    self->is_once = take(p, "ONCE");
     lc_parser_expect(p, "INTO");
     lc_rule_target(p, statement);
     lc_parser_expect(p, "FROM");
@@ -252,12 +287,14 @@ static void flow(lc_parser *p, lc_statement *statement, lc_declaration *self)
     if (take(p, "COMMENT"))
         statement->table.comment = lc_rule_text(p);
     lc_parser_expect(p, "AS");
-    lc_parser_refuse(p, "INSERT INTO ONCE|INSERT ONCE|AUTO CDC ONCE");
     if (take(p, cdc_words)) {
         auto_cdc(p, statement, self);
         return;
     }
-    lc_parser_expect(p, "INSERT INTO");
+    lc_parser_expect(p, "INSERT");
+    self->is_once = take(p, "ONCE");
+    lc_parser_expect(p, "INTO");
+    self->is_once |= !lc_parser_match(p, 1, "BY NAME|.") && take(p, "ONCE");
     lc_rule_target(p, statement);
     lc_parser_expect(p, "BY NAME");
     statement->query = lc_rule_query(p);
@@ -266,17 +303,18 @@ static void flow(lc_parser *p, lc_statement *statement, lc_declaration *self)
 static void create(lc_parser *p, lc_statement *statement, lc_declaration *self)
 {
     take(p, "OR REFRESH|OR REPLACE");
-    lc_parser_refuse(p, "PRIVATE|TEMPORARY STREAMING TABLE|TEMPORARY MATERIALIZED VIEW");
     if (take(p, "FLOW")) {
         flow(p, statement, self);
         return;
     }
-    if (take(p, "STREAMING TABLE|STREAMING LIVE TABLE"))
+    bool is_temporary = take(p, "TEMPORARY|TEMP");
+    self->is_private = is_temporary || take(p, "PRIVATE");
+    if (take(p, "STREAMING TABLE|STREAMING LIVE TABLE|INCREMENTAL LIVE TABLE"))
         self->kind = LC_DECLARE_STREAMING_TABLE;
     else if (take(p, "MATERIALIZED VIEW|LIVE TABLE"))
         self->kind = LC_DECLARE_MATERIALIZED_VIEW;
-    else if (take(p, "TEMPORARY VIEW|TEMP VIEW|LIVE VIEW|STREAMING LIVE VIEW|TEMPORARY LIVE VIEW|"
-                     "TEMPORARY STREAMING LIVE VIEW"))
+    else if (take(p, "LIVE VIEW|STREAMING LIVE VIEW|INCREMENTAL LIVE VIEW") ||
+             (is_temporary && take(p, "VIEW")))
         self->kind = LC_DECLARE_VIEW;
     else
         lc_parser_expected(p, "STREAMING TABLE, MATERIALIZED VIEW, TEMPORARY VIEW or FLOW");
@@ -293,12 +331,17 @@ const lc_statement *lc_rule_declaration(lc_parser *p)
         create(p, statement, self);
     } else if (take(p, cdc_words)) {
         auto_cdc(p, statement, self);
-    } else if (take(p, "USE SCHEMA|USE DATABASE|USE")) {
-        self->kind = LC_DECLARE_SCHEMA;
-        lc_parser_refuse(p, "CATALOG");
+    } else if (take(p, "SET")) {
+        self->kind = LC_DECLARE_SETTING;
+        lc_rule_set(p, statement);
+        if (!statement->value)
+            lc_parser_expected(p, "a name, \"=\" and a value");
+    } else if (take(p, "USE")) {
+        self->kind = take(p, "CATALOG") ? LC_DECLARE_CATALOG : LC_DECLARE_SCHEMA;
+        take(p, "SCHEMA|DATABASE");
         lc_rule_target(p, statement);
     } else {
-        lc_parser_expected(p, "CREATE, APPLY CHANGES or USE, the statements of a pipeline");
+        lc_parser_expected(p, "CREATE, APPLY CHANGES, SET or USE, the statements of a pipeline");
     }
     if (!p->status)
         self->text = lc_parser_span(p, 0);

@@ -18,14 +18,15 @@ typedef struct {
     bool is_list;
 } lc_column_choice;
 
-/* The query of an AUTO CDC flow gives the source's columns, and then these two. */
+/* The query of an AUTO CDC flow gives the source's columns, and then these two. The second is NULL
+ * for a change that truncates. */
 #define LC_CDC_SEQUENCE "__sequence"
 #define LC_CDC_DELETED "__deleted"
 
 typedef struct {
     lc_names keys;
     lc_column_choice columns, tracked;
-    bool ignores_nulls, keeps_history;
+    bool ignores_nulls, keeps_history, truncates;
 } lc_cdc_syntax;
 
 typedef enum {
@@ -34,6 +35,8 @@ typedef enum {
     LC_DECLARE_VIEW,              /* `query` */
     LC_DECLARE_FLOW,              /* `query`; the statement's name is the target's */
     LC_DECLARE_SCHEMA,            /* USE */
+    LC_DECLARE_CATALOG,
+    LC_DECLARE_SETTING, /* the statement is a SET with a value */
 } lc_declaration_kind;
 
 typedef struct {
@@ -43,4 +46,5 @@ typedef struct {
     LC_LIST(lc_expectation) expectations;
     const char *flow;         /* its name, or NULL */
     const lc_cdc_syntax *cdc; /* or NULL */
+    bool is_private, is_once;
 } lc_declaration;

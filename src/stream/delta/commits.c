@@ -39,7 +39,8 @@ lc_status lc_delta_read_commit(lc_ctx *cx, const lc_delta_inlet *self, int64_t v
     TRY(lc_check_cancel(cx));
     TRY(lc_log_probe(cx, log, file, &found));
     if (!found)
-        return lost_version(cx, self, version, "has been cleaned from its log");
+        return lc_bear_loss(cx, true,
+                            lost_version(cx, self, version, "has been cleaned from its log"));
     return check_erased(cx, self, version, lc_commit_read(cx, log, file, &kinds, out));
 }
 

@@ -262,6 +262,31 @@ static lc_status plan_tail(lc_ctx *cx, lc_delta_inlet *self, lc_delta_point *at,
     return LC_OK;
 }
 
+/* Moves a point in the log on to the oldest commit that cleaning has left. */
+static lc_status skip_cleaned(lc_ctx *cx, const lc_delta_inlet *self, lc_delta_point *at,
+                              bool *skips)
+{
+    SCOPED(lc_timeline) timeline = {0};
+    lc_log_file file = lc_commit_file(at->version);
+    bool found;
+    if (self->fails_on_loss || at->in_snapshot || at->version > self->latest->version)
+        return LC_OK;
+    TRY(lc_log_probe(cx, self->latest->segment->log, &file, &found));
+    if (found)
+        return LC_OK;
+    TRY(lc_timeline_open(cx, self->latest, &timeline));
+    size_t i = 0;
+    while (i < timeline.count && lc_timeline_commit(&timeline, i)->version < at->version)
+        i++;
+    int64_t next =
+        i < timeline.count ? lc_timeline_commit(&timeline, i)->version : self->latest->version + 1;
+    lc_warn(cx, "versions %" PRId64 " to %" PRId64 " of \"%s\" were cleaned from its log unread",
+            at->version, next - 1, self->location);
+    *at = (lc_delta_point){next};
+    *skips = true;
+    return LC_OK;
+}
+
 static lc_status write_input(lc_ctx *cx, const lc_delta_inlet *self, lc_delta_point from,
                              lc_arena *arena, lc_slice *out)
 {
@@ -282,15 +307,17 @@ static lc_status plan(lc_ctx *cx, lc_inlet *inlet, lc_bookmark bookmark, lc_aren
                           : first_point(cx, self, &from));
     if (from.version < 0)
         return LC_OK;
+    bool skips = false;
+    TRY(skip_cleaned(cx, self, &from, &skips));
     bool is_between = bookmark.position && !from.in_snapshot && !from.index && from.version;
     TRY(check_columns(cx, self, from.version - is_between));
     to = from;
     inlet->lag = LC_NO_LAG;
     TRY(from.in_snapshot ? plan_snapshot(cx, self, &to, &found) : plan_tail(cx, self, &to, &found));
     inlet->lag.versions = self->latest->version + 1 - to.version;
-    if (bookmark.position && !found.files && to.version == from.version)
+    if (bookmark.position && !found.files && to.version == from.version && !skips)
         return LC_OK;
-    out->must_keep = (!bookmark.position && self->start == LC_START_AT_LATEST) ||
+    out->must_keep = skips || (!bookmark.position && self->start == LC_START_AT_LATEST) ||
                      to.version / MOST_PASSED != from.version / MOST_PASSED ||
                      (found.oldest && found.oldest < lc_now_micros(cx) - LC_MICROS_PER_DAY);
     TRY(write_point(cx, self, to, arena, &out->position));
@@ -374,7 +401,7 @@ static lc_status read_consent(lc_ctx *cx, const char *name, const char *value, b
 static lc_status read_options(lc_ctx *cx, lc_delta_inlet *self, const lc_inlet_spec *spec)
 {
     const char *version = NULL, *time = NULL, *renames = NULL, *drops = NULL;
-    bool fails_on_loss = true;
+    self->fails_on_loss = true;
     const lc_member_spec members[] = {{"startingVersion", LC_MEMBER_TEXT, &version},
                                       {"startingTimestamp", LC_MEMBER_TEXT, &time},
                                       {"maxFilesPerTrigger", LC_MEMBER_NUMBER, &self->most_files},
@@ -386,13 +413,10 @@ static lc_status read_options(lc_ctx *cx, lc_delta_inlet *self, const lc_inlet_s
                                       {"readChangeData", LC_MEMBER_FLAG, &self->reads_feed},
                                       {"allowSourceColumnRename", LC_MEMBER_TEXT, &renames},
                                       {"allowSourceColumnDrop", LC_MEMBER_TEXT, &drops},
-                                      {"failOnDataLoss", LC_MEMBER_FLAG, &fails_on_loss},
+                                      {"failOnDataLoss", LC_MEMBER_FLAG, &self->fails_on_loss},
                                       {"pollInterval", LC_MEMBER_MILLIS, &self->poll_millis},
                                       {0}};
     TRY(lc_options_read(cx, &self->arena, &spec->options, members, "a stream from a table", NULL));
-    if (!fails_on_loss)
-        return LC_FAIL(cx, UNSUPPORTED_FEATURE,
-                       "failOnDataLoss = false is not supported for a table");
     if (self->reads_feed && self->skips_changes)
         return LC_FAIL(cx, INVALID_OPTION, "give readChangeFeed or skipChangeCommits, not both");
     TRY(lc_limits_settle(cx, &self->most_files, &self->most_bytes));
@@ -408,6 +432,7 @@ lc_status lc_delta_inlet_open(lc_ctx *cx, const lc_inlet_spec *spec, lc_inlet **
     TRY(LC_ALLOC_OBJECT(cx, destroy_inlet, &self));
     *self = (lc_delta_inlet){{&methods},       lc_retain(spec->store),        .most_files = -1,
                              .most_bytes = -1, .poll_millis = LC_POLL_MILLIS, .end = -1};
+    self->latest = lc_retain(spec->known);
     TRY(lc_arena_copy(cx, &self->arena, spec->location, &self->location));
     TRY(lc_arena_printf(cx, &self->arena, &self->base.label, "delta.`%s`", spec->location));
     TRY(read_options(cx, self, spec));

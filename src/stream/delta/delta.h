@@ -27,6 +27,7 @@ typedef struct {
     const char *location;
     int64_t most_files, most_bytes, poll_millis;
     bool ignores_deletes, ignores_changes, skips_changes, reads_feed, allows_renames, allows_drops;
+    bool fails_on_loss;
     enum { LC_START_WITH_SNAPSHOT, LC_START_AT, LC_START_AT_LATEST } start;
     lc_as_of start_at;
 

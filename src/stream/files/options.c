@@ -1,7 +1,7 @@
 /* options.c: the options of a folder, under the names of Databricks' read_files and Auto Loader. */
 #include "text/options.h"
 #include "log/properties.h"
-#include "sql/parser.h"
+#include "sql/lexer.h"
 #include "stream/files/files.h"
 
 typedef struct {
@@ -9,13 +9,43 @@ typedef struct {
     bool is_whole_text, is_recursive, takes_existing, merges;
 } given;
 
+/* Options of Auto Loader that can only say what is done anyway. */
+static lc_status check_fixed(lc_ctx *cx, lc_pair option, bool *is_fixed)
+{
+    static const struct {
+        const char *name, *value, *why;
+    } fixed[] = {
+        {"useNotifications", "false", "Folders are listed, and local ones watched."},
+        {"useStrictGlobber", "true", "Patterns are always matched strictly."},
+        {"ignoreCorruptFiles", "false", "A file that cannot be read is noted in the rescued data."},
+        {"ignoreMissingFiles", "true", "A file that vanishes unread is passed over."},
+        {"cleanSource", "off", "Files that were loaded are left where they are."},
+        {"schemaLocation", "", "The columns are kept with the stream's progress: leave it out."},
+    };
+    *is_fixed = false;
+    for (size_t i = 0; i < LC_COUNT(fixed); i++) {
+        if (!lc_name_equal(option.key, fixed[i].name))
+            continue;
+        *is_fixed = true;
+        if (!lc_name_equal(option.value ?: "", fixed[i].value))
+            return lc_hint(cx,
+                           LC_FAIL(cx, INVALID_OPTION, "the option %s cannot be \"%s\"",
+                                   fixed[i].name, option.value ?: ""),
+                           "%s", fixed[i].why);
+    }
+    return LC_OK;
+}
+
 static lc_status read_given(lc_ctx *cx, lc_files_inlet *self, const lc_pairs *options, given *out)
 {
     lc_pairs bare = {0};
     for (size_t i = 0; i < options->count; i++) {
         lc_pair option = options->items[i];
         option.key = lc_property_suffix(option.key, "cloudFiles.") ?: option.key;
-        TRY(LC_ARENA_PUSH(cx, &self->arena, &bare, option));
+        bool is_fixed;
+        TRY(check_fixed(cx, option, &is_fixed));
+        if (!is_fixed)
+            TRY(LC_ARENA_PUSH(cx, &self->arena, &bare, option));
     }
     lc_arrivals *arrivals = &self->arrivals;
     const lc_member_spec members[] = {
@@ -24,6 +54,7 @@ static lc_status read_given(lc_ctx *cx, lc_files_inlet *self, const lc_pairs *op
         {"schemaHints", LC_MEMBER_TEXT, &out->hints},
         {"schemaEvolutionMode", LC_MEMBER_TEXT, &out->evolution},
         {"rescuedDataColumn", LC_MEMBER_TEXT, &out->rescue},
+        {"partitionColumns", LC_MEMBER_TEXT, &self->rules.folder_columns},
         {"mode", LC_MEMBER_TEXT, &out->mode},
         {"mergeSchema", LC_MEMBER_FLAG, &out->merges},
         {"wholeText", LC_MEMBER_FLAG, &out->is_whole_text},
@@ -80,12 +111,47 @@ static lc_status read_format(lc_ctx *cx, lc_files_inlet *self, const given *opti
     return LC_OK;
 }
 
-static lc_status read_columns(lc_ctx *cx, lc_arena *arena, const char *option, const char *text,
-                              const lc_type **out)
+/* One hint. "a.b T" is "a STRUCT<b T>", and "a.element T" is "a ARRAY<T>". */
+static lc_status read_hint(lc_ctx *cx, lc_arena *arena, lc_str text, const lc_type **hints)
 {
-    if (text)
-        TRY_CTX(cx, lc_parse_columns(cx, arena, lc_str_of(text), out), "in the option %s", option);
-    return LC_OK;
+    SCOPED(lc_bytes) ddl = lc_bytes_make(cx);
+    const lc_type *one;
+    lc_str nested;
+    size_t depth = 0;
+    lc_str name = lc_lex(&text, LC_DIALECT_SPARK).text;
+    lc_bytes_printf(&ddl, "%.*s ", LC_SHOW(name));
+    for (lc_str rest = text; lc_str_is(lc_lex(&rest, LC_DIALECT_SPARK).text, "."); depth++) {
+        name = lc_lex(&rest, LC_DIALECT_SPARK).text;
+        if (lc_str_is(name, "element"))
+            lc_bytes_add_text(&ddl, "ARRAY<");
+        else
+            lc_bytes_printf(&ddl, "STRUCT<%.*s ", LC_SHOW(name));
+        text = rest;
+    }
+    lc_bytes_add(&ddl, text.data, text.size);
+    while (depth--)
+        lc_bytes_add_text(&ddl, " >");
+    TRY(lc_bytes_view(cx, &ddl, &nested));
+    TRY(lc_parse_columns(cx, arena, nested, &one));
+    return lc_columns_unite(cx, arena, *hints, one, hints);
+}
+
+static lc_status read_hints(lc_ctx *cx, lc_arena *arena, const char *text, const lc_type **out)
+{
+    lc_str rest = lc_str_of(text);
+    if (!strchr(text, '.'))
+        return lc_parse_columns(cx, arena, rest, out);
+    for (int depth = 0;;) {
+        lc_token token = lc_lex(&rest, LC_DIALECT_SPARK);
+        char symbol = token.kind == LC_TOKEN_SYMBOL ? *token.text.data : 0;
+        depth += (symbol == '(' || symbol == '<') - (symbol == ')' || symbol == '>');
+        if (token.kind == LC_TOKEN_END)
+            return read_hint(cx, arena, lc_str_of(text), out);
+        if (symbol != ',' || depth)
+            continue;
+        TRY(read_hint(cx, arena, (lc_str){text, (size_t)(token.text.data - text)}, out));
+        text = rest.data;
+    }
 }
 
 static lc_status read_evolution(lc_ctx *cx, lc_read_rules *rules, const given *options)
@@ -133,8 +199,13 @@ static lc_status read_schema(lc_ctx *cx, lc_files_inlet *self, const given *opti
         return LC_FAIL(cx, INVALID_OPTION,
                        "the option rescuedDataColumn needs a name, and the mode PERMISSIVE");
     rules->rescue = is_strict ? NULL : options->rescue ?: "_rescued_data";
-    TRY(read_columns(cx, &self->arena, "schema", options->schema, &rules->declared));
-    TRY(read_columns(cx, &self->arena, "schemaHints", options->hints, &rules->hints));
+    if (options->schema)
+        TRY_CTX(cx,
+                lc_parse_columns(cx, &self->arena, lc_str_of(options->schema), &rules->declared),
+                "in the option schema");
+    if (options->hints)
+        TRY_CTX(cx, read_hints(cx, &self->arena, options->hints, &rules->hints),
+                "in the option schemaHints");
     return read_evolution(cx, rules, options);
 }
 

@@ -1,6 +1,8 @@
 /* reading.c: finds the columns of some files. Known ones keep their place and their type. */
 #include "stream/files/reading.h"
 
+#include <strings.h>
+
 #include "base/pool.h"
 #include "exec/exec.h"
 #include "expr/cast.h"
@@ -69,6 +71,23 @@ lc_status lc_columns_unite(lc_ctx *cx, lc_arena *arena, const lc_type *known, co
 
 /* ---- Folders ---- */
 
+static bool is_listed(const char *list, const char *name)
+{
+    for (size_t size; *(list += strspn(list, ", ")); list += size)
+        if ((size = strcspn(list, ", ")) == strlen(name) && strncasecmp(list, name, size) == 0)
+            return true;
+    return false;
+}
+
+static void keep_listed(const char *list, lc_folder_columns *columns)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < columns->count; i++)
+        if (!list || is_listed(list, columns->items[i].name))
+            columns->items[kept++] = columns->items[i];
+    columns->count = kept;
+}
+
 static lc_status find_folders(lc_ctx *cx, opening *self)
 {
     lc_reading *reading = self->reading;
@@ -79,6 +98,8 @@ static lc_status find_folders(lc_ctx *cx, opening *self)
             TRY(lc_folder_columns_find(cx, &reading->arena, reading->rules->root,
                                        &(lc_entries){&reading->files[i].entry, 1, 1},
                                        &self->folders[i]));
+    for (size_t i = 0; i < reading->file_count; i++)
+        keep_listed(reading->rules->folder_columns, &self->folders[i]);
     return LC_OK;
 }
 
@@ -125,17 +146,48 @@ static lc_status add_folder_columns(lc_ctx *cx, opening *self)
 
 /* ---- CSV and JSON ---- */
 
+/* A column of the files that has the rescue column's name goes by this one. So one odd record, or
+ * an export of the table itself, does not stop a stream. */
+static lc_status alias_of(lc_ctx *cx, lc_reading *reading, const char **out)
+{
+    return lc_arena_printf(cx, &reading->arena, out, "%s_in_file", reading->rules->rescue);
+}
+
+static lc_status name_text_columns(lc_ctx *cx, lc_reading *reading)
+{
+    const lc_type *schema = reading->text->schema;
+    const char *rescue = reading->rules->rescue;
+    lc_fields fields = {0};
+    for (size_t i = 0; i < schema->field_count; i++) {
+        lc_field field = schema->fields[i];
+        const char *alias;
+        if (rescue && !reading->rules->copy && i + 1 < schema->field_count &&
+            lc_name_equal(field.name, rescue)) {
+            TRY(alias_of(cx, reading, &alias));
+            field.name = lc_type_find(schema, alias) < 0 ? alias : field.name;
+        }
+        TRY(LC_ARENA_PUSH(cx, &reading->arena, &fields, field));
+    }
+    return lc_nested_type(cx, &reading->arena, LC_STRUCT, fields.items, fields.count,
+                          &reading->text_schema);
+}
+
 /* What the files themselves may have: a file without a header has exactly those. */
 static lc_status stored_columns(lc_ctx *cx, const opening *self, size_t file, const lc_type **out)
 {
     lc_reading *reading = self->reading;
+    const char *rescue = reading->rules->rescue, *alias = NULL;
     lc_fields fields = {0};
+    if (rescue && !reading->rules->copy && !reading->rules->declared)
+        TRY(alias_of(cx, reading, &alias));
     for (size_t i = 0; i < self->known->field_count; i++) {
-        const lc_field *field = &self->known->fields[i];
-        bool is_rescue =
-            reading->rules->rescue && lc_name_equal(field->name, reading->rules->rescue);
-        if (!is_rescue && !find_folder(&self->folders[file], field->name))
-            TRY(LC_ARENA_PUSH(cx, &reading->arena, &fields, *field));
+        lc_field field = self->known->fields[i];
+        if ((rescue && lc_name_equal(field.name, rescue)) ||
+            find_folder(&self->folders[file], field.name))
+            continue;
+        if (alias && strcmp(field.name, alias) == 0)
+            field.name = rescue;
+        TRY(LC_ARENA_PUSH(cx, &reading->arena, &fields, field));
     }
     return lc_nested_type(cx, &reading->arena, LC_STRUCT, fields.items, fields.count, out);
 }
@@ -172,7 +224,8 @@ static lc_status open_records(lc_ctx *cx, opening *self, const lc_type **found)
     TRY(lc_text_open(cx, &reading->arena, &request, &text));
     TRY(lc_arena_hold(cx, &reading->arena, text));
     reading->text = text;
-    return lc_nested_type(cx, &reading->arena, LC_STRUCT, text->schema->fields,
+    TRY(name_text_columns(cx, reading));
+    return lc_nested_type(cx, &reading->arena, LC_STRUCT, reading->text_schema->fields,
                           text->schema->field_count - (rules->rescue != NULL), found);
 }
 

@@ -34,6 +34,7 @@ typedef struct {
     lc_read_format format;
     lc_pairs text_options;
     const lc_type *declared, *hints; /* or NULL */
+    const char *folder_columns;      /* the only ones to take, with commas between; or NULL */
     lc_new_columns new_columns;
     const char *rescue;        /* the name of the column, or NULL to fail instead */
     const lc_copy_rules *copy; /* or NULL */
@@ -57,8 +58,9 @@ typedef struct {
     lc_read_file *files;
     size_t file_count;
     const lc_type *columns, *schema;
-    lc_source *text;    /* of CSV and JSON files, held by the arena; or NULL */
-    size_t *text_files; /* which those are */
+    const lc_type *text_schema; /* of its batches, under the names that the rows have */
+    lc_source *text;            /* of CSV and JSON files, held by the arena; or NULL */
+    size_t *text_files;         /* which those are */
     lc_arena arena;
 } lc_reading;
 

@@ -109,7 +109,7 @@ static lc_status next_of_current(lc_ctx *cx, file_rows *self, file_morsel *out)
         lc_drop_variable(&self->current);
         return LC_OK;
     }
-    out->schema = reading->text ? reading->text->schema : reading->schema;
+    out->schema = reading->text ? reading->text_schema : reading->schema;
     out->file = &reading->files[reading->text ? reading->text_files[lc_text_morsel_file(out->inner)]
                                               : self->next_file - 1];
     return LC_OK;

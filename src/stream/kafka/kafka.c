@@ -22,9 +22,10 @@ typedef struct {
     lc_kafka *kafka;
     lc_names topics;
     pcre2_code *pattern;
-    int64_t start;          /* EARLIEST or LATEST */
-    const char *start_json; /* offsets by topic and partition, in Spark's form; or NULL */
-    int64_t start_micros;   /* or INT64_MIN */
+    lc_kafka_ranges assigned; /* if there are any, the only partitions of the topics to read */
+    int64_t start;            /* EARLIEST or LATEST */
+    const char *start_json;   /* offsets by topic and partition, in Spark's form; or NULL */
+    int64_t start_micros;     /* or INT64_MIN */
     int64_t most_records, poll_millis;
     bool fails_on_loss, has_headers, has_end;
     lc_kafka_ranges extents; /* of every partition, when last asked */
@@ -49,8 +50,11 @@ static const lc_kafka_range *find_range(const lc_kafka_ranges *ranges, const lc_
     return NULL;
 }
 
-static bool is_subscribed(const kafka_inlet *self, const char *topic)
+static bool is_subscribed(const kafka_inlet *self, const lc_kafka_range *partition)
 {
+    const char *topic = partition->topic;
+    if (self->assigned.count)
+        return find_range(&self->assigned, partition);
     for (size_t i = 0; i < self->topics.count; i++)
         if (strcmp(self->topics.items[i], topic) == 0)
             return true;
@@ -73,11 +77,15 @@ static lc_status look(lc_ctx *cx, kafka_inlet *self)
         TRY(lc_kafka_partitions(cx, self->kafka, self->pattern ? NULL : self->topics.items[i],
                                 arena, &all));
     for (size_t i = 0; i < all.count; i++) {
-        if (!is_subscribed(self, all.items[i].topic) || find_range(&extents, &all.items[i]))
+        if (!is_subscribed(self, &all.items[i]) || find_range(&extents, &all.items[i]))
             continue;
         TRY(lc_kafka_extent(cx, self->kafka, &all.items[i]));
         TRY(LC_ARENA_PUSH(cx, arena, &extents, all.items[i]));
     }
+    for (size_t i = 0; i < self->assigned.count; i++)
+        if (!find_range(&extents, &self->assigned.items[i]))
+            return LC_FAIL(cx, INVALID_OPTION, "the topic \"%s\" has no partition %" PRId64,
+                           self->assigned.items[i].topic, self->assigned.items[i].partition);
     self->extents = extents;
     return LC_OK;
 }
@@ -191,7 +199,7 @@ static lc_status keep_others(lc_ctx *cx, const kafka_inlet *self, const lc_kafka
         old.from = old.to;
         if (find_range(&self->extents, &old))
             continue;
-        if (!is_subscribed(self, old.topic) || self->has_end) {
+        if (!is_subscribed(self, &old) || self->has_end) {
             TRY(LC_ARENA_PUSH(cx, arena, ranges, old));
             continue;
         }
@@ -333,12 +341,34 @@ static lc_status read_list(lc_ctx *cx, kafka_inlet *self, const char *list)
                               : LC_FAIL(cx, INVALID_OPTION, "the option subscribe names no topic");
 }
 
-static lc_status read_topics(lc_ctx *cx, kafka_inlet *self, const char *list, const char *pattern)
+static lc_status read_assignment(lc_ctx *cx, kafka_inlet *self, const char *text)
 {
-    if (!list == !pattern)
-        return LC_FAIL(cx, INVALID_OPTION,
-                       "read_kafka needs one of the options subscribe and subscribePattern");
-    TRY(lc_arena_printf(cx, &self->arena, &self->base.label, "read_kafka('%s')", list ?: pattern));
+    SCOPED(lc_json) json = lc_json_make(cx, lc_str_of(text));
+    lc_kafka_range range = {0};
+    lc_str topic;
+    for (lc_json_enter_object(&json); lc_json_next_key(&json, &topic);) {
+        TRY(lc_arena_text(cx, &self->arena, topic, &range.topic));
+        TRY(LC_ARENA_PUSH(cx, &self->arena, &self->topics, range.topic));
+        for (lc_json_enter_array(&json);
+             lc_json_next_element(&json) && lc_json_int64(&json, &range.partition);)
+            TRY(LC_ARENA_PUSH(cx, &self->arena, &self->assigned, range));
+    }
+    if (lc_json_finish(&json) && self->assigned.count)
+        return LC_OK;
+    return LC_FAIL(cx, INVALID_OPTION,
+                   "the option assign must be like {\"topic\":[0,1]}, not \"%s\"", text);
+}
+
+static lc_status read_topics(lc_ctx *cx, kafka_inlet *self, const char *list, const char *pattern,
+                             const char *assignment)
+{
+    if (!!list + !!pattern + !!assignment != 1)
+        return LC_FAIL(
+            cx, INVALID_OPTION,
+            "read_kafka needs one of the options subscribe, subscribePattern and assign");
+    TRY(lc_arena_printf(cx, &self->arena, &self->base.label, "read_kafka('%s')", list ?: pattern ?: assignment));
+    if (assignment)
+        return read_assignment(cx, self, assignment);
     if (list)
         return read_list(cx, self, list);
     int code;
@@ -376,6 +406,7 @@ static lc_status read_start(lc_ctx *cx, kafka_inlet *self, const char *offsets, 
 static lc_status read_options(lc_ctx *cx, kafka_inlet *self, const lc_inlet_spec *spec)
 {
     const char *servers = NULL, *list = NULL, *pattern = NULL, *offsets = NULL, *time = NULL;
+    const char *assignment = NULL;
     int64_t timeout = TIMEOUT_MILLIS;
     lc_pairs own = {0}, settings = {0};
     for (size_t i = 0; i < spec->options.count; i++) {
@@ -388,6 +419,7 @@ static lc_status read_options(lc_ctx *cx, kafka_inlet *self, const lc_inlet_spec
         {"bootstrapServers", LC_MEMBER_TEXT, &servers},
         {"subscribe", LC_MEMBER_TEXT, &list},
         {"subscribePattern", LC_MEMBER_TEXT, &pattern},
+        {"assign", LC_MEMBER_TEXT, &assignment},
         {"startingOffsets", LC_MEMBER_TEXT, &offsets},
         {"startingTimestamp", LC_MEMBER_TEXT, &time},
         {"maxOffsetsPerTrigger", LC_MEMBER_NUMBER, &self->most_records},
@@ -403,7 +435,7 @@ static lc_status read_options(lc_ctx *cx, kafka_inlet *self, const lc_inlet_spec
         return LC_FAIL(cx, INVALID_OPTION, "read_kafka needs the option bootstrapServers");
     if (!self->most_records)
         return LC_FAIL(cx, INVALID_OPTION, "the option maxOffsetsPerTrigger must be more than 0");
-    TRY(read_topics(cx, self, list, pattern));
+    TRY(read_topics(cx, self, list, pattern, assignment));
     TRY(read_start(cx, self, offsets, time, spec->zone));
     return lc_kafka_open(cx, &settings, timeout, &self->kafka);
 }

@@ -2,15 +2,10 @@
  * p2, … for the calls: a count; a sum and a count; or the call's own result, as for min. */
 #include "stream/pipeline/aggregate.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "expr/cast.h"
 #include "expr/errors.h"
 #include "expr/node.h"
-#include "parquet/write/writer.h"
-#include "store/location.h"
-#include "table/upkeep/purge.h"
+#include "stream/pipeline/state.h"
 
 typedef enum { UNSPLIT, COUNT, SUM, AVERAGE, ITSELF } call_kind;
 
@@ -212,7 +207,8 @@ static void print_merge(lc_bytes *sql, const lc_plan *partials, bool has_state, 
 }
 
 /* A streaming table cannot go back, so only what its state means counts. The mark is stored: a
- * change in how these expressions print would ask every such table for a full refresh. */
+ * change in how these expressions bind or print would ask such a table for a full refresh, which is
+ * safe but breaks a promise. tests/formats/aggregates holds it still. */
 static lc_status mark_state(lc_ctx *cx, lc_pass *pass, const lc_plan *partials, lc_mark *out)
 {
     SCOPED(lc_bytes) layout = lc_bytes_make(cx);
@@ -232,81 +228,6 @@ static lc_status mark_state(lc_ctx *cx, lc_pass *pass, const lc_plan *partials, 
     TRY(lc_bytes_view(cx, &layout, &text));
     *out = lc_mark_of(text);
     return LC_OK;
-}
-
-static lc_status locate_state(lc_ctx *cx, lc_pass *pass, const char *file, const char **out)
-{
-    return lc_arena_printf(cx, &pass->arena, out, "%s/" LC_AGGREGATE_FOLDER "%s%s",
-                           pass->stage->location, file ? "/" : "", file ?: "");
-}
-
-static lc_status needs_refresh(lc_ctx *cx, const lc_pass *pass, const char *why)
-{
-    return lc_hint(cx, LC_FAIL(cx, PIPELINE_NEEDS_FULL_REFRESH, "%s", why),
-                   "A full refresh reads the source again: --full-refresh %s.", pass->stage->name);
-}
-
-static lc_status bind_state(lc_ctx *cx, lc_pass *pass, const lc_memo *memo, const lc_mark *mark,
-                            lc_scope *out)
-{
-    lc_store *store = pass->environment.store;
-    SCOPED_BLOCK lc_dataset *dataset = NULL;
-    const char *location;
-    lc_entry file;
-    if (!memo->file || strcmp(memo->mark ?: "", mark->text) != 0)
-        return needs_refresh(cx, pass, "the table has been aggregated by other keys or functions");
-    TRY(locate_state(cx, pass, memo->file, &location));
-    lc_status status = store->stat(cx, store, location, &file);
-    if (status == LC_NOT_FOUND)
-        return needs_refresh(cx, pass, "the state of the aggregates was erased or deleted");
-    TRY(status);
-    file.name = location;
-    TRY(lc_dataset_of_files(cx, store, NULL, &(lc_entries){&file, 1}, &dataset));
-    TRY(lc_arena_hold(cx, &pass->arena, dataset));
-    *out = (lc_scope){0};
-    return lc_bind_scan(cx, &pass->command.planner, (lc_scan_target){"state", .dataset = dataset},
-                        out);
-}
-
-static lc_status save_state(lc_ctx *cx, lc_pass *pass, int64_t number, const lc_scope *scope,
-                            const char **file)
-{
-    lc_store *store = pass->environment.store;
-    SCOPED_BLOCK lc_source *rows = NULL;
-    SCOPED_BLOCK lc_output *output = NULL;
-    char id[LC_UUID_SIZE];
-    const char *location;
-    lc_random_uuid(cx, id);
-    TRY(lc_arena_printf(cx, &pass->arena, file, "%020" PRId64 "-%.8s-%s.parquet", number,
-                        pass->stage->generation, id));
-    TRY(locate_state(cx, pass, *file, &location));
-    TRY(lc_pass_open(cx, pass, scope, &rows));
-    TRY(store->create(cx, store, location, LC_CREATE_NEW, &output));
-    TRY(lc_parquet_write_source(cx, rows, output, &(lc_parquet_write_options){0}, NULL));
-    return store->sync(cx, store, pass->stage->location, &location, 1);
-}
-
-/* Deletes the states of earlier batches and generations. A later one may be a rival's. */
-static lc_status sweep(lc_ctx *cx, lc_pass *pass, int64_t number)
-{
-    enum { GENERATION_AT = 21, GENERATION_SIZE = 8 };
-    lc_store *store = pass->environment.store;
-    lc_entries files = {0};
-    lc_names old = {0};
-    const char *location;
-    TRY(locate_state(cx, pass, NULL, &location));
-    TRY(store->list(cx, store, location, (lc_list_options){.names_only = true}, &pass->arena,
-                    &files));
-    for (size_t i = 0; i < files.count; i++) {
-        const char *name = files.items[i].name;
-        if (strlen(name) < GENERATION_AT + GENERATION_SIZE || !lc_is_digit(*name) ||
-            (strtoll(name, NULL, 10) >= number &&
-             strncmp(name + GENERATION_AT, pass->stage->generation, GENERATION_SIZE) == 0))
-            continue;
-        TRY(locate_state(cx, pass, name, &location));
-        TRY(LC_ARENA_PUSH(cx, &pass->arena, &old, location));
-    }
-    return old.count ? store->remove(cx, store, NULL, old.items, old.count) : LC_OK;
 }
 
 /* ---- Results from the state ---- */
@@ -404,7 +325,7 @@ static lc_status merge(lc_ctx *cx, lc_pass *pass, const lc_memo *before, const l
         TRY(lc_pass_name_scope(cx, pass, "__removed", &removed));
     }
     if (before) {
-        TRY(bind_state(cx, pass, before, mark, &state));
+        TRY(lc_state_bind(cx, pass, before, mark, &state));
         TRY(lc_pass_name_scope(cx, pass, "__state", &state));
     }
     TRY(lc_pass_name_scope(cx, pass, "__added", added));
@@ -416,6 +337,7 @@ lc_status lc_aggregate_batch(lc_ctx *cx, lc_pass *pass, lc_flow_batch *batch,
                              const lc_memo *recorded)
 {
     SCOPED_BLOCK lc_source *rows = NULL;
+    SCOPED(lc_saving) saving = {0};
     bool goes_on = batch->state_before && !batch->is_refresh;
     lc_memo before;
     lc_mark mark;
@@ -430,19 +352,19 @@ lc_status lc_aggregate_batch(lc_ctx *cx, lc_pass *pass, lc_flow_batch *batch,
     TRY(mark_state(cx, pass, added.plan, &mark));
     if (batch->is_recorded) {
         after = *recorded;
+        TRY(lc_state_bind(cx, pass, &after, &mark, &state));
     } else {
         TRY(merge(cx, pass, goes_on ? &before : NULL, &mark, &added, &state));
-        TRY(save_state(cx, pass, batch->number, &state, &after.file));
+        TRY(lc_state_save(cx, pass, batch->number, &state, &saving, &after.file));
     }
     TRY(find_aggregation(cx, pass, LC_NO_ROWS, &whole, &aggregation));
-    TRY(bind_state(cx, pass, &after, &mark, &state));
     TRY(read_from_state(cx, pass, &state, aggregation));
     TRY(lc_pass_open(cx, pass, &whole, &rows));
     bool is_anew = !goes_on && pass->stage->kind == LC_STAGE_MATERIALIZED;
-    TRY(lc_deliver(
-        cx, pass,
-        &(lc_delivery){rows, batch->sink, batch, after, is_anew ? "recompute" : "incremental"}));
-    if (pass->command.written.committed && sweep(cx, pass, batch->number))
+    TRY(lc_deliver(cx, pass,
+                   &(lc_delivery){rows, batch->sink, batch, after,
+                                  is_anew ? "recompute" : "incremental", &saving.group}));
+    if (pass->command.written.committed && lc_states_sweep(cx, pass, batch->number))
         lc_warn(cx, "old states of \"%s\" could not be deleted: %s", pass->stage->name,
                 cx->error.message);
     return LC_OK;

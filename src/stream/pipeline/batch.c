@@ -200,6 +200,8 @@ lc_status lc_deliver(lc_ctx *cx, lc_pass *pass, const lc_delivery *delivery)
     if (!edit.is_needless) {
         TRY(lc_gate_close(cx, gate, lc_edit_write(cx, &edit, &write)));
         TRY(add_metrics(cx, pass, gate, &edit));
+        if (delivery->awaited)
+            TRY(lc_group_wait(cx, delivery->awaited, 0));
         if (delivery->batch)
             TRY(lc_batch_record(cx, pass, delivery->batch, delivery->memo));
         TRY(lc_deliver_quarantine(cx, pass, gate, delivery->batch));
@@ -224,6 +226,8 @@ static lc_status run_batch(lc_ctx *cx, void *user, lc_flow_batch *batch)
     SCOPED_BLOCK lc_source *rows = NULL;
     lc_scope scope;
     lc_memo recorded;
+    if (self->tap == self->route->once && self->route->taps.count)
+        return LC_OK; /* its streams have brought the rows */
     lc_pass_begin(cx, self->pipeline, self->stage, self->route, &pass);
     TRY(lc_table_check_generation(cx, self->stage, batch->sink));
     TRY(lc_memo_read(cx, &pass.arena, batch->is_recorded ? batch->state : NULL, &recorded));

@@ -1,6 +1,7 @@
 /* batch.h: one batch of one tap, from its rows to its commits. */
 #pragma once
 
+#include "base/pool.h"
 #include "stream/pipeline/gate.h"
 
 /* What a batch leaves in its record, as JSON:
@@ -33,6 +34,7 @@ typedef struct {
     lc_flow_batch *batch; /* NULL for a recomputation */
     lc_memo memo;
     const char *strategy;
+    lc_group *awaited; /* work that must be done before the batch is recorded; or NULL */
 } lc_delivery;
 
 #define LC_MARK_KEY "pipelineMark"

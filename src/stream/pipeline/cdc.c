@@ -1,7 +1,6 @@
 /* cdc.c: writes and runs the statements of a batch, over __batch, __state and __table. */
 #include "stream/pipeline/cdc.h"
 
-#include "exec/stock.h"
 #include "stream/pipeline/batch.h"
 #include "stream/pipeline/table.h"
 #include "table/write/violation.h"
@@ -13,6 +12,8 @@ typedef struct {
     const lc_cdc_syntax *says;
     lc_fields keys, values, tracked;
     lc_fields columns; /* the keys and the values, in the source's order */
+    bool may_truncate; /* any flow into the table */
+    bool truncates;    /* the batch at hand */
 } layout;
 
 static bool keeps_changes(const lc_cdc_syntax *cdc)
@@ -60,6 +61,8 @@ static lc_status lay_out(lc_ctx *cx, lc_pass *pass, const lc_type *rows, layout 
     const lc_names *lists[] = {&cdc->keys, &cdc->columns.names, &cdc->tracked.names};
     lc_arena *arena = &pass->arena;
     *out = (layout){cdc};
+    for (size_t i = 0; i < pass->stage->routes.count; i++)
+        out->may_truncate |= pass->stage->routes.items[i]->passage.says->cdc->truncates;
     for (size_t i = 0; i < LC_COUNT(lists); i++)
         for (size_t j = 0; j < lists[i]->count; j++)
             if (lc_type_find(rows, lists[i]->items[j]) < 0)
@@ -144,24 +147,48 @@ static void put(lc_bytes *sql, const layout *self, const char *text)
     }
 }
 
-/* Of two changes with one sequence, a delete wins. */
+/* Of two changes with one sequence, a delete wins. A truncation is kept apart from its key's row.
+ */
 static void print_remembering(lc_bytes *sql, const layout *self)
 {
+    if (keeps_changes(self->says)) {
+        put(sql, self, "SELECT $c, " SEQUENCE ", " DELETED " FROM __batch");
+        return;
+    }
     put(sql, self,
-        keeps_changes(self->says)
-            ? "SELECT $c, " SEQUENCE ", " DELETED " FROM __batch"
-            : "MERGE INTO __state t USING (SELECT $k, max(struct(" SEQUENCE ", " DELETED
-              ")) AS __latest FROM __batch GROUP BY $k) s ON $= "
-              "WHEN MATCHED AND s.__latest > t.__latest THEN UPDATE SET __latest = s.__latest "
-              "WHEN NOT MATCHED THEN INSERT *");
+        "MERGE INTO __state t USING (SELECT $k, max(struct(" SEQUENCE ", " DELETED
+        ")) AS __latest FROM __batch GROUP BY $k");
+    put(sql, self,
+        self->may_truncate ? ", " DELETED " IS NULL) s ON $= AND (t.__latest." DELETED
+                             " IS NULL) = (s.__latest." DELETED " IS NULL)"
+                           : ") s ON $=");
+    put(sql, self,
+        " WHEN MATCHED AND s.__latest > t.__latest THEN UPDATE SET __latest = s.__latest "
+        "WHEN NOT MATCHED THEN INSERT *");
 }
 
-/* Every change of the batch's keys, one for each sequence. */
+/* Whether a change is no later than the last truncation. `in` leads to a change in the state. */
+static void print_is_truncated(lc_bytes *sql, const char *sequence, const char *in)
+{
+    lc_bytes_printf(sql,
+                    "coalesce(%s <= (SELECT max(%s" SEQUENCE ") FROM __state WHERE %s" DELETED
+                    " IS NULL), false)",
+                    sequence, in, in);
+}
+
+/* Every change of the batch's keys, one for each sequence. One that is truncated is a delete. */
 static void print_changes(lc_bytes *sql, const layout *self)
 {
+    put(sql, self, "WITH __kept AS (SELECT $c, " SEQUENCE ", " DELETED);
+    if (self->may_truncate) {
+        put(sql, self, " OR ");
+        print_is_truncated(sql, SEQUENCE, "");
+    }
     put(sql, self,
-        "WITH __all AS (SELECT t.*, row_number() OVER (PARTITION BY $k, " SEQUENCE
-        " ORDER BY " DELETED " DESC) AS __n FROM __state t SEMI JOIN __batch s ON $=), ");
+        " AS " DELETED " FROM __state WHERE " DELETED " IS NOT NULL), __all AS (SELECT t.*, "
+        "row_number() OVER (PARTITION BY $k, " SEQUENCE " ORDER BY " DELETED
+        " DESC) AS __n FROM __kept t");
+    put(sql, self, self->truncates ? "), " : " SEMI JOIN __batch s ON $=), ");
     if (!self->says->ignores_nulls) {
         put(sql, self, "__changes AS (SELECT * FROM __all WHERE __n = 1) ");
         return;
@@ -195,13 +222,31 @@ static void print_versions(lc_bytes *sql, const layout *self)
                  " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)");
 }
 
+/* The batch's changes that are the latest of their keys, and a delete for each key it truncates. */
+static void print_latest(lc_bytes *sql, const layout *self)
+{
+    put(sql, self, "SELECT $k, ");
+    each(sql, &self->values, "@, ", "");
+    put(sql, self,
+        DELETED " FROM (SELECT *, row_number() OVER (PARTITION BY $k ORDER BY " SEQUENCE
+                ") AS __n FROM __batch s SEMI JOIN __state t ON $= AND t.__latest." SEQUENCE
+                " = s." SEQUENCE " AND t.__latest." DELETED " = s." DELETED ") WHERE __n = 1");
+    if (self->may_truncate) {
+        put(sql, self, " AND NOT ");
+        print_is_truncated(sql, SEQUENCE, "__latest.");
+    }
+    if (!self->truncates)
+        return;
+    put(sql, self, " UNION ALL SELECT $k, ");
+    each(sql, &self->values, "NULL, ", "");
+    put(sql, self, "true FROM __state WHERE __latest." DELETED " IS NOT NULL AND ");
+    print_is_truncated(sql, "__latest." SEQUENCE, "__latest.");
+}
+
 static void print_source(lc_bytes *sql, const layout *self)
 {
     if (!keeps_changes(self->says)) {
-        put(sql, self,
-            "SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY $k ORDER BY " SEQUENCE
-            ") AS __n FROM __batch s SEMI JOIN __state t ON $= AND t.__latest." SEQUENCE
-            " = s." SEQUENCE " AND t.__latest." DELETED " = s." DELETED ") WHERE __n = 1");
+        print_latest(sql, self);
         return;
     }
     print_changes(sql, self);
@@ -250,18 +295,22 @@ static lc_status print_merge(lc_ctx *cx, lc_pass *pass, const layout *self, cons
 /* ---- A batch ---- */
 
 typedef struct {
-    lc_one_shot rows;
-    lc_stock *stock;
+    lc_one_shot *rows;
+    int64_t count;
+    bool truncates;
 } kept_batch;
 
-static lc_status reread(lc_ctx *cx, lc_one_shot *rows, lc_source **out)
-{
-    return lc_stock_reread(cx, ((kept_batch *)rows)->stock, out);
-}
+/* A block. */
+typedef struct {
+    const lc_type *schema;
+    atomic_bool truncates;
+} inspection;
 
-/* The state is a block that points to the schema. */
-static lc_status require_sequence(lc_ctx *cx, void *state, lc_batch *batch)
+static lc_status inspect_changes(lc_ctx *cx, void *state, lc_batch *batch)
 {
+    inspection *self = state;
+    if (batch->rows && lc_vector_null_count(batch->columns[batch->width - 1]))
+        self->truncates = true;
     const lc_vector *sequence = batch->rows ? batch->columns[batch->width - 2] : NULL;
     size_t row = 0;
     if (!sequence || !lc_vector_null_count(sequence))
@@ -269,7 +318,7 @@ static lc_status require_sequence(lc_ctx *cx, void *state, lc_batch *batch)
     while (!lc_vector_is_null(sequence, row))
         row++;
     lc_status status = LC_FAIL(cx, NULL_SEQUENCE_VALUE, "a change has NULL for SEQUENCE BY");
-    return lc_hint(cx, lc_show_row(cx, status, *(const lc_type **)state, batch, row),
+    return lc_hint(cx, lc_show_row(cx, status, self->schema, batch, row),
                    "Leave such rows out with WHERE or an expectation, or give them a sequence.");
 }
 
@@ -278,15 +327,14 @@ static lc_status keep_batch(lc_ctx *cx, lc_pass *pass, lc_gate *gate, lc_source 
 {
     SCOPED_BLOCK lc_source *good = NULL;
     SCOPED_BLOCK lc_source *ordered = NULL;
-    SCOPED_BLOCK lc_stock *stock = NULL;
-    SCOPED_BLOCK const lc_type **schema = NULL;
-    TRY(LC_ALLOC(cx, 1, &schema));
-    *schema = rows->schema;
+    SCOPED_BLOCK inspection *found = NULL;
+    TRY(LC_ALLOC_ZEROED(cx, 1, &found));
+    found->schema = rows->schema;
     TRY(lc_gate_apply(cx, gate, rows, &good));
-    TRY(lc_source_map(cx, good, rows->schema, require_sequence, schema, &ordered));
-    TRY(lc_gate_close(cx, gate, lc_stock_fill(cx, ordered, NULL, 0, &stock)));
-    *out = (kept_batch){{rows, .reopen = reread}, stock};
-    return lc_arena_hold(cx, &pass->arena, stock);
+    TRY(lc_source_map(cx, good, rows->schema, inspect_changes, found, &ordered));
+    TRY(lc_gate_close(cx, gate, lc_pass_keep(cx, pass, ordered, &out->rows, &out->count)));
+    out->truncates = found->truncates;
+    return LC_OK;
 }
 
 static lc_status run_merge(lc_ctx *cx, lc_pass *pass, lc_bytes *sql)
@@ -320,12 +368,13 @@ lc_status lc_cdc_batch(lc_ctx *cx, lc_pass *pass, lc_flow_batch *batch, lc_sourc
     const lc_type *table_columns, *state_columns;
     kept_batch kept;
     layout self;
-    lc_named_input inputs[] = {
-        {"__batch", &kept.rows}, {"__state"}, {"__table", NULL, batch->sink}};
+    lc_named_input inputs[] = {{"__batch"}, {"__state"}, {"__table", NULL, batch->sink}};
     TRY(lay_out(cx, pass, rows->schema, &self));
     TRY(lc_cdc_columns(cx, pass, &pass->arena, rows->schema, &table_columns, &state_columns));
     TRY(lc_gate_open(cx, pass, rows->schema, &gate));
     TRY(keep_batch(cx, pass, gate, rows, &kept));
+    inputs[0].rows = kept.rows;
+    self.truncates = kept.truncates;
     TRY(lc_batch_record(cx, pass, batch, (lc_memo){0}));
     TRY(lc_deliver_quarantine(cx, pass, gate, batch));
 
@@ -344,6 +393,5 @@ lc_status lc_cdc_batch(lc_ctx *cx, lc_pass *pass, lc_flow_batch *batch, lc_sourc
     sql.size = 0;
     TRY(print_merge(cx, pass, &self, table_columns, &sql));
     TRY(run_merge(cx, pass, &sql));
-    return lc_delivery_report(cx, pass, gate, batch, pass->stage->strategy,
-                              (int64_t)kept.stock->shelves->rows);
+    return lc_delivery_report(cx, pass, gate, batch, pass->stage->strategy, kept.count);
 }

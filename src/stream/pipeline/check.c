@@ -27,12 +27,15 @@ static lc_status check_streaming(lc_ctx *cx, lc_pass *pass, lc_plan *root)
 {
     lc_stage *stage = pass->stage;
     lc_shape shape;
+    if (!pass->route->taps.count)
+        return LC_OK;
     TRY(lc_shape_of(cx, pass, root, &shape));
     if (shape.obstacle)
         return refuse_stream(cx, pass, shape.obstacle);
     if (!shape.aggregate)
         return LC_OK;
-    if (stage->routes.count > 1 || pass->route->taps.count > 1 || stage->kind == LC_STAGE_CDC)
+    if (stage->routes.count > 1 || pass->route->taps.count > 1 || stage->kind == LC_STAGE_CDC ||
+        pass->route->once)
         return refuse_stream(cx, pass,
                              "an aggregate must have one stream, and its table to itself");
     if (pass->timed && !contains(shape.aggregate->inputs.items[0], pass->timed))
@@ -90,6 +93,12 @@ static lc_status adopt_columns(lc_ctx *cx, lc_pass *pass, lc_stage *stage)
     const lc_stage *owner = stage->owner ?: stage;
     const lc_snapshot *table;
     const lc_type *old;
+    if (!stage->schema) { /* all its flows are over */
+        TRY(lc_pipeline_snapshot(cx, pass->pipeline, stage->location, &pass->arena, &table));
+        return table ? lc_type_copy(cx, pass->pipeline->arena, table->definition->schema,
+                                    &stage->schema)
+                     : LC_OK;
+    }
     if (owner->must_refresh || (owner->kind != LC_STAGE_APPEND && owner->kind != LC_STAGE_CDC) ||
         stage == owner->cdc_state)
         return LC_OK;
@@ -129,7 +138,8 @@ lc_status lc_stage_check(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage)
     bool is_new = false;
     for (size_t i = 0; i < stage->routes.count; i++) {
         lc_route *route = stage->routes.items[i];
-        if (route->schema)
+        is_new |= route->is_over && !stage->schema;
+        if (route->schema || route->is_over)
             continue;
         lc_status status = check_route(cx, pipeline, stage, route);
         if (status && !LC_FAILED_WITH(cx, UNABLE_TO_INFER_SCHEMA))
@@ -142,9 +152,12 @@ lc_status lc_stage_check(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage)
         return LC_OK;
     choose_strategy(stage);
     lc_pass_begin(cx, pipeline, stage, NULL, &pass);
-    for (size_t i = 0; i < LC_COUNT(tables); i++)
+    for (size_t i = 0; i < LC_COUNT(tables); i++) {
         if (tables[i])
-            TRY(adopt_columns(cx, &pass, tables[i]) ?: lc_table_check(cx, &pass, tables[i]));
+            TRY(adopt_columns(cx, &pass, tables[i]));
+        if (tables[i] && tables[i]->schema)
+            TRY(lc_table_check(cx, &pass, tables[i]));
+    }
     return LC_OK;
 }
 
@@ -154,14 +167,15 @@ static lc_status check_kind(lc_ctx *cx, lc_pipeline *pipeline, const lc_stage *s
     for (size_t i = 0; lc_stage_runs(stage) && i < stage->routes.count; i++) {
         const lc_route *route = stage->routes.items[i];
         bool is_view = stage->kind == LC_STAGE_MATERIALIZED;
-        if (is_view == (route->taps.count > 0))
+        if (is_view == (route->taps.count > 0) && !route->once)
             return lc_hint(
                 cx,
                 LC_REFUSE(cx, &route->passage, INVALID_PIPELINE,
                           is_view ? "the materialized view \"%s\" reads a STREAM"
                                   : "a query of the streaming table \"%s\" reads no STREAM",
                           stage->name),
-                "A STREAMING TABLE reads FROM STREAM, and a MATERIALIZED VIEW does not.");
+                "A STREAMING TABLE reads FROM STREAM, but for its ONCE flows, and a MATERIALIZED "
+                "VIEW does not.");
         if (!route->passage.says->cdc)
             continue;
         TRY(lc_cdc_role(cx, pipeline->arena, route->passage.says->cdc, &role));

@@ -166,7 +166,7 @@ static lc_status read_table(lc_ctx *cx, const walker *self, const lc_relation *r
     lc_stage *stage;
     TRY(lc_pipeline_find(cx, self->pipeline, self->pipeline->arena, self->schema, name, &path,
                          &stage));
-    return stage && !(self->depth && stage->kind == LC_STAGE_VIEW)
+    return stage && !(self->depth && (stage->kind == LC_STAGE_VIEW || lc_stage_is_private(stage)))
                ? read_stage(cx, self, relation, stage)
                : read_outsider(cx, self, relation, &path);
 }
@@ -179,19 +179,22 @@ static lc_status read_function(lc_ctx *cx, const walker *self, const lc_relation
     if (relation->stream)
         TRY(add_tap(cx, self, relation, NULL));
     bool reads_feed = strcmp(call->text, "table_changes") == 0;
-    if (!reads_feed && !lc_str_starts_with(lc_str_of(call->text), "read_"))
+    if (!reads_feed && !relation->stream && !lc_str_starts_with(lc_str_of(call->text), "read_"))
         return walk_syntax(cx, self, call);
     for (size_t i = 0; i < call->args.count && !subject; i++) {
         const lc_syntax *arg = call->args.items[i];
         if (arg->kind != LC_SYNTAX_ARGUMENT)
             subject = arg;
         else if (lc_name_equal(arg->text, "subscribe") || lc_name_equal(arg->text, "streamName") ||
-                 lc_name_equal(arg->text, "subscribePattern"))
+                 lc_name_equal(arg->text, "subscribePattern") || lc_name_equal(arg->text, "assign"))
             subject = arg->args.items[0];
     }
     const char *text = subject && subject->kind == LC_SYNTAX_LITERAL ? subject->text : NULL;
     if (subject && subject->kind == LC_SYNTAX_PARAMETER)
         text = lc_pairs_get(&self->pipeline->request->texts, subject->text);
+    const char *variable = text && subject->kind == LC_SYNTAX_LITERAL ? strstr(text, "${") : NULL;
+    if (variable && strchr(variable, '}'))
+        return lc_variable_missing(cx, (lc_str){variable + 2, strcspn(variable + 2, "}")});
     if (reads_feed && text && !relation->stream) {
         lc_relation table = {.at = relation->at};
         TRY(strchr(text, '`')
@@ -280,6 +283,8 @@ static lc_status visit(lc_ctx *cx, walker self, lc_stage *stage)
         const lc_passage *passage = &stage->routes.items[i]->passage;
         self.route = stage->routes.items[i];
         self.schema = passage->schema;
+        if (self.route->is_over)
+            continue;
         lc_status status = walk_query(cx, self, passage->statement->query);
         if (status)
             return strstr(cx->error.detail, "\nin ") ? status

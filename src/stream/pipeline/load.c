@@ -1,21 +1,11 @@
-/* load.c: from files of SQL to stages and routes. */
+/* load.c: from declarations to stages and routes. */
 #include "store/location.h"
-#include "stream/pipeline/model.h"
-
-typedef LC_LIST(lc_passage) passages;
+#include "stream/pipeline/pass.h"
 
 void lc_pipeline_release(lc_pipeline *pipeline)
 {
-    for (size_t s = 0; s < pipeline->stages.count; s++) {
-        const lc_stage *stage = pipeline->stages.items[s];
-        for (size_t r = 0; r < stage->routes.count; r++) {
-            const lc_route *route = stage->routes.items[r];
-            for (size_t t = 0; t < route->taps.count; t++) {
-                lc_drop(route->taps.items[t]->flow);
-                lc_drop(route->taps.items[t]->inlet);
-            }
-        }
-    }
+    for (size_t i = 0; i < pipeline->stages.count; i++)
+        lc_stage_close_taps(pipeline->stages.items[i]);
     for (size_t i = 0; i < pipeline->snapshots.count; i++)
         lc_drop(pipeline->snapshots.items[i]);
     lc_drop(pipeline->snapshots.items);
@@ -85,6 +75,19 @@ static lc_status locate(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, cons
     return LC_OK;
 }
 
+static lc_status locate_private(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage)
+{
+    SCOPED(lc_bytes) location = lc_bytes_make(cx);
+    lc_catalog *catalog;
+    if (is_path(&stage->path))
+        return LC_REFUSE(cx, &stage->passage, INVALID_PIPELINE, "a private table has no path");
+    TRY(lc_planner_catalog(cx, &pipeline->command->planner, &catalog));
+    lc_bytes_printf(&location, "%s/_lochan/private/", catalog->warehouse);
+    lc_percent_encode(&location, lc_str_of(pipeline->name), "-_");
+    lc_bytes_printf(&location, ".%s.%s", stage->path.items[0], stage->path.items[1]);
+    return lc_bytes_keep(cx, &location, pipeline->arena, &stage->location);
+}
+
 static lc_status add_stage(lc_ctx *cx, lc_pipeline *pipeline, const lc_passage *passage,
                            const lc_names *name, lc_stage_kind kind, lc_stage **out)
 {
@@ -101,7 +104,9 @@ static lc_status add_stage(lc_ctx *cx, lc_pipeline *pipeline, const lc_passage *
     stage->kind = kind;
     stage->passage = *passage;
     stage->marked_version = -1;
-    if (kind != LC_STAGE_VIEW)
+    if (kind != LC_STAGE_VIEW && lc_stage_is_private(stage))
+        TRY(locate_private(cx, pipeline, stage));
+    else if (kind != LC_STAGE_VIEW)
         TRY(locate(cx, pipeline, stage,
                    kind == LC_STAGE_COMPANION ? NULL : passage->statement->table.location));
     for (size_t i = 0; i < pipeline->stages.count && stage->location && !twin; i++)
@@ -136,6 +141,10 @@ static lc_status add_route(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage,
     lc_route *route;
     TRY(LC_NEW(cx, pipeline->arena, 1, &route));
     route->passage = *passage;
+    if (says->is_once) {
+        TRY(LC_NEW(cx, pipeline->arena, 1, &route->once));
+        route->once->spec.kind = LC_INLET_ONCE;
+    }
     /* So that a table's own query can move to a flow of the table's name. */
     route->name =
         says->flow && !lc_name_equal(says->flow, stage->path.items[1]) ? says->flow : "default";
@@ -187,57 +196,23 @@ static lc_status attach_flow(lc_ctx *cx, lc_pipeline *pipeline, const lc_passage
                    "Declare it with CREATE OR REFRESH STREAMING TABLE.");
 }
 
-/* ---- Files ---- */
-
-static lc_status read_file(lc_ctx *cx, lc_pipeline *pipeline, const char *location, passages *out)
+/* Their sources may be gone. Whether a full refresh reaches a table depends on what all its flows
+ * read, and a failure here is the table's own, so either leaves the question for later. */
+static lc_status skip_flows_that_ran(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage)
 {
-    SCOPED_BLOCK char *text = NULL;
-    lc_script script = {.texts = pipeline->request->texts, .is_pipeline = true};
-    lc_passage passage = {.file = location};
-    TRY(lc_store_get(cx, pipeline->command->planner.environment->store, location, &text,
-                     &script.text.size));
-    script.text.data = text;
-    if (lc_str_starts_with(script.text, "\xEF\xBB\xBF"))
-        script.text = (lc_str){text + 3, script.text.size - 3};
-    for (;;) {
-        TRY(lc_passage_blame(cx, &passage,
-                             lc_script_next(cx, pipeline->arena, &script, &passage.statement)));
-        if (!passage.statement)
-            return LC_OK;
-        passage.says = passage.statement->syntax;
-        TRY(passage.says->kind == LC_DECLARE_SCHEMA
-                ? lc_catalog_schema_name(cx, pipeline->arena, NULL, &passage.statement->name,
-                                         &passage.schema)
-                : LC_ARENA_PUSH(cx, pipeline->arena, out, passage));
+    for (size_t i = 0; !pipeline->request->refreshes && i < stage->routes.count; i++) {
+        lc_route *route = stage->routes.items[i];
+        if (route->once && lc_route_check_once(cx, pipeline, stage, route) == LC_CANCELLED)
+            return LC_CANCELLED;
     }
-}
-
-static lc_status read_files(lc_ctx *cx, lc_pipeline *pipeline, passages *out)
-{
-    lc_arena *arena = pipeline->arena;
-    const char *location;
-    lc_entries files = {0};
-    TRY(lc_location_resolve(cx, arena, pipeline->request->path, &location));
-    TRY(lc_store_expand(cx, pipeline->command->planner.environment->store, arena, location,
-                        &files));
-    for (size_t i = 0; i < files.count; i++) {
-        const char *file = files.items[i].name, *dot = strrchr(file, '.');
-        if (strcmp(file, location) == 0 || (dot && lc_name_equal(dot, ".sql")))
-            TRY(read_file(cx, pipeline, file, out));
-    }
-    if (!out->count)
-        return LC_FAIL(cx, INVALID_PIPELINE, "\"%s\" defines no table", location);
-    lc_str name = lc_str_of(lc_location_name(location));
-    name.size -= lc_str_ends_with(name, ".sql") ? strlen(".sql") : 0;
-    pipeline->name = pipeline->request->name;
-    return pipeline->name ? LC_OK : lc_arena_text(cx, arena, name, &pipeline->name);
+    return LC_OK;
 }
 
 lc_status lc_pipeline_load(lc_ctx *cx, lc_pipeline *pipeline)
 {
-    passages all = {0};
+    lc_passages all = {0};
     pipeline->arena = pipeline->command->planner.table.arena;
-    TRY(read_files(cx, pipeline, &all));
+    TRY(lc_pipeline_read(cx, pipeline, &all));
     for (size_t i = 0; i < all.count; i++)
         if (all.items[i].says->kind != LC_DECLARE_FLOW)
             TRY(declare(cx, pipeline, &all.items[i]));
@@ -245,10 +220,11 @@ lc_status lc_pipeline_load(lc_ctx *cx, lc_pipeline *pipeline)
         if (all.items[i].says->kind == LC_DECLARE_FLOW)
             TRY(attach_flow(cx, pipeline, &all.items[i]));
     for (size_t i = 0; i < pipeline->stages.count; i++) {
-        const lc_stage *stage = pipeline->stages.items[i];
+        lc_stage *stage = pipeline->stages.items[i];
         if (lc_stage_runs(stage) && !stage->routes.count)
             return LC_REFUSE(cx, &stage->passage, INVALID_PIPELINE,
                              "\"%s\" has no query, and no flow goes into it", stage->name);
+        TRY(skip_flows_that_ran(cx, pipeline, stage));
     }
     return lc_pipeline_link(cx, pipeline);
 }

@@ -16,7 +16,11 @@ typedef struct {
     const lc_declaration *says;
     const char *file;
     const char *schema; /* the current one there */
+    /* What SET has said before it in the file; each is NULL if nothing. */
+    const lc_zone *zone;
+    const char *ansi;
 } lc_passage;
+typedef LC_LIST(lc_passage) lc_passages;
 
 /* A query is linear in each of its streams, so each is a flow of its own: the query with that
  * stream's batch, and no rows for the others. A materialized view has one, without a relation. */
@@ -34,6 +38,8 @@ typedef struct {
     lc_passage passage;
     const char *name;
     LC_LIST(lc_tap *) taps;
+    lc_tap *once; /* of a ONCE flow: its only batch says that the flow has run */
+    bool is_over; /* and it has, so its sources may be gone */
     const lc_relation *watermarked;
     const lc_type *schema; /* of its rows; NULL until its sources have told theirs */
 } lc_route;
@@ -110,6 +116,8 @@ typedef struct {
     size_t status_count;
 } lc_pipeline;
 
+/* The declarations in the files. Sets the pipeline's name. */
+LC_MUST_USE lc_status lc_pipeline_read(lc_ctx *cx, lc_pipeline *pipeline, lc_passages *out);
 /* Reads the files and orders the stages. Set `request` and `command`. */
 LC_MUST_USE lc_status lc_pipeline_load(lc_ctx *cx, lc_pipeline *pipeline);
 void lc_pipeline_release(lc_pipeline *pipeline);
@@ -128,15 +136,24 @@ LC_MUST_USE lc_status lc_pipeline_find(lc_ctx *cx, const lc_pipeline *pipeline, 
 /* The latest version of a table, or NULL. The arena holds it. */
 LC_MUST_USE lc_status lc_pipeline_snapshot(lc_ctx *cx, lc_pipeline *pipeline, const char *location,
                                            lc_arena *arena, const lc_snapshot **out);
+/* The version that was last seen, borrowed; or NULL. */
+const lc_snapshot *lc_pipeline_recall(const lc_pipeline *pipeline, const char *location);
 /* Notes a version that was just committed. */
 LC_MUST_USE lc_status lc_pipeline_remember(lc_ctx *cx, lc_pipeline *pipeline,
                                            const lc_snapshot *snapshot);
 
+lc_status lc_variable_missing(lc_ctx *cx, lc_str name);
 /* Says in which file a failure lies. */
 lc_status lc_passage_blame(lc_ctx *cx, const lc_passage *passage, lc_status status);
 #define LC_REFUSE(cx, passage, ...) \
     lc_failed(lc_passage_blame(     \
         cx, passage, lc_sql_locate(cx, LC_FAIL(cx, __VA_ARGS__), (passage)->statement->name_at)))
+
+/* Such a table has no name in the catalog. */
+static inline bool lc_stage_is_private(const lc_stage *stage)
+{
+    return stage->passage.says->is_private;
+}
 
 static inline bool lc_stage_runs(const lc_stage *stage)
 {

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <xxhash.h>
 
+#include "exec/stock.h"
+
 /* ---- Snapshots ---- */
 
 static lc_snapshot **find_remembered(const lc_pipeline *pipeline, const char *location)
@@ -13,6 +15,12 @@ static lc_snapshot **find_remembered(const lc_pipeline *pipeline, const char *lo
         if (strcmp(pipeline->snapshots.items[i]->location, location) == 0)
             return &pipeline->snapshots.items[i];
     return NULL;
+}
+
+const lc_snapshot *lc_pipeline_recall(const lc_pipeline *pipeline, const char *location)
+{
+    lc_snapshot **slot = find_remembered(pipeline, location);
+    return slot ? *slot : NULL;
 }
 
 lc_status lc_pipeline_remember(lc_ctx *cx, lc_pipeline *pipeline, const lc_snapshot *snapshot)
@@ -182,6 +190,13 @@ static lc_status rename_columns(lc_ctx *cx, lc_pass *pass, const lc_fields *name
     return lc_scope_rename(cx, scope, (lc_names){0}, &columns);
 }
 
+static void apply_settings(const lc_passage *passage, lc_expr_settings *settings)
+{
+    settings->zone = passage->zone ?: settings->zone;
+    if (passage->ansi)
+        settings->ansi_off = lc_name_equal(passage->ansi, "false");
+}
+
 /* Binds a statement's query as where it stands. */
 static lc_status bind_passage(lc_ctx *cx, lc_pass *pass, const lc_passage *passage, lc_scope *out)
 {
@@ -195,6 +210,11 @@ static lc_status bind_passage(lc_ctx *cx, lc_pass *pass, const lc_passage *passa
     *own = pass->environment;
     own->settings.schema = passage->schema ?: own->settings.schema;
     TRY(LC_ARENA_PUSH(cx, &pass->arena, &pass->texts, own->settings.schema ?: ""));
+    apply_settings(passage, &own->settings);
+    if (passage->zone)
+        TRY(LC_ARENA_PUSH(cx, &pass->arena, &pass->texts, lc_zone_name(passage->zone)));
+    if (passage->ansi)
+        TRY(LC_ARENA_PUSH(cx, &pass->arena, &pass->texts, passage->ansi));
     planner->environment = own;
     planner->ctes = NULL;
     planner->outer = NULL;
@@ -250,14 +270,19 @@ static lc_status bind_stored(lc_ctx *cx, lc_pass *pass, const lc_relation *relat
         TRY(LC_ARENA_PUSH(cx, &pass->arena, &pass->texts, place.entry.query ?: ""));
         return lc_bind_named_table(cx, planner, relation, out);
     }
-    if (tap && !tap->relation && is_latest && strcmp(tap->spec.location, place.location) == 0) {
+    if (pass->stage->kind == LC_STAGE_MATERIALIZED && tap && is_latest &&
+        strcmp(tap->spec.location, place.location) == 0) {
         TRY(bind_batch(cx, pass, out));
         TRY(see(cx, pass, out, (lc_seen){.is_stream = true}));
         return lc_pairs_get(&tap->spec.options, "readChangeFeed") ? take_side(cx, pass, out)
                                                                   : LC_OK;
     }
+    const char *path[] = {"delta", place.location};
+    lc_relation stored = *relation;
+    if (stage && lc_stage_is_private(stage))
+        stored.names = (lc_names){path, 2};
     TRY(fix_version(cx, pass, place.location));
-    TRY(lc_bind_named_table(cx, planner, relation, out));
+    TRY(lc_bind_named_table(cx, planner, &stored, out));
     return see(
         cx, pass, out,
         (lc_seen){NULL, stage, out->plan->target->dataset->snapshot, .is_latest = is_latest});
@@ -282,7 +307,8 @@ static lc_status bind_table(lc_ctx *cx, lc_planner *planner, const lc_relation *
                              &given->names, &relation.names, &stage));
         qualifier = relation.names;
     }
-    if (stage && stage->kind == LC_STAGE_VIEW && environment->in_stored_view)
+    if (stage && environment->in_stored_view &&
+        (stage->kind == LC_STAGE_VIEW || lc_stage_is_private(stage)))
         stage = NULL;
     if (stage && stage->kind == LC_STAGE_VIEW)
         TRY_CTX(cx, bind_passage(cx, pass, &stage->passage, out), "in the view \"%s\"",
@@ -323,6 +349,9 @@ void lc_pass_begin(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, lc_route 
     out->environment.find_view = no_view;
     out->environment.settings.now = lc_now_micros(cx);
     out->environment.settings.reads_clock = &out->reads_clock;
+    if (route)
+        apply_settings(&route->passage, &out->environment.settings);
+    out->command.defaults.settings.zone = out->environment.settings.zone;
 }
 
 void lc_pass_release(lc_pass *pass)
@@ -343,6 +372,30 @@ lc_status lc_pass_open(lc_ctx *cx, lc_pass *pass, const lc_scope *scope, lc_sour
     lc_planned planned;
     TRY(lc_plan_scope(cx, &pass->command.planner, scope, &planned));
     return lc_exec_query(cx, &pass->command.planner, &planned, false, out);
+}
+
+typedef struct {
+    lc_one_shot rows;
+    lc_stock *stock;
+} kept_rows;
+
+static lc_status reread(lc_ctx *cx, lc_one_shot *rows, lc_source **out)
+{
+    return lc_stock_reread(cx, ((kept_rows *)rows)->stock, out);
+}
+
+lc_status lc_pass_keep(lc_ctx *cx, lc_pass *pass, lc_source *rows, lc_one_shot **out,
+                       int64_t *count)
+{
+    SCOPED_BLOCK lc_stock *stock = NULL;
+    kept_rows *kept;
+    TRY(lc_stock_fill(cx, rows, NULL, 0, &stock));
+    TRY(LC_NEW(cx, &pass->arena, 1, &kept));
+    *kept = (kept_rows){{rows, .reopen = reread}, stock};
+    *out = &kept->rows;
+    if (count)
+        *count = (int64_t)stock->shelves->rows;
+    return lc_arena_hold(cx, &pass->arena, rows) ?: lc_arena_hold(cx, &pass->arena, stock);
 }
 
 lc_status lc_pass_bind_sql(lc_ctx *cx, lc_pass *pass, lc_bytes *sql, lc_scope *out)

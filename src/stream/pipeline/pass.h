@@ -65,6 +65,9 @@ void lc_pass_release(lc_pass *pass);
 LC_MUST_USE lc_status lc_pass_bind(lc_ctx *cx, lc_pass *pass, lc_scope *out);
 LC_MUST_USE lc_status lc_pass_open(lc_ctx *cx, lc_pass *pass, const lc_scope *scope,
                                    lc_source **out);
+/* Reads all the rows, and gives them for any number of readers. `count` may be NULL. */
+LC_MUST_USE lc_status lc_pass_keep(lc_ctx *cx, lc_pass *pass, lc_source *rows, lc_one_shot **out,
+                                   int64_t *count);
 /* Binds our own SQL, which may use `scopes` and the environment's inputs. */
 LC_MUST_USE lc_status lc_pass_bind_sql(lc_ctx *cx, lc_pass *pass, lc_bytes *sql, lc_scope *out);
 LC_MUST_USE lc_status lc_pass_name_scope(lc_ctx *cx, lc_pass *pass, const char *name,
@@ -81,6 +84,10 @@ LC_MUST_USE lc_status lc_tap_check(lc_ctx *cx, lc_pass *pass, lc_tap *tap);
 /* Opens its flow into the stage's table, unless that is open. */
 LC_MUST_USE lc_status lc_tap_open(lc_ctx *cx, lc_pass *pass, lc_tap *tap);
 void lc_tap_close(lc_tap *tap);
+void lc_stage_close_taps(const lc_stage *stage);
+/* Sets `is_over` of a ONCE flow. It needs no more of the pipeline than the stage's location. */
+LC_MUST_USE lc_status lc_route_check_once(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage,
+                                          lc_route *route);
 /* These columns, and then others. */
 LC_MUST_USE lc_status lc_schema_extend(lc_ctx *cx, lc_arena *arena, const lc_type *schema,
                                        const lc_field *more, size_t count, const lc_type **out);

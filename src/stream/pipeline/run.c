@@ -1,5 +1,8 @@
 /* run.c: rounds over the tables, each after those that it reads, as the trigger says. */
 #include <stdio.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "base/slab.h"
 #include "command/report.h"
@@ -33,13 +36,6 @@ static void set_state(lc_pipeline *pipeline, lc_stage *stage, lc_stage_state sta
         request->on_status(request->user, pipeline->statuses, pipeline->status_count);
 }
 
-static void close_taps(const lc_stage *stage)
-{
-    for (size_t r = 0; r < stage->routes.count; r++)
-        for (size_t t = 0; t < stage->routes.items[r]->taps.count; t++)
-            lc_tap_close(stage->routes.items[r]->taps.items[t]);
-}
-
 /* ---- One table ---- */
 
 /* A continuous run gives each tap one batch a round, so that rows reach the last table soon. */
@@ -47,7 +43,7 @@ static lc_status drain_tap(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, l
                            lc_tap *tap, bool *ran)
 {
     SCOPED(lc_pass) pass = {0};
-    bool is_continuous = pipeline->request->trigger == LC_CONTINUOUS, more;
+    bool is_continuous = pipeline->request->trigger == LC_CONTINUOUS && !route->once, more;
     lc_pass_begin(cx, pipeline, stage, route, &pass);
     TRY(lc_tap_open(cx, &pass, tap));
     if (!is_continuous)
@@ -61,6 +57,23 @@ static lc_status drain_tap(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, l
     return LC_OK;
 }
 
+/* The streams of a ONCE flow are read as far as they reach, and then it is marked as over. */
+static lc_status run_route(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, lc_route *route,
+                           bool *ran)
+{
+    if (route->once && !route->is_over)
+        TRY(lc_route_check_once(cx, pipeline, stage, route));
+    if (route->is_over || !route->schema)
+        return LC_OK;
+    for (size_t i = 0; i < route->taps.count; i++)
+        TRY(drain_tap(cx, pipeline, stage, route, route->taps.items[i], ran));
+    if (!route->once)
+        return LC_OK;
+    TRY(drain_tap(cx, pipeline, stage, route, route->once, ran));
+    route->is_over = true;
+    return LC_OK;
+}
+
 static lc_status update(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, bool *ran)
 {
     if (!stage->generation)
@@ -68,11 +81,8 @@ static lc_status update(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, bool
     if (stage->kind == LC_STAGE_MATERIALIZED)
         return lc_view_refresh(cx, pipeline, stage, ran);
     stage->must_refresh = false;
-    for (size_t r = 0; r < stage->routes.count; r++) {
-        lc_route *route = stage->routes.items[r];
-        for (size_t t = 0; route->schema && t < route->taps.count; t++)
-            TRY(drain_tap(cx, pipeline, stage, route, route->taps.items[t], ran));
-    }
+    for (size_t i = 0; i < stage->routes.count; i++)
+        TRY(run_route(cx, pipeline, stage, stage->routes.items[i], ran));
     bool is_new = stage->kind == LC_STAGE_AGGREGATE && stage->state != LC_CURRENT && !*ran;
     return is_new ? lc_aggregate_begin(cx, pipeline, stage) : LC_OK;
 }
@@ -98,7 +108,7 @@ static lc_status update_among_rivals(lc_ctx *cx, lc_pipeline *pipeline, lc_stage
             !(status && LC_FAILED_WITH(cx, PIPELINE_NEEDS_FULL_REFRESH)))
             break;
         int64_t version = version_of(cx, pipeline, stage);
-        close_taps(stage);
+        lc_stage_close_taps(stage);
         stage->generation = NULL;
         stage->marked_version = -1;
         status = update(cx, pipeline, stage, ran);
@@ -119,7 +129,7 @@ static lc_status note_failure(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage
     lc_location_redact(stage->error.message);
     stage->failures++;
     stage->due = may_pass ? lc_monotonic_nanos() + pause * SECOND : -1;
-    close_taps(stage);
+    lc_stage_close_taps(stage);
     set_state(pipeline, stage, LC_FAILED);
     return LC_LOG_EVENT(cx, pipeline, "failure", stage, {"error_class", stage->error.cause->name},
                         {"message", stage->error.message});
@@ -187,7 +197,7 @@ static lc_status wait_for_news(lc_ctx *cx, const lc_pipeline *pipeline)
         const lc_stage *stage = pipeline->stages.items[s];
         for (size_t r = 0; stage->state == LC_CURRENT && r < stage->routes.count; r++) {
             const lc_route *route = stage->routes.items[r];
-            for (size_t t = 0; t < route->taps.count; t++)
+            for (size_t t = 0; !route->once && t < route->taps.count; t++)
                 if (route->taps.items[t]->flow)
                     TRY(LC_ARENA_PUSH(cx, &arena, &inlets, route->taps.items[t]->inlet));
         }
@@ -200,6 +210,15 @@ static lc_status sleep_until(lc_ctx *cx, int64_t end)
     for (int64_t left; (left = end - lc_monotonic_nanos()) > 0;)
         TRY(lc_inlets_wait(cx, NULL, 0, left / 1000 + 1));
     return LC_OK;
+}
+
+/* What a checkpoint or a large batch needed is not kept for the life of the process. */
+static void give_memory_back(lc_ctx *cx)
+{
+    lc_slabs_trim(lc_memory_slabs(cx->runtime->memory));
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }
 
 static lc_status run_rounds(lc_ctx *cx, lc_pipeline *pipeline)
@@ -215,10 +234,8 @@ static lc_status run_rounds(lc_ctx *cx, lc_pipeline *pipeline)
         if (LC_MAX(next, lc_monotonic_nanos()) - flushed >= FLUSH_PERIOD) {
             lc_events_flush(cx, pipeline);
             flushed = lc_monotonic_nanos();
+            give_memory_back(cx);
         }
-        /* What a checkpoint or a large batch needed is not kept while there is nothing to do. */
-        if (request->trigger == LC_AT_INTERVALS || !ran)
-            lc_slabs_trim(lc_memory_slabs(cx->runtime->memory));
         if (request->trigger == LC_AT_INTERVALS)
             TRY(sleep_until(cx, next));
         else if (!ran)

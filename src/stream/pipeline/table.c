@@ -164,6 +164,9 @@ static lc_status plan_schema(lc_ctx *cx, lc_catalog *catalog, void *state,
 static lc_status place_table(lc_ctx *cx, lc_pass *pass, lc_stage *stage, lc_table_place *place)
 {
     lc_statement statement = {.name = stage->path, .or_replace = true};
+    *place = (lc_table_place){stage->location};
+    if (lc_stage_is_private(stage))
+        return LC_OK;
     statement.table.location = stage->owner ? NULL : stage->passage.statement->table.location;
     lc_status status = lc_command_place_table(cx, &pass->command, &statement, place);
     if (status && LC_FAILED_WITH(cx, SCHEMA_NOT_FOUND)) {

@@ -1,4 +1,5 @@
 /* tap.c: from a STREAM in a query to an inlet and a flow. */
+#include "log/properties.h"
 #include "stream/pipeline/table.h"
 #include "table/scan/split.h"
 
@@ -22,6 +23,44 @@ lc_status lc_schema_add_metadata(lc_ctx *cx, lc_arena *arena, const lc_type **sc
                             1, schema);
 }
 
+static lc_status bind_text(lc_ctx *cx, lc_pass *pass, const lc_syntax *node, const char **out)
+{
+    TRY(lc_bind_text_argument(cx, &pass->command.planner, node, out));
+    return lc_arena_copy(cx, pass->pipeline->arena, *out, out);
+}
+
+/* cloud_files(path, format, map(option, value, …)), whose columns are strings unless it is told. */
+static lc_status describe_cloud_files(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
+{
+    const lc_syntax_list *args = &tap->relation->function->args, *map = &(lc_syntax_list){0};
+    lc_arena *arena = pass->pipeline->arena;
+    lc_inlet_spec *spec = &tap->spec;
+    lc_pair option = {"format"};
+    const char *path;
+    bool has_map = args->count == 3 && args->items[2]->kind == LC_SYNTAX_CALL &&
+                   strcmp(args->items[2]->text, "map") == 0;
+    map = has_map ? &args->items[2]->args : map;
+    if (args->count != 2U + has_map || map->count % 2)
+        return LC_FAIL(cx, WRONG_NUM_ARGS,
+                       "the arguments do not fit cloud_files(path, format, map(option, value, …))");
+    spec->kind = LC_INLET_FILES;
+    TRY(bind_text(cx, pass, args->items[0], &path));
+    TRY(lc_planner_path(cx, &pass->pipeline->command->planner, path, &spec->location));
+    TRY(bind_text(cx, pass, args->items[1], &option.value));
+    TRY(LC_ARENA_PUSH(cx, arena, &spec->options, option));
+    bool has_types = !lc_name_equal(option.value, "json") && !lc_name_equal(option.value, "csv");
+    for (size_t i = 0; i < map->count; i += 2) {
+        TRY(bind_text(cx, pass, map->items[i], &option.key));
+        TRY(bind_text(cx, pass, map->items[i + 1], &option.value));
+        TRY(LC_ARENA_PUSH(cx, arena, &spec->options, option));
+        const char *key = lc_property_suffix(option.key, "cloudFiles.") ?: option.key;
+        has_types |= lc_name_equal(key, "inferColumnTypes") || lc_name_equal(key, "inferSchema");
+    }
+    return has_types
+               ? LC_OK
+               : LC_ARENA_PUSH(cx, arena, &spec->options, (lc_pair){"inferColumnTypes", "false"});
+}
+
 static lc_status describe_function(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
 {
     static const char *const functions[] = {[LC_INLET_FILES] = "read_files",
@@ -30,6 +69,8 @@ static lc_status describe_function(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
     const lc_syntax *call = tap->relation->function;
     lc_arena *arena = pass->pipeline->arena;
     lc_inlet_spec *spec = &tap->spec;
+    if (strcmp(call->text, "cloud_files") == 0)
+        return describe_cloud_files(cx, pass, tap);
     for (lc_inlet_kind kind = LC_INLET_FILES; kind <= LC_INLET_KINESIS; kind++)
         if (strcmp(call->text, functions[kind]) == 0 && !call->call)
             spec->kind = kind;
@@ -43,9 +84,7 @@ static lc_status describe_function(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
         const char *value;
         bool is_option = arg->kind == LC_SYNTAX_ARGUMENT;
         fits = is_option == (i > 0 || !has_path);
-        TRY(lc_bind_text_argument(cx, &pass->command.planner, is_option ? arg->args.items[0] : arg,
-                                  &value));
-        TRY(lc_arena_copy(cx, arena, value, &value));
+        TRY(bind_text(cx, pass, is_option ? arg->args.items[0] : arg, &value));
         TRY(is_option
                 ? LC_ARENA_PUSH(cx, arena, &spec->options, (lc_pair){arg->text, value})
                 : lc_planner_path(cx, &pass->pipeline->command->planner, value, &spec->location));
@@ -59,7 +98,7 @@ static lc_status describe(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
 {
     lc_pipeline *pipeline = pass->pipeline;
     const lc_pairs *options = &tap->relation->stream->options;
-    tap->spec = (lc_inlet_spec){.zone = pass->environment.settings.zone};
+    tap->spec = (lc_inlet_spec){.zone = pass->command.planner.environment->settings.zone};
     for (size_t i = 0; i < options->count; i++)
         TRY(LC_ARENA_PUSH(cx, pipeline->arena, &tap->spec.options, options->items[i]));
     if (tap->relation->function) {
@@ -80,10 +119,11 @@ static lc_status describe(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
 static lc_status open_flow(lc_ctx *cx, lc_pass *pass, lc_tap *tap, const lc_snapshot *sink)
 {
     const char *name;
-    size_t number = 0;
-    while (pass->route->taps.items[number] != tap)
-        number++;
-    TRY(lc_arena_printf(cx, &pass->arena, &name, "%s.%zu.%s", pass->route->name, number,
+    const char *number = "once";
+    for (size_t i = 0; i < pass->route->taps.count; i++)
+        if (pass->route->taps.items[i] == tap)
+            TRY(lc_arena_printf(cx, &pass->arena, &number, "%zu", i));
+    TRY(lc_arena_printf(cx, &pass->arena, &name, "%s.%s.%s", pass->route->name, number,
                         lc_table_generation(sink)));
     return lc_flow_open(cx, sink, name, tap->inlet, &tap->flow);
 }
@@ -147,8 +187,12 @@ lc_status lc_tap_open(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
         return LC_OK;
     if (tap->source)
         tap->spec.location = tap->source->location;
-    if (!tap->inlet)
-        TRY(lc_inlet_open(cx, &tap->spec, &tap->inlet));
+    if (!tap->inlet) {
+        lc_inlet_spec spec = tap->spec;
+        if (spec.kind == LC_INLET_DELTA)
+            spec.known = lc_pipeline_recall(pass->pipeline, spec.location);
+        TRY(lc_inlet_open(cx, &spec, &tap->inlet));
+    }
     TRY(lc_table_latest_of(cx, pass, pass->stage, &sink));
     return open_flow(cx, pass, tap, sink);
 }
@@ -157,4 +201,33 @@ void lc_tap_close(lc_tap *tap)
 {
     lc_drop(LC_MOVE(&tap->flow));
     lc_drop(LC_MOVE(&tap->inlet));
+}
+
+void lc_stage_close_taps(const lc_stage *stage)
+{
+    for (size_t r = 0; r < stage->routes.count; r++) {
+        const lc_route *route = stage->routes.items[r];
+        for (size_t t = 0; t < route->taps.count; t++)
+            lc_tap_close(route->taps.items[t]);
+        if (route->once)
+            lc_tap_close(route->once);
+    }
+}
+
+lc_status lc_route_check_once(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, lc_route *route)
+{
+    SCOPED(lc_pass) pass = {0};
+    const lc_snapshot *sink;
+    const char *position = NULL, *state;
+    lc_pass_begin(cx, pipeline, stage, route, &pass);
+    TRY(lc_pipeline_snapshot(cx, pipeline, stage->location, &pass.arena, &sink));
+    lc_tap_close(route->once);
+    if (sink && lc_table_generation(sink)) {
+        TRY(lc_inlet_open(cx, &route->once->spec, &route->once->inlet));
+        TRY(open_flow(cx, &pass, route->once, sink));
+        TRY(lc_flow_position(cx, route->once->flow, &position, &state));
+    }
+    route->is_over = position;
+    lc_tap_close(route->once);
+    return LC_OK;
 }
