@@ -589,6 +589,10 @@ typedef struct lochan_write_options {
     /* Each counts if its snapshot is `base`, or the input that a statement changes. */
     const lochan_unseen_commits *unseen;
     size_t unseen_count;
+
+    /* Does the work of OPTIMIZE, REORG, DELETE, UPDATE, CONVERT, VERIFY or a load. All else refuses
+     * it. */
+    const struct lochan_executor *executor;
 } lochan_write_options;
 
 /* Writes a stream of struct arrays in one commit, and creates the table if there is none. It takes
@@ -658,6 +662,51 @@ LOCHAN_API lochan_status lochan_table_alter(lochan_connection *connection, locha
                                             const lochan_alter_options *changes,
                                             const lochan_write_options *options,
                                             lochan_result **result, lochan_error **error);
+
+/* ---- Executors: work that is cut into tasks, run in other processes, and committed here ----
+ *
+ * Tasks and their outcomes are bytes that only the same release reads. They hold no credentials. */
+
+typedef struct {
+    const void *data;
+    size_t size;
+} lochan_bytes;
+
+/* One call of an executor's function, valid until that returns, and for its thread alone. */
+typedef struct lochan_executor_call lochan_executor_call;
+
+typedef struct lochan_executor {
+    size_t size;
+    void *user;
+    size_t slots; /* how many tasks it runs at once, which guides how finely work is cut */
+    /* Has lochan_task_run called on each task, anywhere and as often as it takes, and reports an
+     * outcome of each. Called on the calling thread, perhaps several times; it must not use the
+     * connection. After a failure nothing is committed and the tasks' files are deleted, so it
+     * should return only when none is running. */
+    lochan_status (*run)(void *user, lochan_executor_call *call, const lochan_bytes *tasks,
+                         size_t count);
+} lochan_executor;
+
+/* In any order; of several outcomes of one task, the first counts. If this fails, as it does once
+ * the work is cancelled, return its status. */
+LOCHAN_API lochan_status lochan_executor_report(lochan_executor_call *call, lochan_bytes outcome);
+/* Gives a failure its words, and returns the status to return. */
+LOCHAN_API lochan_status lochan_executor_fail(lochan_executor_call *call, const char *message);
+
+typedef struct {
+    size_t size;
+    /* How often the task was started before. If the outcome that counts has more than 0, the driver
+     * looks for files that those attempts left. */
+    uint32_t attempt;
+} lochan_task_options;
+
+/* Runs a task, with the connection's storage options but the driver's settings. It commits nothing,
+ * and after a failure leaves no file. Another release's is TASK_VERSION_MISMATCH. */
+LOCHAN_API lochan_status lochan_task_run(lochan_connection *connection, lochan_bytes task,
+                                         const lochan_task_options *options, lochan_result **result,
+                                         lochan_error **error);
+/* What to report of it. It lives as long as the result. */
+LOCHAN_API lochan_bytes lochan_result_outcome(const lochan_result *result);
 
 /* ---- Streams: a table's rows in batches, and then those that are added to it ---- */
 

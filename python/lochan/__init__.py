@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from lochan.streaming import for_each_batch, read_stream
     from lochan.table import DeltaTable, Metadata
     from lochan.transaction import CommitProperties, PostCommitHookProperties, Transaction
-    from lochan.writer import convert_to_deltalake, write_deltalake
+    from lochan.writer import convert_to_deltalake, load, write_deltalake
 
 __all__ = [
     "BloomFilterProperties",
@@ -44,6 +44,7 @@ __all__ = [
     "exceptions",
     "for_each_batch",
     "init_tracing",
+    "load",
     "options",
     "read_stream",
     "rust_core_version",
@@ -68,7 +69,7 @@ _MODULES = {
     "tables": "",
     "transaction": "CommitProperties PostCommitHookProperties Transaction",
     "warnings": "",
-    "writer": "convert_to_deltalake write_deltalake",
+    "writer": "convert_to_deltalake load write_deltalake",
 }
 
 

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NewType, TypeAlias, TypedDict
 
 Engine = NewType("Engine", object)
@@ -49,6 +49,7 @@ class Write(TypedDict, total=False):
     commit_info: Pairs
     app_versions: tuple[tuple[str, int, int], ...]
     unseen: tuple[tuple[Snapshot, int, int], ...]
+    executor: tuple[Callable[[list[bytes]], Iterator[bytes]], int]
 
 VERSION: str
 
@@ -112,6 +113,17 @@ def table_changes(
     /,
 ) -> Result: ...
 def table_write(connection: Connection, table: Table, rows: object, write: Write, /) -> Result: ...
+def table_load(
+    connection: Connection,
+    table: Table,
+    paths: Names,
+    schema: str | None,
+    options: Pairs,
+    write: Write,
+    /,
+) -> Result: ...
+def task_run(connection: Connection, task: bytes, attempt: int, /) -> Result: ...
+def result_outcome(result: Result, /) -> bytes: ...
 def table_create(connection: Connection, table: Table, schema: str, write: Write, /) -> Result: ...
 def table_add_files(
     connection: Connection, table: Table, schema: str, files: tuple[DataFile, ...], write: Write, /

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeAlias
 
-from lochan import _checks, _input, _native, _options, _values
+from lochan import _checks, _executors, _input, _native, _options, _values
 from lochan._engine import default_engine
 from lochan._handle import Place, Statement
 from lochan.exceptions import InvalidArgumentError
@@ -38,6 +38,8 @@ class Connection:
         query: str,
         params: Mapping[str, object] | None = None,
         tables: Tables | None = None,
+        *,
+        executor: object = None,
     ) -> Result:
         """Runs Spark SQL statements in order, and gives the last one's result.
 
@@ -45,6 +47,8 @@ class Connection:
             query: Statements, separated by semicolons. Outside BEGIN, each commits by itself.
             params: The value of each `:name`.
             tables: Arrow data and `DeltaTable`s, by the names that this call knows them by.
+            executor: A SparkSession or a `concurrent.futures.Executor` that does the work of
+                OPTIMIZE, REORG, DELETE, UPDATE, CONVERT or VERIFY.
         """
         statement = Statement()
         statement.parameters += (
@@ -52,7 +56,7 @@ class Connection:
             for name, value in _checks.items("params", params)
         )
         engine, given = self._open()[0], {}
-        write: _native.Write = {}
+        write = _executors.options(executor, self._storage)
         for name, data in _checks.items("tables", tables):
             if isinstance(data, DeltaTable):
                 given[name] = data
@@ -180,7 +184,11 @@ def _default_connection() -> Connection:
 
 
 def sql(
-    query: str, params: Mapping[str, object] | None = None, tables: Tables | None = None
+    query: str,
+    params: Mapping[str, object] | None = None,
+    tables: Tables | None = None,
+    *,
+    executor: object = None,
 ) -> Result:
     """As `Connection.sql`, on the default engine. Each thread keeps its own settings and views."""
-    return _default_connection().sql(query, params, tables)
+    return _default_connection().sql(query, params, tables, executor=executor)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from lochan import _checks, _native
+from lochan import _checks, _executors, _native
 from lochan._filters import FilterConjunctionType, Predicate
 from lochan._handle import Statement
 from lochan._quoting import dotted, quote
@@ -46,6 +46,7 @@ class TableOptimizer:
         *args: Any,
         commit_properties: CommitProperties | None = None,
         post_commithook_properties: PostCommitHookProperties | None = None,
+        executor: object = None,
     ) -> dict[str, Any]:
         """Packs small files together, and gives the metrics.
 
@@ -56,9 +57,11 @@ class TableOptimizer:
             max_spill_size: The bytes of rows to hold in memory before more go to disk.
             max_temp_directory_size: The most bytes that those may take there, or else it fails.
             min_commit_interval: 0 commits each partition by itself. Otherwise there is one commit.
+            executor: A SparkSession or a `concurrent.futures.Executor` that rewrites the files.
         """
         hooks = post_commithook_properties
         write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
+        write |= _executors.options(executor, self.table._version.place.storage)
         limits = _spill_limits(max_spill_size, max_temp_directory_size)
         scopes = self._scopes(partition_filters, min_commit_interval, write)
         return self._run([], scopes, target_size, max_concurrent_tasks, limits, write)
@@ -76,10 +79,12 @@ class TableOptimizer:
         *args: Any,
         commit_properties: CommitProperties | None = None,
         post_commithook_properties: PostCommitHookProperties | None = None,
+        executor: object = None,
     ) -> dict[str, Any]:
         """As `compact`, and orders the rows so that a filter on any of the columns skips files."""
         hooks = post_commithook_properties
         write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
+        write |= _executors.options(executor, self.table._version.place.storage)
         limits = _spill_limits(max_spill_size, max_temp_directory_size)
         names = _checks.names("columns", columns)
         if not names:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Mapping
 from datetime import datetime
 from typing import Any, Literal
 
-from lochan import _checks, _input, _native, _quoting
+from lochan import _checks, _executors, _input, _native, _quoting
 from lochan._arrow import SchemaExportable
 from lochan._engine import limited_engine
 from lochan._filters import FilterConjunctionType, FilterDNFType, FilterLiteralType, FilterType
@@ -112,10 +112,12 @@ class DeltaTable(TableReader):
         *args: Any,
         commit_properties: CommitProperties | None = None,
         post_commithook_properties: PostCommitHookProperties | None = None,
+        executor: object = None,
     ) -> dict[str, Any]:
         """Deletes the rows that pass the predicate, or all of them, and gives the metrics."""
         hooks = post_commithook_properties
         write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
+        write |= _executors.options(executor, self._version.place.storage)
         statement = Statement()
         where = statement.clause("WHERE", "predicate", predicate)
         return self._change(statement, lambda t: f"DELETE FROM {t}{where}", write).counts(
@@ -138,6 +140,7 @@ class DeltaTable(TableReader):
         *args: Any,
         commit_properties: CommitProperties | None = None,
         post_commithook_properties: PostCommitHookProperties | None = None,
+        executor: object = None,
     ) -> dict[str, Any]:
         """Changes the rows that pass the predicate, or all of them, and gives the metrics.
 
@@ -149,6 +152,7 @@ class DeltaTable(TableReader):
         """
         hooks = post_commithook_properties
         write = _write_options(commit_properties, hooks, writer_properties, args, hooks_first=True)
+        write |= _executors.options(executor, self._version.place.storage)
         if (updates is None) == (new_values is None):
             raise InvalidArgumentError("give either updates or new_values")
         statement, schema = Statement(), self.schema()
@@ -238,7 +242,9 @@ class DeltaTable(TableReader):
         write = _write_options(commit_properties, post_commithook_properties)
         done = self._maintain(statement, lambda t: f"RESTORE TABLE {t} {text}", write)
         if done.snapshot is not None:  # it has undone whatever others did before it
-            self._unseen = Unseen().after(Version(self._version.place, done.snapshot), self._version)
+            self._unseen = Unseen().after(
+                Version(self._version.place, done.snapshot), self._version
+            )
         return done.counts(numRemovedFile="numRemovedFiles", numRestoredFile="numRestoredFiles")
 
     def vacuum(
@@ -384,10 +390,11 @@ class DeltaTable(TableReader):
             self._pass_to(latest, own)
         return done.rows._dicts()[0]
 
-    def verify(self, *, deep: bool = False) -> list[dict[str, Any]]:
+    def verify(self, *, deep: bool = False, executor: object = None) -> list[dict[str, Any]]:
         """What is wrong with the log and its files; with `deep`, with what they hold too."""
         ending = " DEEP" if _checks.flag("deep", deep) else ""
-        done = self._maintain(Statement(), lambda t: f"VERIFY TABLE {t}{ending}", moves=False)
+        write = _executors.options(executor, self._version.place.storage)
+        done = self._maintain(Statement(), lambda t: f"VERIFY TABLE {t}{ending}", write, False)
         return done.rows._dicts()
 
     def inspect(self) -> list[dict[str, Any]]:

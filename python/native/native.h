@@ -101,6 +101,14 @@ PyObject *py_feed_next(PyObject *module, PyObject *args);
 PyObject *py_feed_step(PyObject *module, PyObject *args);
 PyObject *py_feed_wait(PyObject *module, PyObject *args);
 
+/* ---- task.c ---- */
+
+/* A converter for "O&", from (function, slots). The function takes a list of tasks, and gives an
+ * iterator of their outcomes. */
+int py_to_executor(PyObject *object, void *out);
+PyObject *py_task_run(PyObject *module, PyObject *args);
+PyObject *py_result_outcome(PyObject *module, PyObject *args);
+
 /* ---- values.c ---- */
 
 PyObject *py_to_values(PyObject *module, PyObject *args);
@@ -140,6 +148,7 @@ int py_to_app_versions(PyObject *object, void *out); /* (app id, version, update
 /* `options` points into the lists, and into the dict that it was read from. */
 typedef struct {
     lochan_write_options options;
+    lochan_executor executor;
     py_list partition_by, properties, columns, encodings, parameters, commit_info, app_versions,
         unseen;
 } py_write;
@@ -150,6 +159,7 @@ void py_write_release(py_write *write);
 int py_to_write(PyObject *dict, void *out);
 
 PyObject *py_table_write(PyObject *module, PyObject *args);
+PyObject *py_table_load(PyObject *module, PyObject *args);
 PyObject *py_table_create(PyObject *module, PyObject *args);
 PyObject *py_table_add_files(PyObject *module, PyObject *args);
 PyObject *py_table_alter(PyObject *module, PyObject *args);

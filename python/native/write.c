@@ -91,6 +91,9 @@ int py_to_write(PyObject *dict, void *out)
         .merge_schema_hint = "schema_mode=\"merge\"",
         .overwrite_schema_hint = "mode=\"overwrite\", schema_mode=\"overwrite\"",
     };
+    if (!read_with(dict, "executor", py_to_executor, &write->executor))
+        return 0;
+    options->executor = write->executor.run ? &write->executor : NULL;
     return read_values(dict, options) &&
            READ_LIST(partition_by, partition_by_count, py_to_names, write->partition_by) &&
            READ_LIST(properties, property_count, py_to_pairs, write->properties) &&
@@ -116,6 +119,29 @@ PyObject *py_table_write(PyObject *module, PyObject *args)
     py_call call;
     py_call_begin(&call);
     lochan_table_write(connection, table, rows, &write.options, &result, &call.error);
+    return py_handle_from_call(&call, PY_RESULT, result);
+}
+
+PyObject *py_table_load(PyObject *module, PyObject *args)
+{
+    (void)module;
+    lochan_connection *connection;
+    lochan_table *table;
+    lochan_load_options load = {.size = sizeof load};
+    PY_LIST paths = {0};
+    PY_LIST options = {0};
+    PY_WRITE write = {0};
+    if (!PyArg_ParseTuple(args, "O&O&O&zO&O&", py_to_connection, &connection, py_to_table, &table,
+                          py_to_names, &paths, &load.schema, py_to_pairs, &options, py_to_write,
+                          &write))
+        return NULL;
+    load.options = options.items;
+    load.option_count = options.count;
+    lochan_result *result = NULL;
+    py_call call;
+    py_call_begin(&call);
+    lochan_table_load(connection, table, paths.items, paths.count, &load, &write.options, &result,
+                      &call.error);
     return py_handle_from_call(&call, PY_RESULT, result);
 }
 

@@ -119,6 +119,7 @@ static void destroy_result(void *block)
     lc_drop(self->messages.items);
     lc_drop(self->text);
     lc_drop(self->first_text);
+    lc_bytes_release(&self->outcome);
     lochan_error_free(self->failure);
     pthread_mutex_destroy(&self->lock);
     lc_drop(self->session);

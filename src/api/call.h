@@ -41,6 +41,7 @@ struct lochan_result {
     lc_stream *stream;
     void *text;       /* the block that was last handed out as text */
     void *first_text; /* the rows that follow the header, until they are asked for */
+    lc_bytes outcome; /* of a task */
     lochan_error *failure;
 };
 
@@ -113,6 +114,19 @@ LC_MUST_USE lc_status lc_api_write_options(lc_ctx *cx, lochan_result *call,
  * write takes. `defines` lets the name, description and properties pass. */
 LC_MUST_USE lc_status lc_api_change_options(lc_ctx *cx, lochan_result *call,
                                             const lochan_write_options *options, bool defines);
+
+/* Puts the caller's executor in the settings. The statement, if there is one, goes with each task.
+ */
+LC_MUST_USE lc_status lc_api_use_executor(lc_ctx *cx, lochan_result *call,
+                                          const lochan_executor *given, lc_str statement,
+                                          const lochan_sql_options *options,
+                                          lc_write_settings *out);
+/* The context of the call's tasks, which the call holds. */
+LC_MUST_USE lc_status lc_api_task_context(lc_ctx *cx, lochan_result *call, lc_str statement,
+                                          const lochan_sql_options *options, lc_str *out);
+/* Parses one statement, and gives the call its parameters. */
+LC_MUST_USE lc_status lc_api_parse(lc_ctx *cx, lochan_result *call, lc_str text,
+                                   const lochan_sql_options *options, const lc_statement **out);
 
 LC_MUST_USE lc_status lc_api_as_of(lc_ctx *cx, const lochan_as_of *given, lc_as_of *out);
 

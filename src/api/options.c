@@ -1,5 +1,6 @@
 /* options.c: the caller's write options, as the commands take them. */
 #include "api/call.h"
+#include "table/errand/dispatch.h"
 
 lc_status lc_api_names(lc_ctx *cx, const char *const *names, size_t count, lc_names *out)
 {
@@ -95,8 +96,9 @@ static lc_status read_unseen(lc_ctx *cx, lc_arena *arena, const lochan_write_opt
         TRY(LC_REQUIRE(cx, options->unseen));
         const lochan_unseen_commits *unseen = &options->unseen[i];
         TRY(LC_REQUIRE(cx, unseen->base));
-        TRY(LC_ARENA_PUSH(cx, arena, &out->unseen,
-                          (lc_unseen_commits){unseen->base->snapshot, unseen->first, unseen->last}));
+        TRY(LC_ARENA_PUSH(
+            cx, arena, &out->unseen,
+            (lc_unseen_commits){unseen->base->snapshot, unseen->first, unseen->last}));
     }
     return LC_OK;
 }
@@ -107,6 +109,8 @@ static lc_status read_settings(lc_ctx *cx, lc_arena *arena, const lochan_write_o
     int checkpoints;
     if (options->keeps_rows)
         return LC_FAIL(cx, INVALID_ARGUMENT, "the write option keeps_rows does not apply here");
+    if (options->executor)
+        return LC_FAIL(cx, UNSUPPORTED_ON_EXECUTOR, "this call cannot run on an executor");
     TRY(read_choice(cx, options->checkpoint, &checkpoints));
     TRY(read_choice(cx, options->clean_log, &out->cleans_log));
     out->user_metadata = options->user_metadata ?: out->user_metadata;

@@ -1,5 +1,6 @@
 /* sql.c: running SQL, with the caller's parameters and tables. */
 #include "api/call.h"
+#include "command/errands.h"
 #include "expr/cast.h"
 #include "session/transaction.h"
 #include "sql/statement/upkeep.h"
@@ -134,7 +135,8 @@ static lc_status read_bindings(lc_ctx *cx, const lochan_result *call,
     self->input_count = options->input_count;
     for (size_t i = 0; i < options->input_count; i++)
         TRY(read_input(cx, call, &self->arena, &options->inputs[i],
-                       options->inputs_in_memory && options->inputs_in_memory[i], &self->inputs[i]));
+                       options->inputs_in_memory && options->inputs_in_memory[i],
+                       &self->inputs[i]));
     return LC_OK;
 }
 
@@ -159,11 +161,19 @@ static lc_status read_expressions(lc_ctx *cx, lc_arena *arena, const lochan_sql_
 }
 
 static lc_status read_write_options(lc_ctx *cx, lochan_result *call,
-                                    const lochan_write_options *given,
+                                    const lochan_sql_options *given, lc_str text,
                                     const lc_statement *statement, bool is_last)
 {
     lochan_write_options options;
-    TRY(LC_READ_OPTIONS(cx, given, &options));
+    TRY(LC_READ_OPTIONS(cx, given->write, &options));
+    const lochan_executor *executor = LC_MOVE(&options.executor);
+    if (executor) {
+        TRY(lc_statement_check_sendable(cx, statement));
+        bool is_dml =
+            statement->kind == LC_STATEMENT_DELETE || statement->kind == LC_STATEMENT_UPDATE;
+        TRY(lc_api_use_executor(cx, call, executor, is_dml ? text : (lc_str){0}, given,
+                                &call->command.defaults.settings));
+    }
     if (options.base)
         return LC_FAIL(cx, INVALID_ARGUMENT, "a statement takes its base as an input");
     if (options.app_version_count && !is_last) /* the others would pass for repeats of the first */
@@ -214,6 +224,25 @@ static lc_status prepare_script(lc_ctx *cx, lochan_result *call, const lochan_sq
                    : LC_OK;
 }
 
+static lc_status use_bindings(lc_ctx *cx, lochan_result *call, const bindings *shared)
+{
+    call->environment.parameters = shared->parameters;
+    call->environment.parameter_count = shared->parameter_count;
+    call->environment.inputs = shared->inputs;
+    call->environment.input_count = shared->input_count;
+    return lc_arena_hold(cx, &call->arena, shared);
+}
+
+lc_status lc_api_parse(lc_ctx *cx, lochan_result *call, lc_str text,
+                       const lochan_sql_options *options, const lc_statement **out)
+{
+    SCOPED_BLOCK bindings *shared = NULL;
+    lc_script script = {text};
+    TRY(prepare_script(cx, call, options, &script, &shared));
+    TRY(lc_script_next(cx, &call->arena, &script, out));
+    return shared ? use_bindings(cx, call, shared) : LC_OK;
+}
+
 /* *found is false if the script has no more statements. */
 static lc_status run_next(lc_api_call *call, lc_script *script, const lochan_sql_options *given,
                           bindings **shared, bool alone, bool *found)
@@ -222,6 +251,7 @@ static lc_status run_next(lc_api_call *call, lc_script *script, const lochan_sql
     lochan_result *self = call->result;
     const lc_statement *statement = NULL;
     lochan_sql_options options;
+    size_t start = script->offset;
     lc_status status =
         LC_READ_OPTIONS(cx, given, &options) ?: prepare_script(cx, self, &options, script, shared);
     if (status) /* no statement could run under these options */
@@ -236,13 +266,10 @@ static lc_status run_next(lc_api_call *call, lc_script *script, const lochan_sql
         return LC_OK;
 
     if (options.write)
-        TRY(read_write_options(cx, self, options.write, statement,
-                               alone || script->offset == script->text.size));
-    TRY(lc_arena_hold(cx, &self->arena, *shared));
-    self->environment.parameters = (*shared)->parameters;
-    self->environment.parameter_count = (*shared)->parameter_count;
-    self->environment.inputs = (*shared)->inputs;
-    self->environment.input_count = (*shared)->input_count;
+        TRY(read_write_options(cx, self, &options,
+                               (lc_str){script->text.data + start, script->offset - start},
+                               statement, alone || script->offset == script->text.size));
+    TRY(use_bindings(cx, self, *shared));
     for (size_t i = 0; i < (*shared)->input_count; i++)
         if ((*shared)->inputs[i].rows) /* a later statement may be one more reader */
             (*shared)->inputs[i].rows->readers = !alone && script->offset < script->text.size;

@@ -94,7 +94,13 @@ static lc_status load_files(lc_ctx *cx, lochan_result *self, lochan_table *table
 {
     SCOPED(target) to = {0};
     lochan_load_options options;
-    TRY(aim(cx, self, table, write_options, "append", &to));
+    lochan_write_options write;
+    TRY(LC_READ_OPTIONS(cx, write_options, &write));
+    const lochan_executor *executor = LC_MOVE(&write.executor); /* which other writes refuse */
+    write.size = sizeof write;
+    TRY(aim(cx, self, table, &write, "append", &to));
+    if (executor)
+        TRY(lc_api_use_executor(cx, self, executor, (lc_str){0}, NULL, &to.write.settings));
     TRY(LC_READ_OPTIONS(cx, given, &options));
     lc_load load = {.schema = options.schema};
     TRY(lc_api_names(cx, paths, path_count, &load.paths));

@@ -1,6 +1,6 @@
 /* load.c: files into a table, in one commit. */
+#include "table/errand/load.h"
 #include "command/change.h"
-#include "table/read_files.h"
 
 static lc_status write_files(lc_ctx *cx, lc_command *command, const lc_table_place *place,
                              const lc_load *load, const lc_text_request *request, lc_write *write)
@@ -13,7 +13,10 @@ static lc_status write_files(lc_ctx *cx, lc_command *command, const lc_table_pla
         TRY(lc_scan_open(cx, files.parquet, &(lc_scan_request){0}, &source));
         write->schema = load->schema ? request->schema : NULL;
     }
+    lc_load_errands errands = {request, &files};
     write->source = source;
+    write->send = write->settings.executor ? lc_send_load : NULL;
+    write->send_state = &errands;
     lc_status status = lc_command_write(cx, command, place, write);
     /* Errors in text say where they are; the write path knows only the column. */
     if (files.parquet && (status == LC_BAD_DATA || status == LC_SCHEMA_MISMATCH))

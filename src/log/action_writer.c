@@ -139,6 +139,17 @@ void lc_write_remove(lc_bytes *out, const lc_vector *adds, size_t row, int64_t n
     end_file_action(out, changes_data);
 }
 
+lc_add_changes lc_add_unchanged(const lc_vector *adds, size_t row)
+{
+    return (lc_add_changes){.path = lc_vector_text(adds->children[LC_ACTION_PATH], row),
+                            .deletion = lc_action_deletion(adds, row),
+                            .stats = lc_text_or_empty(adds->children[LC_ADD_STATS], row),
+                            .changes_data = true,
+                            .keeps_row_ids =
+                                !lc_vector_is_null(adds->children[LC_ADD_BASE_ROW_ID], row) &&
+                                !lc_vector_is_null(adds->children[LC_ADD_ROW_COMMIT_VERSION], row)};
+}
+
 void lc_write_add(lc_bytes *out, const lc_vector *adds, size_t row, const lc_add_changes *changes)
 {
     static const size_t repeated[] = {LC_ACTION_PARTITION_VALUES, LC_ACTION_SIZE, LC_ADD_TAGS,

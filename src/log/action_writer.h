@@ -23,5 +23,7 @@ typedef struct {
     bool changes_data, keeps_row_ids;
 } lc_add_changes;
 
+/* Those that leave an add as it stands. */
+lc_add_changes lc_add_unchanged(const lc_vector *adds, size_t row);
 /* A row of whole adds, with these members in place of its own. */
 void lc_write_add(lc_bytes *out, const lc_vector *adds, size_t row, const lc_add_changes *changes);

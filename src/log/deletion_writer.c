@@ -148,11 +148,13 @@ lc_status lc_deletion_pack(lc_ctx *cx, const lc_row_marks *marks, lc_bytes *out)
 
 /* ---- Files ---- */
 
-lc_deletion_file lc_deletion_file_make(lc_ctx *cx)
+lc_deletion_file lc_deletion_file_make(lc_ctx *cx, uint64_t mark)
 {
     lc_deletion_file file = {.contents = lc_bytes_make(cx)};
     uint8_t uuid[16];
     lc_random(cx, uuid, sizeof uuid);
+    if (mark)
+        lc_store64(uuid, __builtin_bswap64(mark));
     uuid[6] = (uint8_t)((uuid[6] & 0x0f) | 0x40);
     uuid[8] = (uint8_t)((uuid[8] & 0x3f) | 0x80);
     for (size_t i = 0; i < sizeof uuid / 4; i++) {

@@ -14,7 +14,8 @@ typedef struct {
     lc_bytes contents;
 } lc_deletion_file;
 
-lc_deletion_file lc_deletion_file_make(lc_ctx *cx);
+/* A `mark` other than 0 is the first half of its UUID. */
+lc_deletion_file lc_deletion_file_make(lc_ctx *cx, uint64_t mark);
 void lc_deletion_file_release(lc_deletion_file *file);
 /* Adds a packed vector. `out` borrows the file's name, and gives its location. */
 LC_MUST_USE lc_status lc_deletion_file_add(lc_ctx *cx, lc_deletion_file *file, lc_str packed,

@@ -8,6 +8,7 @@
 #include "log/features.h"
 #include "log/row_ids.h"
 #include "log/snapshot_maker.h"
+#include "log/state.h"
 #include "log/txn_state.h"
 #include "store/location.h"
 
@@ -32,34 +33,50 @@ LC_MUST_USE static lc_status read_text(lc_ctx *cx, lc_input *input, const lc_ran
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status make_pending_log(lc_ctx *cx, const lc_txn *txn, lc_log_file *file,
-                                              lc_log **out)
+/* `base`, or nothing if that is NULL, followed by a commit whose text this takes. */
+LC_MUST_USE static lc_status extend_by_text(lc_ctx *cx, lc_store *store, const char *table,
+                                            const lc_segment *base, int64_t version, lc_bytes *text,
+                                            lc_segment **out)
 {
+    SCOPED_BLOCK lc_log *log = NULL;
+    lc_log_file file = lc_commit_file(version);
     text_input *commit;
-    TRY(lc_log_make(cx, txn->log->store, txn->log->table, out));
-    TRY(lc_arena_copy(cx, &(*out)->arena, file->name, &(*out)->pending_name));
+    TRY(lc_log_make(cx, store, table, &log));
+    TRY(lc_arena_copy(cx, &log->arena, file.name, &log->pending_name));
     TRY(LC_ALLOC_OBJECT(cx, destroy_input, &commit));
-    (*out)->pending = &commit->input;
-    commit->text = lc_bytes_make(cx);
-    lc_bytes_add_text(&commit->text, "{\"commitInfo\":{}}\n");
-    TRY(lc_txn_write_actions(cx, txn, &commit->text));
-    file->size = commit->text.size;
-    file->modified = lc_now_micros(cx);
-    commit->input = (lc_input){.location = "the open transaction",
-                               .size = file->size,
-                               .modified = file->modified,
+    log->pending = &commit->input;
+    file.size = text->size;
+    file.modified = lc_now_micros(cx);
+    commit->text = *text;
+    *text = (lc_bytes){0};
+    commit->input = (lc_input){.location = base ? "the open transaction" : "the task",
+                               .size = file.size,
+                               .modified = file.modified,
                                .read = read_text};
-    return LC_OK;
+    return lc_segment_extend(cx, log, base, &file, 1, out);
 }
 
 lc_status lc_txn_preview(lc_ctx *cx, const lc_txn *txn, lc_snapshot **out)
 {
-    SCOPED_BLOCK lc_log *log = NULL;
+    SCOPED(lc_bytes) text = lc_bytes_make(cx);
     SCOPED_BLOCK lc_segment *segment = NULL;
-    lc_log_file file = lc_commit_file(txn->base->version + 1);
-    TRY(make_pending_log(cx, txn, &file, &log));
-    TRY(lc_segment_extend(cx, log, txn->base->segment, &file, 1, &segment));
+    lc_bytes_add_text(&text, "{\"commitInfo\":{}}\n");
+    TRY(lc_txn_write_actions(cx, txn, &text));
+    TRY(extend_by_text(cx, txn->log->store, txn->log->table, txn->base->segment,
+                       txn->base->version + 1, &text, &segment));
     TRY(lc_snapshot_make(cx, segment, txn->definition, out));
+    (*out)->is_frozen = true;
+    return LC_OK;
+}
+
+lc_status lc_snapshot_of_text(lc_ctx *cx, lc_store *store, const char *location, int64_t version,
+                              lc_bytes *text, lc_snapshot **out)
+{
+    SCOPED_BLOCK lc_segment *segment = NULL;
+    SCOPED_BLOCK lc_definition *definition = NULL;
+    TRY(extend_by_text(cx, store, location, NULL, version, text, &segment));
+    TRY(lc_state_definition(cx, segment, NULL, &definition));
+    TRY(lc_snapshot_make(cx, segment, definition, out));
     (*out)->is_frozen = true;
     return LC_OK;
 }

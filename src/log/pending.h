@@ -13,6 +13,9 @@ LC_MUST_USE lc_status lc_snapshot_freeze(lc_ctx *cx, const lc_snapshot *snapshot
                                          lc_snapshot **out);
 /* The table as the commit would leave it, frozen. The transaction has a base. */
 LC_MUST_USE lc_status lc_txn_preview(lc_ctx *cx, const lc_txn *txn, lc_snapshot **out);
+/* A frozen table whose whole log is one commit. Takes the text. */
+LC_MUST_USE lc_status lc_snapshot_of_text(lc_ctx *cx, lc_store *store, const char *location,
+                                          int64_t version, lc_bytes *text, lc_snapshot **out);
 
 /* Fails on a statement that needs a commit to itself. */
 LC_MUST_USE lc_status lc_txn_check_absorbable(lc_ctx *cx, const lc_txn *part);

@@ -132,16 +132,11 @@ static int64_t records_in(lc_ctx *cx, lc_str stats)
     return -1;
 }
 
-/* The add as it stands, for lc_write_add. */
 static lc_add_changes unchanged(const lc_txn *txn, const lc_vector *adds, size_t row)
 {
-    return (lc_add_changes){.path = lc_vector_text(adds->children[LC_ACTION_PATH], row),
-                            .deletion = lc_action_deletion(adds, row),
-                            .stats = lc_text_or_empty(adds->children[LC_ADD_STATS], row),
-                            .changes_data = !txn->rearranges,
-                            .keeps_row_ids =
-                                !lc_vector_is_null(adds->children[LC_ADD_BASE_ROW_ID], row) &&
-                                !lc_vector_is_null(adds->children[LC_ADD_ROW_COMMIT_VERSION], row)};
+    lc_add_changes add = lc_add_unchanged(adds, row);
+    add.changes_data = !txn->rearranges;
+    return add;
 }
 
 /* Puts in the count. Statistics that cannot be read are cut down to that. */

@@ -39,6 +39,8 @@ typedef struct {
     int cleans_log;
     lc_auto_compaction auto_compact;
     struct lc_open_txn *open_txn; /* to commit into, instead of the log; or NULL */
+    /* That does the work, for the few changes that look for one; or NULL. */
+    const struct lc_executor *executor;
 } lc_write_settings;
 
 typedef struct {

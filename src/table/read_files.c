@@ -99,8 +99,8 @@ static lc_status choose_parquet(lc_ctx *cx, const lc_text_request *request, bool
 {
     const char *name = lc_pairs_get(&request->options, "format");
     if (name) {
-        lc_file_format format;
-        TRY(lc_file_format_parse(cx, name, &format));
+        lc_input_format format;
+        TRY(lc_input_format_parse(cx, name, &format));
         *out = format == LC_FILE_PARQUET;
         return LC_OK;
     }
@@ -151,9 +151,8 @@ static lc_status open_parquet(lc_ctx *cx, lc_arena *arena, const lc_names *paths
     SCOPED_BLOCK lc_store *store = NULL;
     SCOPED_BLOCK lc_dataset *dataset = NULL;
     TRY(store_for(cx, request, &store));
-    TRY(lc_dataset_of_files(cx, store,
-                            paths->count == 1 && store == request->store ? pattern : NULL,
-                            &request->files, &dataset));
+    out->pattern = paths->count == 1 && store == request->store ? pattern : NULL;
+    TRY(lc_dataset_of_files(cx, store, out->pattern, &request->files, &dataset));
     out->parquet = dataset;
     return lc_arena_hold(cx, arena, dataset);
 }

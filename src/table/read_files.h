@@ -4,10 +4,11 @@
 #include "table/scan/scan.h"
 #include "text/reader.h"
 
-/* One of the two is set. Both are blocks that the arena holds. */
+/* One of the first two is set. Both are blocks that the arena holds. */
 typedef struct {
     const lc_dataset *parquet;
     lc_source *text;
+    const char *pattern; /* of Parquet files, as lc_dataset_of_files had it */
 } lc_loose_files;
 
 /* Finds the files that the paths stand for, and sets request->files and request->inputs. With

@@ -111,11 +111,13 @@ static lc_status match_header(lc_ctx *cx, lc_arena *arena, lc_text_plan *plan, l
                       lc_hint(cx, status, "Set the option header=false if there is no header."));
 }
 
-lc_status lc_columns_begin(lc_ctx *cx, lc_arena *arena, lc_text_plan *plan)
+lc_status lc_columns_begin(lc_ctx *cx, lc_arena *arena, lc_str findings, lc_text_plan *plan)
 {
     plan->root.given = plan->schema;
     if (plan->schema)
         TRY(add_given_parts(cx, arena, &plan->root));
+    if (findings.size)
+        TRY(lc_columns_unpack(cx, arena, findings, plan));
     for (size_t i = 0; plan->rescues && i < plan->root.fields.count; i++)
         plan->root.fields.items[i]->seen = true;
     for (size_t i = 0; i < plan->file_count; i++)

@@ -3,8 +3,14 @@
 
 #include "text/records.h"
 
-/* Starts the tree from the schema, and matches the header of each CSV file with it. */
-LC_MUST_USE lc_status lc_columns_begin(lc_ctx *cx, lc_arena *arena, lc_text_plan *plan);
+/* Starts the tree from the schema and any findings, and matches the header of each CSV file with
+ * it.
+ */
+LC_MUST_USE lc_status lc_columns_begin(lc_ctx *cx, lc_arena *arena, lc_str findings,
+                                       lc_text_plan *plan);
+void lc_columns_pack(lc_bytes *out, const lc_text_plan *plan);
+LC_MUST_USE lc_status lc_columns_unpack(lc_ctx *cx, lc_arena *arena, lc_str findings,
+                                        lc_text_plan *plan);
 /* Adds what a survey of one chunk has found. Chunks come in order, so that columns do. */
 LC_MUST_USE lc_status lc_columns_merge(lc_ctx *cx, lc_arena *arena, const lc_text_records *records);
 /* Fails if the files have columns or fields that are not allowed. */

@@ -41,11 +41,11 @@ static const option known[] = {
     {"nullValue", NULL_WORD, 0, true},
 };
 
-lc_status lc_file_format_parse(lc_ctx *cx, const char *name, lc_file_format *out)
+lc_status lc_input_format_parse(lc_ctx *cx, const char *name, lc_input_format *out)
 {
     static const struct {
         const char *name;
-        lc_file_format format;
+        lc_input_format format;
     } formats[] = {{"csv", LC_FILE_CSV},    {"tsv", LC_FILE_CSV},     {"json", LC_FILE_JSON},
                    {"jsonl", LC_FILE_JSON}, {"ndjson", LC_FILE_JSON}, {"parquet", LC_FILE_PARQUET}};
     for (size_t i = 0; i < LC_COUNT(formats); i++) {
@@ -97,7 +97,7 @@ static lc_status set_option(lc_ctx *cx, const option *entry, lc_pair pair, lc_te
     lc_str value = lc_str_of(pair.value);
     lc_choice either;
     switch (entry->kind) {
-    case FORMAT: out->has_format = true; return lc_file_format_parse(cx, pair.value, &out->format);
+    case FORMAT: out->has_format = true; return lc_input_format_parse(cx, pair.value, &out->format);
     case WORD:
     case PATTERN:
         *(const char **)member = pair.value;

@@ -11,7 +11,7 @@ enum { LC_MAX_NULL_WORDS = 16 };
 
 typedef struct {
     bool has_format;
-    lc_file_format format;
+    lc_input_format format;
     const char *encoding, *zone;
     const char *date_format, *timestamp_format, *local_format;
     lc_choice infer;

@@ -138,6 +138,16 @@ lc_status lc_text_project(lc_ctx *cx, lc_arena *arena, const lc_source *opened,
     return make_source(cx, arena, whole->plan, numbers, count, out);
 }
 
+void lc_text_pack_findings(const lc_source *opened, lc_bytes *out)
+{
+    lc_columns_pack(out, ((const text_source *)opened)->plan);
+}
+
+void lc_text_give_warnings(lc_ctx *cx, const lc_source *opened)
+{
+    lc_text_release_warnings(cx, ((const text_source *)opened)->plan);
+}
+
 /* ---- Opening ---- */
 
 static void plan_destroy(void *block)
@@ -158,7 +168,7 @@ static lc_status fill_plan(lc_ctx *cx, const lc_text_request *request, lc_text_p
 {
     pthread_mutex_init(&plan->lock, NULL);
     plan->held = lc_bytes_make(cx);
-    plan->holding = request->speculate;
+    plan->holding = request->speculate || request->findings.size;
     plan->store = lc_retain(request->store);
     plan->schema = request->schema;
     plan->schema_is_table = request->schema && request->schema_is_table;
@@ -210,10 +220,13 @@ lc_status lc_text_open(lc_ctx *cx, lc_arena *arena, const lc_text_request *reque
     TRY(fill_plan(cx, request, plan));
     TRY(lc_parallel_for(cx, plan->file_count, examine_file, plan));
     TRY(check_options_apply(cx, plan));
-    TRY(lc_columns_begin(cx, arena, plan));
+    TRY(lc_columns_begin(cx, arena, request->findings, plan));
     TRY(lc_columns_check(cx, plan));
-    TRY(lc_text_survey(cx, arena, plan, request->speculate));
+    if (!request->findings.size)
+        TRY(lc_text_survey(cx, arena, plan, request->speculate));
     TRY(lc_columns_settle(cx, arena, plan));
+    if (request->findings.size) /* whoever found them has the same warnings, with examples */
+        plan->held.size = 0;
     if (!plan->speculative)
         lc_text_release_warnings(cx, plan);
     size_t *columns, count = 0;

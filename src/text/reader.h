@@ -6,11 +6,11 @@
 #include "text/errors.h"
 #include "vector/source.h"
 
-typedef enum { LC_FILE_CSV, LC_FILE_JSON, LC_FILE_PARQUET } lc_file_format;
+typedef enum { LC_FILE_CSV, LC_FILE_JSON, LC_FILE_PARQUET } lc_input_format;
 typedef enum { LC_FILE_PLAIN, LC_FILE_GZIP, LC_FILE_ZSTD } lc_file_compression;
 
 typedef struct {
-    lc_file_format format;
+    lc_input_format format;
     lc_file_compression compression;
 } lc_file_kind;
 
@@ -18,7 +18,7 @@ typedef struct {
  * not read (a spreadsheet, ORC, bzip2, …) is refused by name. */
 LC_MUST_USE lc_status lc_file_detect(lc_ctx *cx, lc_input *input, lc_file_kind *out);
 /* "csv", "tsv", "json", "jsonl", "ndjson" or "parquet", in any letter case. */
-LC_MUST_USE lc_status lc_file_format_parse(lc_ctx *cx, const char *name, lc_file_format *out);
+LC_MUST_USE lc_status lc_input_format_parse(lc_ctx *cx, const char *name, lc_input_format *out);
 
 /* Copies all that a descriptor yields to a scratch file. Messages call the input `name`. */
 LC_MUST_USE lc_status lc_text_spool(lc_ctx *cx, int descriptor, const char *name, lc_input **out);
@@ -55,12 +55,21 @@ typedef struct {
      * and the line. The source has every column of the schema, none of which may be NOT NULL. */
     const char *rescues;
     bool rescues_extras; /* it also keeps the columns and fields that are passed over */
+
+    /* Optional: from lc_text_pack_findings, for the same request with more files. Nothing is then
+     * inferred, and whether the read is speculative is as it was there. */
+    lc_str findings;
 } lc_text_request;
 
 /* Reads the headers, and as much as inference needs. The schema is put in `arena`. The source
  * retains the store, inputs and zone, and borrows the request's strings and schema. */
 LC_MUST_USE lc_status lc_text_open(lc_ctx *cx, lc_arena *arena, const lc_text_request *request,
                                    lc_source **out);
+
+/* What opening such a source has learnt of its columns. */
+void lc_text_pack_findings(const lc_source *opened, lc_bytes *out);
+/* The warnings of opening it, for a source whose rows have been read elsewhere. */
+void lc_text_give_warnings(lc_ctx *cx, const lc_source *opened);
 
 /* Which of the request's files a morsel of such a source is from, until it has been read. */
 size_t lc_text_morsel_file(const lc_morsel *morsel);

@@ -145,7 +145,7 @@ static void packing_takes_the_smallest_containers(void **state)
     OK(lc_deletion_pack(f->cx, &(lc_row_marks){bits, ROWS}, &packed));
     assert_int_equal(packed.size, expected.size);
 
-    SCOPED(lc_deletion_file) file = lc_deletion_file_make(f->cx);
+    SCOPED(lc_deletion_file) file = lc_deletion_file_make(f->cx, 0);
     lc_deletion_vector vector;
     const char *location;
     for (int i = 0; i < 2; i++)

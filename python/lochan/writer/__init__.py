@@ -2,6 +2,7 @@
 
 from lochan.properties import BloomFilterProperties, ColumnProperties, WriterProperties
 from lochan.writer.convert_to import convert_to_deltalake
+from lochan.writer.loading import load
 from lochan.writer.writer import write_deltalake
 
 __all__ = [
@@ -9,5 +10,6 @@ __all__ = [
     "ColumnProperties",
     "WriterProperties",
     "convert_to_deltalake",
+    "load",
     "write_deltalake",
 ]

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from lochan import _checks
+from lochan import _checks, _executors
 from lochan._arrow import SchemaExportable
 from lochan._handle import Place, Statement
 from lochan.exceptions import DeltaError, InvalidArgumentError
@@ -32,6 +32,7 @@ def convert_to_deltalake(
     *args: Any,
     commit_properties: CommitProperties | None = None,
     post_commithook_properties: PostCommitHookProperties | None = None,
+    executor: object = None,
 ) -> None:
     """Gives a folder of Parquet files a Delta log, and leaves the files as they are.
 
@@ -39,6 +40,7 @@ def convert_to_deltalake(
         mode: What to do if it is a Delta table already.
         partition_by: The partition columns with their types. Default: found from the folders.
         partition_strategy: "hive", for folders such as day=3. It must go with `partition_by`.
+        executor: A SparkSession or a `concurrent.futures.Executor` that reads the files.
     """
     write = _write_options(commit_properties, post_commithook_properties, None, args)
     write |= _definition(name, description, configuration)
@@ -54,4 +56,4 @@ def convert_to_deltalake(
     text = f"CONVERT TO DELTA {place.sql_name('parquet')}"
     if partition_by is not None and (fields := _as_schema("partition_by", partition_by).fields):
         text += f" PARTITIONED BY ({', '.join(field._sql() for field in fields)})"
-    Statement().run(place, text, write)
+    Statement().run(place, text, write | _executors.options(executor, place.storage))

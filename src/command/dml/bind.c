@@ -49,7 +49,9 @@ static lc_status qualify_target(lc_ctx *cx, lc_dml *dml, const lc_table_place *p
 {
     lc_arena *arena = dml->planner->table.arena;
     lc_names qualifier = {0};
-    if (dml->syntax->alias) {
+    if (dml->qualifier.count) {
+        qualifier = dml->qualifier;
+    } else if (dml->syntax->alias) {
         TRY(LC_ARENA_PUSH(cx, arena, &qualifier, dml->syntax->alias));
     } else if (place->catalog && dml->statement->name.count < 3) {
         TRY(LC_ARENA_PUSH(cx, arena, &qualifier, place->entry.schema));
@@ -57,6 +59,7 @@ static lc_status qualify_target(lc_ctx *cx, lc_dml *dml, const lc_table_place *p
     } else {
         qualifier = dml->statement->name;
     }
+    dml->qualifier = qualifier;
     return lc_scope_rename(cx, &dml->target, qualifier, &(lc_names){0});
 }
 

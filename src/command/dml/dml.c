@@ -118,9 +118,12 @@ static lc_status attempt(lc_ctx *cx, lc_command *command, const lc_target *targe
     bool done;
     run->counts = (lc_dml_counts){0};
     TRY(bind(cx, command, run->statement, target, edit, &dml));
+    if (edit->settings.executor)
+        TRY(lc_dml_check_sendable(cx, &dml));
     TRY(lc_dml_delete_files(cx, &dml, &done, &run->counts));
     if (!done)
-        TRY(change_rows(cx, &dml, run));
+        TRY(edit->settings.executor ? lc_dml_send(cx, &dml, &run->counts)
+                                    : change_rows(cx, &dml, run));
     run->counts.total_millis = lc_millis_since(start);
     edit->is_needless = !did->rows_deleted && !did->rows_updated && !did->rows_inserted &&
                         !did->files_removed && !edit->settings.apps.count &&

@@ -43,6 +43,7 @@ typedef struct {
     bool evolves;
     bool leaves_no_trace; /* as in lc_rewrite_spec */
 
+    lc_names qualifier; /* of the target's columns; binding finds it, unless it is set */
     lc_scope target, source;
     const lc_scan_target *scan; /* of the target */
     const lc_expr *condition;   /* WHERE or ON; or NULL */
@@ -125,6 +126,10 @@ LC_MUST_USE lc_status lc_dml_delete_files(lc_ctx *cx, const lc_dml *dml, bool *d
 LC_MUST_USE lc_status lc_dml_apply(lc_ctx *cx, const lc_dml *dml, lc_dml_counts *counts,
                                    lc_rewrite **out);
 
+/* On the edit's executor, in place of optimizing, applying and finishing. */
+LC_MUST_USE lc_status lc_dml_check_sendable(lc_ctx *cx, const lc_dml *dml);
+LC_MUST_USE lc_status lc_dml_send(lc_ctx *cx, lc_dml *dml, lc_dml_counts *counts);
+
 /* The operation's parameters and metrics. */
 LC_MUST_USE lc_status lc_dml_record_history(lc_ctx *cx, const lc_dml *dml,
                                             const lc_dml_counts *counts);
@@ -144,6 +149,10 @@ bool lc_reads_table_only(const lc_scan_target *scan, const lc_expr *expr);
 /* The conjuncts of a predicate that do, and that cannot fail. Either may be NULL. */
 LC_MUST_USE lc_status lc_table_conjuncts(lc_ctx *cx, lc_arena *arena, const lc_scan_target *scan,
                                          const lc_expr *predicate, const lc_expr **out);
+
+/* Those of a scan's condition, over the positions of the table's columns. */
+LC_MUST_USE lc_status lc_scan_reach(lc_ctx *cx, lc_arena *arena, const lc_plan *scan,
+                                    const lc_expr **out);
 
 /* Calls `visit` on each scan of a plan, those of its shared plans too. */
 typedef lc_status lc_scan_visitor(lc_ctx *cx, void *state, lc_plan *scan);

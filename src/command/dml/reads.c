@@ -79,6 +79,12 @@ lc_status lc_table_conjuncts(lc_ctx *cx, lc_arena *arena, const lc_scan_target *
     return lc_expr_conjoin(cx, arena, &kept, out);
 }
 
+lc_status lc_scan_reach(lc_ctx *cx, lc_arena *arena, const lc_plan *scan, const lc_expr **out)
+{
+    TRY(lc_table_conjuncts(cx, arena, scan->target, scan->condition, out));
+    return lc_scan_positions(cx, arena, scan->target, *out, out);
+}
+
 typedef struct {
     const lc_dml *dml;
     const lc_scan_target *target;
@@ -93,8 +99,7 @@ static lc_status record_scan(lc_ctx *cx, void *state, lc_plan *scan)
     if (scan->target != self->target)
         return LC_OK;
     self->is_recorded = true;
-    TRY(lc_table_conjuncts(cx, arena, scan->target, scan->condition, &predicate));
-    TRY(lc_scan_positions(cx, arena, scan->target, predicate, &predicate));
+    TRY(lc_scan_reach(cx, arena, scan, &predicate));
     return lc_txn_read(cx, self->dml->edit->txn, predicate);
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/pool.h"
+#include "command/errands.h"
 #include "command/upkeep/upkeep.h"
 #include "expr/cast.h"
 #include "store/location.h"
@@ -10,6 +11,7 @@
 #include "table/scan/scan.h"
 #include "table/upkeep/folder.h"
 #include "table/upkeep/survey.h"
+#include "table/upkeep/walk.h"
 
 enum { FILES_AT_ONCE = 64 };
 
@@ -205,9 +207,19 @@ LC_MUST_USE static lc_status choose_surveyed(lc_ctx *cx, conversion *self)
                           &self->surveyed);
 }
 
-LC_MUST_USE static lc_status add_files(lc_ctx *cx, conversion *self)
+static lc_new_file describe_file(const conversion *self, size_t number)
 {
-    bool has_statistics = !self->syntax->no_statistics;
+    const lc_entry *entry = &self->files.items[number];
+    return (lc_new_file){.name = lc_name_within(self->edit->location, entry->name),
+                         .size = (int64_t)entry->size,
+                         .partition = self->partitions.width ? &self->partitions : NULL,
+                         .partition_row = number,
+                         .schema = self->surveyed,
+                         .modified_millis = entry->modified / 1000};
+}
+
+LC_MUST_USE static lc_status add_files(lc_ctx *cx, conversion *self, bool has_statistics)
+{
     TRY(choose_surveyed(cx, self));
     for (size_t i = 0; has_statistics && i < self->files.count; i++)
         lc_progress_expect(cx, self->files.items[i].size);
@@ -217,18 +229,54 @@ LC_MUST_USE static lc_status add_files(lc_ctx *cx, conversion *self)
         if (has_statistics)
             TRY(lc_for_each_file(cx, self->edit->location, LC_MOST_WAITERS, count, survey, &run));
         for (size_t i = 0; i < count; i++) {
-            const lc_entry *entry = &self->files.items[first + i];
-            lc_new_file file = {.name = lc_name_within(self->edit->location, entry->name),
-                                .size = (int64_t)entry->size,
-                                .partition = self->partitions.width ? &self->partitions : NULL,
-                                .partition_row = first + i,
-                                .schema = self->surveyed,
-                                .summary = has_statistics ? &run.summaries[i] : NULL,
-                                .modified_millis = entry->modified / 1000};
+            lc_new_file file = describe_file(self, first + i);
+            file.summary = has_statistics ? &run.summaries[i] : NULL;
             TRY(lc_txn_add_file(cx, self->edit->txn, &file));
         }
     }
     return LC_OK;
+}
+
+/* ---- On an executor: an errand's excerpt has its files, without statistics ---- */
+
+LC_MUST_USE static lc_status send_files(lc_ctx *cx, const conversion *self)
+{
+    SCOPED(lc_dispatch) dispatch = {0};
+    uint64_t total = 0;
+    TRY(lc_dispatch_begin(cx, self->edit, &dispatch));
+    for (size_t i = 0; i < self->files.count; i++)
+        total += lc_file_weight((int64_t)self->files.items[i].size);
+    for (size_t i = 0; i < self->files.count; i++) {
+        lc_new_file file = describe_file(self, i);
+        TRY(lc_excerpt_add_new(cx, lc_txn_definition(self->edit->txn), &file, &dispatch.excerpt));
+        dispatch.weight += lc_file_weight(file.size);
+        if (dispatch.weight >= lc_dispatch_share(&dispatch, total) || i + 1 == self->files.count)
+            TRY(lc_dispatch_send(cx, &dispatch, LC_ERRAND_CONVERT, (lc_receipt){0}));
+    }
+    return lc_dispatch_finish(cx, &dispatch);
+}
+
+LC_MUST_USE static lc_status add_sent_files(lc_ctx *cx, void *state, const lc_batch *files)
+{
+    lc_edit *edit = state;
+    conversion self = {.edit = edit,
+                       .partitions = {files->rows, files->width - LC_FILE_PARTITIONS,
+                                      files->columns + LC_FILE_PARTITIONS}};
+    for (size_t row = 0; row < files->rows; row++) {
+        lc_data_file file = lc_file_at(files, row);
+        lc_entry entry = {.size = (uint64_t)file.size, .modified = file.modified_millis * 1000};
+        TRY(lc_file_location(cx, &edit->arena, edit->location, file.path, &entry.name));
+        if (!lc_name_within(edit->location, entry.name))
+            return LC_FAIL(cx, MALFORMED_TASK, "\"%s\" is outside the table", entry.name);
+        TRY(LC_ARENA_PUSH(cx, &edit->arena, &self.files, entry));
+    }
+    return add_files(cx, &self, true);
+}
+
+lc_status lc_run_convert_errand(lc_ctx *cx, lc_errand_run *run)
+{
+    TRY(lc_errand_begin_edit(cx, run));
+    return lc_each_files(cx, run->excerpt, add_sent_files, &run->edit);
 }
 
 /* ---- The statement ---- */
@@ -298,7 +346,9 @@ LC_MUST_USE static lc_status convert(lc_ctx *cx, lc_command *command,
     edit.commit.no_rebase = true;
     TRY(find_files(cx, &self));
     TRY(define(cx, &self, &defaults));
-    TRY(add_files(cx, &self));
+    TRY(edit.settings.executor && !syntax->no_statistics
+            ? send_files(cx, &self)
+            : add_files(cx, &self, !syntax->no_statistics));
     TRY(describe(cx, &self));
     TRY(lc_edit_commit(cx, &edit, &command->written));
     lc_notice(cx, "created the table %s", place->location);

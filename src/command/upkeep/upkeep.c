@@ -128,7 +128,8 @@ LC_MUST_USE static lc_status verify(lc_ctx *cx, lc_command *command, const lc_st
     const char *location;
     TRY(locate_damaged(cx, command, &statement->name, &store, &location));
     TRY(lc_verify(cx, store, location,
-                  &(lc_verify_options){syntax->is_deep, command->defaults.settings.zone},
+                  &(lc_verify_options){syntax->is_deep, command->defaults.settings.zone,
+                                       command->defaults.settings.executor},
                   &findings));
     TRY(lc_report_start(cx, command, "`check` STRING, path STRING, problem STRING", &report));
     for (size_t i = 0; i < findings.list.count; i++) {

@@ -78,14 +78,14 @@ static lc_status read_format(lc_ctx *cx, lc_files_inlet *self, const given *opti
 {
     lc_read_rules *rules = &self->rules;
     const char *name = options->format;
-    lc_file_format format = LC_FILE_CSV;
+    lc_input_format format = LC_FILE_CSV;
     self->arrivals.ending = name ? LC_ENDS_ANYHOW : LC_ENDS_BY_NAME;
     if (name && lc_name_equal(name, "text")) {
         rules->format = options->is_whole_text ? LC_READ_WHOLE_TEXT : LC_READ_LINES;
     } else if (name && (lc_name_equal(name, "binaryFile") || lc_name_equal(name, "binary"))) {
         rules->format = LC_READ_BINARY;
     } else if (name) {
-        lc_status status = lc_file_format_parse(cx, name, &format);
+        lc_status status = lc_input_format_parse(cx, name, &format);
         if (status)
             return lc_hint(cx, status, "The formats are csv, json, parquet, text and binaryFile.");
         rules->format = format == LC_FILE_PARQUET ? LC_READ_PARQUET : LC_READ_RECORDS;

@@ -78,26 +78,37 @@ static lc_status scan_and_map(lc_ctx *cx, lc_arena *arena, const lc_dataset *dat
     return lc_source_map(cx, scan, schema, map, state, out);
 }
 
-static lc_status fit_curve(lc_ctx *cx, lc_arena *arena, const lc_dataset *dataset,
-                           const lc_arrangement *how, size_t cells, lc_curve **out)
+lc_status lc_arrangement_sample(lc_ctx *cx, const lc_dataset *dataset, const lc_leaves *columns,
+                                size_t wanted, lc_sample *out)
 {
+    SCOPED(lc_arena) scratch = {0};
+    lc_arena *arena = &scratch;
     SCOPED_BLOCK keying *state = NULL;
     SCOPED_BLOCK lc_source *rows = NULL;
     lc_fields read = {0}, made = {0};
     TRY(LC_ALLOC_OBJECT(cx, destroy_keying, &state));
-    state->leaves = &how->columns;
-    for (size_t i = 0; i < how->columns.count; i++) {
-        const lc_field *column = &dataset->schema->fields[how->columns.items[i].path.steps[0]];
+    state->leaves = columns;
+    for (size_t i = 0; i < columns->count; i++) {
+        const lc_field *column = &dataset->schema->fields[columns->items[i].path.steps[0]];
         size_t at = 0;
         while (at < read.count && read.items[at].name != column->name)
             at++;
         if (at == read.count)
             TRY(LC_ARENA_PUSH(cx, arena, &read, *column));
         state->positions[i] = at;
-        TRY(LC_ARENA_PUSH(cx, arena, &made, (lc_field){"", how->columns.items[i].type}));
+        TRY(LC_ARENA_PUSH(cx, arena, &made, (lc_field){"", columns->items[i].type}));
     }
     TRY(scan_and_map(cx, arena, dataset, &read, &made, keep_leaves, state, &rows));
-    return lc_curve_fit(cx, rows, how->curve, cells, out);
+    return lc_sample_take(cx, rows, wanted, out);
+}
+
+static lc_status fit_curve(lc_ctx *cx, const lc_dataset *dataset, const lc_arrangement *how,
+                           size_t cells, lc_curve **out)
+{
+    SCOPED(lc_sample) sample = {0};
+    TRY(lc_arrangement_sample(cx, dataset, &how->columns,
+                              lc_curve_sample_size(cx, how->columns.count, cells), &sample));
+    return lc_curve_fit(cx, &sample, &how->columns, how->curve, cells, out);
 }
 
 /* The table's columns, the row ids if it tracks them, and the key. */
@@ -131,18 +142,30 @@ static lc_status open_sorted(lc_ctx *cx, lc_arena *arena, const lc_dataset *data
                         &(lc_sort){keyed->schema, &ascending, 1, UINT64_MAX, is_one_of_many}, out);
 }
 
-/* `cell` is that of the open file. */
-static lc_status file_rows(lc_ctx *cx, const lc_batch *sorted, int64_t *cell, lc_series *series)
+/* The rows of one file have the same number. */
+static inline size_t file_of(const lc_arrangement *how, size_t cells, int64_t key)
+{
+    size_t cell = (size_t)(key >> LC_CELL_SHIFT);
+    return how->runs ? cell * how->runs / cells : cell;
+}
+
+/* `file` is the number of the open one. */
+static lc_status file_rows(lc_ctx *cx, const lc_arrangement *how, const lc_batch *sorted,
+                           size_t *file, lc_series *series)
 {
     SCOPED_BLOCK lc_vector *keys = NULL;
     SCOPED(lc_batch) rows = {0};
+    size_t cells = how->runs ? lc_curve_cells(how->fitted) : 0;
     TRY(lc_file_format_project(cx, &series->plan->format, sorted, &rows));
     TRY(lc_vector_flatten(cx, sorted->columns[sorted->width - 1], &keys));
     for (size_t first = 0, end; first < rows.rows; first = end) {
-        if (keys->i64[first] >> LC_CELL_SHIFT != *cell)
+        if (file_of(how, cells, keys->i64[first]) != *file)
             TRY(lc_series_end_file(cx, series));
-        *cell = keys->i64[first] >> LC_CELL_SHIFT;
-        for (end = first + 1; end < rows.rows && keys->i64[end] >> LC_CELL_SHIFT == *cell;)
+        *file = file_of(how, cells, keys->i64[first]);
+        if (how->runs)
+            how->filled[*file] = true;
+        end = file_of(how, cells, keys->i64[rows.rows - 1]) == *file ? rows.rows : first + 1;
+        while (end < rows.rows && file_of(how, cells, keys->i64[end]) == *file)
             end++;
         SCOPED(lc_batch) piece = {0};
         TRY(end - first == rows.rows ? lc_batch_share(cx, &rows, &piece)
@@ -153,18 +176,24 @@ static lc_status file_rows(lc_ctx *cx, const lc_batch *sorted, int64_t *cell, lc
     return LC_OK;
 }
 
-static lc_status file_stream(lc_ctx *cx, lc_stream *stream, lc_series *series)
+static lc_status file_stream(lc_ctx *cx, const lc_arrangement *how, lc_stream *stream,
+                             lc_series *series)
 {
-    for (int64_t cell = 0;;) {
+    for (size_t file = 0;;) {
         SCOPED(lc_batch) batch = {0};
         TRY(lc_stream_next(cx, stream, &batch));
         if (!batch.rows)
             return lc_series_end_file(cx, series);
-        TRY(file_rows(cx, &batch, &cell, series));
+        TRY(file_rows(cx, how, &batch, &file, series));
     }
 }
 
-static uint64_t live_size(const lc_bin *bin)
+size_t lc_arrangement_cells(const lc_arrangement *arrangement, uint64_t size)
+{
+    return (size - !!size) / arrangement->file_size + 1;
+}
+
+uint64_t lc_bin_size(const lc_bin *bin)
 {
     uint64_t size = 0;
     for (size_t i = 0; i < bin->count; i++)
@@ -186,16 +215,18 @@ static lc_status arrange_bin(lc_ctx *cx, const void *shared, const lc_bin *bin, 
     SCOPED_BLOCK keying *state = NULL;
     SCOPED_BLOCK lc_source *sorted = NULL;
     SCOPED_BLOCK lc_stream *stream = NULL;
-    uint64_t size = live_size(bin);
+    const lc_arrangement *how = self->how;
     TRY(lc_dataset_of_chosen(cx, self->table, bin->files, bin->count, &dataset));
     TRY(LC_ALLOC_OBJECT(cx, destroy_keying, &state));
-    state->leaves = &self->how->columns;
+    state->leaves = &how->columns;
     state->has_row_ids = lc_tracks_rows(self->table->definition, &(lc_row_id_columns){0});
-    TRY(fit_curve(cx, &arena, dataset, self->how, (size - !!size) / self->how->file_size + 1,
-                  &state->curve));
+    state->curve = lc_retain(how->fitted);
+    if (!state->curve)
+        TRY(fit_curve(cx, dataset, how, lc_arrangement_cells(how, lc_bin_size(bin)),
+                      &state->curve));
     TRY(open_sorted(cx, &arena, dataset, state, self->is_one_of_many, &sorted));
     TRY(lc_stream_open(cx, sorted, &stream));
-    lc_status status = file_stream(cx, stream, series);
+    lc_status status = file_stream(cx, how, stream, series);
     if (status) /* its writer holds rows, which borrow their types from the above */
         lc_series_stop(series);
     return status;
@@ -211,9 +242,11 @@ lc_status lc_arrange(lc_ctx *cx, lc_edit *edit, lc_bin *bins, size_t count,
     lc_repack_options options = {arrangement->file_size + arrangement->file_size / 4 * 3,
                                  .fill = arrange_bin, .state = &shared};
     size_t small = 0;
+    if (arrangement->runs)
+        options.file_size = 0;
     for (size_t i = 0; i < count; i++) {
         lc_bin bin = bins[i];
-        if (live_size(&bin) > most) {
+        if (lc_bin_size(&bin) > most) {
             TRY(lc_repack_more(cx, edit, &bin, 1, &options, counts));
         } else {
             bins[i] = bins[small];

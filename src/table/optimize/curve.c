@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include "table/optimize/ranks.h"
-
 enum { FEWEST_SAMPLED = 16384, SAMPLED_PER_CELL = 200, SAMPLE_BYTES = 128 };
 
 /* A point goes left if its ranks, read from `column` on and around, are below the threshold. So a
@@ -142,33 +140,83 @@ static void destroy_curve(void *block)
     lc_arena_release(&((lc_curve *)block)->arena);
 }
 
-lc_status lc_curve_fit(lc_ctx *cx, lc_source *rows, lc_curve_kind kind, size_t cells,
-                       lc_curve **out)
+static lc_status make_curve(lc_ctx *cx, lc_curve_kind kind, size_t width, lc_curve **out)
+{
+    TRY(LC_ALLOC_OBJECT(cx, destroy_curve, out));
+    (*out)->kind = kind;
+    (*out)->width = width;
+    (*out)->bits = width == 1 ? 16 : (unsigned)LC_MIN(LC_CELL_SHIFT / width, 12);
+    return LC_OK;
+}
+
+size_t lc_curve_sample_size(const lc_ctx *cx, size_t width, size_t cells)
+{
+    size_t affordable = lc_memory_limit(cx->runtime->memory) / 4 / (SAMPLE_BYTES * width) + 1;
+    cells = LC_MIN(cells, (size_t)LC_MOST_CELLS);
+    return LC_MIN(LC_MAX(cells * SAMPLED_PER_CELL, (size_t)FEWEST_SAMPLED), affordable);
+}
+
+lc_status lc_curve_fit(lc_ctx *cx, const lc_sample *sample, const lc_leaves *columns,
+                       lc_curve_kind kind, size_t cells, lc_curve **out)
 {
     SCOPED_BLOCK lc_curve *curve = NULL;
     SCOPED_BLOCK uint64_t *points = NULL;
-    SCOPED(lc_sample) sample = {0};
-    size_t width = rows->schema->field_count;
-    size_t affordable = lc_memory_limit(cx->runtime->memory) / 4 / (SAMPLE_BYTES * width) + 1;
-    TRY(LC_ALLOC_OBJECT(cx, destroy_curve, &curve));
-    curve->kind = kind;
-    curve->width = width;
-    curve->bits = width == 1 ? 16 : (unsigned)LC_MIN(LC_CELL_SHIFT / width, 12);
-    cells = LC_MIN(cells, (size_t)LC_MOST_CELLS);
-    TRY(lc_sample_take(cx, rows,
-                       LC_MIN(LC_MAX(cells * SAMPLED_PER_CELL, (size_t)FEWEST_SAMPLED), affordable),
-                       &sample));
+    size_t width = columns->count;
+    TRY(make_curve(cx, kind, width, &curve));
     for (size_t i = 0; i < width; i++)
-        TRY(lc_ranks_make(cx, &curve->arena, &sample, i, rows->schema->fields[i].type, curve->bits,
+        TRY(lc_ranks_make(cx, &curve->arena, sample, i, columns->items[i].type, curve->bits,
                           &curve->ranks[i]));
-    TRY(LC_ALLOC(cx, sample.rows + 1, &points));
-    for (size_t row = 0; row < sample.rows; row++) {
+    TRY(LC_ALLOC(cx, sample->rows + 1, &points));
+    for (size_t row = 0; row < sample->rows; row++) {
         points[row] = 0;
         for (size_t i = 0; i < width; i++)
             points[row] = points[row] << curve->bits |
-                          lc_rank_of(&curve->ranks[i], sample.values[row * width + i]);
+                          lc_rank_of(&curve->ranks[i], sample->values[row * width + i]);
     }
-    TRY(divide(cx, curve, points, sample.rows, cells, 0, &curve->root));
+    TRY(divide(cx, curve, points, sample->rows, LC_MIN(cells, (size_t)LC_MOST_CELLS), 0,
+               &curve->root));
+    *out = LC_MOVE(&curve);
+    return LC_OK;
+}
+
+size_t lc_curve_cells(const lc_curve *curve)
+{
+    return (size_t)curve->cell_count;
+}
+
+/* A side is packed as its distance from the lowest. A node's sides come before it. */
+void lc_curve_pack(lc_bytes *out, const lc_curve *curve)
+{
+    for (size_t i = 0; i < curve->width; i++)
+        lc_ranks_pack(out, &curve->ranks[i]);
+    lc_pack_number(out, curve->nodes.count);
+    for (size_t i = 0; i < curve->nodes.count; i++) {
+        const node *fork = &curve->nodes.items[i];
+        lc_pack_number(out, fork->threshold);
+        lc_pack_number(out, fork->column);
+        for (size_t side = 0; side < LC_COUNT(fork->sides); side++)
+            lc_pack_number(out, (uint64_t)(fork->sides[side] + curve->cell_count));
+    }
+}
+
+lc_status lc_curve_unpack(lc_ctx *cx, lc_unpacker *in, lc_curve_kind kind, size_t width,
+                          lc_curve **out)
+{
+    SCOPED_BLOCK lc_curve *curve = NULL;
+    TRY(make_curve(cx, kind, width, &curve));
+    for (size_t i = 0; i < width; i++)
+        TRY(lc_ranks_unpack(cx, &curve->arena, in, &curve->ranks[i]));
+    int32_t count = (int32_t)lc_unpack_below(in, LC_MOST_CELLS);
+    curve->cell_count = count + 1;
+    curve->root = count - 1;
+    for (int32_t i = 0; i < count; i++) {
+        node fork = {lc_unpack_number(in)};
+        fork.column = (uint32_t)lc_unpack_below(in, width);
+        for (size_t side = 0; side < LC_COUNT(fork.sides); side++)
+            fork.sides[side] =
+                (int32_t)lc_unpack_below(in, (uint64_t)(curve->cell_count + i)) - curve->cell_count;
+        TRY(LC_ARENA_PUSH(cx, &curve->arena, &curve->nodes, fork));
+    }
     *out = LC_MOVE(&curve);
     return LC_OK;
 }

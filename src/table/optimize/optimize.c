@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "log/schema.h"
 #include "sql/parser.h"
+#include "table/optimize/errands.h"
 #include "table/write/format.h"
 
 LC_ERROR_CLASS(DELTA_ZORDERING_COLUMN_DOES_NOT_EXIST, "42703", LC_BAD_QUERY)
@@ -74,15 +75,16 @@ static lc_status find_leaf(lc_ctx *cx, lc_arena *arena, const lc_definition *tab
                    "or in the property delta.dataSkippingStatsColumns.");
 }
 
-static lc_status find_leaves(lc_ctx *cx, lc_edit *edit, const lc_names *names, lc_leaves *out)
+static lc_status find_leaves(lc_ctx *cx, lc_arena *arena, const lc_definition *table,
+                             const lc_names *names, lc_leaves *out)
 {
     if (names->count > LC_MOST_CURVE_COLUMNS)
         return LC_FAIL(cx, LIMIT_EXCEEDED, "rows can be ordered by at most %d columns",
                        LC_MOST_CURVE_COLUMNS);
     for (size_t i = 0; i < names->count; i++) {
         lc_leaf leaf;
-        TRY(find_leaf(cx, &edit->arena, edit->base->definition, names->items[i], &leaf));
-        TRY(LC_ARENA_PUSH(cx, &edit->arena, out, leaf));
+        TRY(find_leaf(cx, arena, table, names->items[i], &leaf));
+        TRY(LC_ARENA_PUSH(cx, arena, out, leaf));
     }
     return LC_OK;
 }
@@ -109,15 +111,29 @@ static lc_status choose(lc_ctx *cx, lc_edit *edit, const lc_optimization *reques
     return lc_choose_bins(cx, &edit->arena, edit->base, request, files, bins);
 }
 
-static lc_status arrange_bins(lc_ctx *cx, lc_edit *edit, const lc_arrangement *how,
-                              const char *columns_tag, const lc_bins *bins,
-                              lc_repack_counts *counts)
+lc_status lc_regrouping_make(lc_ctx *cx, lc_arena *arena, const lc_definition *table,
+                             const lc_optimization *request, lc_regrouping *out)
 {
+    *out = (lc_regrouping){request,
+                           {request->kind == LC_OPTIMIZE_CLUSTER ? LC_CURVE_HILBERT : LC_CURVE_Z,
+                            .file_size = request->file_size}};
+    TRY(find_leaves(cx, arena, table, &request->columns, &out->how.columns));
+    return json_list(cx, arena, &request->columns, &out->columns_tag);
+}
+
+lc_status lc_regroup(lc_ctx *cx, lc_edit *edit, const lc_regrouping *regrouping,
+                     const lc_bins *bins, lc_repack_counts *counts)
+{
+    const lc_arrangement *how = &regrouping->how;
+    if (!how->columns.count)
+        return lc_repack(cx, edit, bins->items, bins->count,
+                         &(lc_repack_options){how->file_size + how->file_size / 8}, counts);
     if (how->curve == LC_CURVE_Z)
         return lc_arrange(cx, edit, bins->items, bins->count, how, counts);
     for (size_t i = 0; i < bins->count; i++) {
         char id[LC_UUID_SIZE];
-        lc_pair tags[] = {{LC_CUBE_ID_TAG, id}, {LC_CUBE_COLUMNS_TAG, columns_tag}};
+        lc_pair tags[] = {{LC_CUBE_ID_TAG, regrouping->cube ?: id},
+                          {LC_CUBE_COLUMNS_TAG, regrouping->columns_tag}};
         lc_random_uuid(cx, id);
         TRY(lc_txn_label_files(cx, edit->txn, &(lc_pairs){tags, LC_COUNT(tags)}, "liquid"));
         TRY(lc_arrange(cx, edit, &bins->items[i], 1, how, counts));
@@ -175,30 +191,25 @@ lc_status lc_optimize_table(lc_ctx *cx, lc_edit *edit, const lc_optimization *gi
     lc_optimization request = *given;
     SCOPED(lc_inventory) inventory = {0};
     lc_bins bins = {0};
-    const char *columns_tag;
+    lc_regrouping regrouping;
     *out = (lc_optimized){0};
     lc_files_spec spec = lc_edit_files_spec(edit);
     TRY(lc_optimization_settle(cx, &edit->arena, &spec, &request));
-    lc_arrangement how = {request.kind == LC_OPTIMIZE_CLUSTER ? LC_CURVE_HILBERT : LC_CURVE_Z,
-                          .file_size = request.file_size};
-    TRY(find_leaves(cx, edit, &request.columns, &how.columns));
-    TRY(json_list(cx, &edit->arena, &request.columns, &columns_tag));
+    TRY(lc_regrouping_make(cx, &edit->arena, edit->base->definition, &request, &regrouping));
     TRY(request.partitions ? lc_inventory_take_among(cx, edit->base, request.partitions, &inventory)
                            : lc_inventory_take(cx, edit->base, request.predicate, &inventory));
     out->files_considered = (int64_t)inventory.file_count;
     for (size_t i = 0; i < inventory.partitions.count; i++) {
         size_t before = bins.count;
-        TRY(choose(cx, edit, &request, columns_tag, &inventory.partitions.items[i], &bins));
+        TRY(choose(cx, edit, &request, regrouping.columns_tag, &inventory.partitions.items[i],
+                   &bins));
         out->partitions += bins.count > before;
     }
     measure_removed(&bins, out);
     edit->is_needless = !bins.count;
     lc_txn_rearrange(edit->txn);
-    if (how.columns.count)
-        TRY(arrange_bins(cx, edit, &how, columns_tag, &bins, &out->counts));
-    else if (bins.count)
-        TRY(lc_repack(cx, edit, bins.items, bins.count,
-                      &(lc_repack_options){request.file_size + request.file_size / 8},
-                      &out->counts));
-    return describe(cx, edit, &request, columns_tag, &out->counts);
+    if (bins.count)
+        TRY(edit->settings.executor ? lc_send_regrouping(cx, edit, &regrouping, &bins, &out->counts)
+                                    : lc_regroup(cx, edit, &regrouping, &bins, &out->counts));
+    return describe(cx, edit, &request, regrouping.columns_tag, &out->counts);
 }

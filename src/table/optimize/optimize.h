@@ -52,3 +52,18 @@ LC_MUST_USE lc_status lc_choose_bins(lc_ctx *cx, lc_arena *arena, const lc_snaps
 LC_MUST_USE lc_status lc_choose_cubes(lc_ctx *cx, lc_arena *arena, const lc_optimization *request,
                                       const char *columns_tag, const lc_file_group *files,
                                       lc_bins *out);
+
+/* What becomes of the rows of each bin. */
+typedef struct {
+    const lc_optimization *request;
+    lc_arrangement how; /* without columns, they keep their order */
+    const char *columns_tag;
+    const char *cube; /* the id that clustered files get; NULL for a new one for each bin */
+} lc_regrouping;
+
+/* Borrows the request, of which only the kind, columns and file size matter. */
+LC_MUST_USE lc_status lc_regrouping_make(lc_ctx *cx, lc_arena *arena, const lc_definition *table,
+                                         const lc_optimization *request, lc_regrouping *out);
+/* Rewrites the bins, in this process. */
+LC_MUST_USE lc_status lc_regroup(lc_ctx *cx, lc_edit *edit, const lc_regrouping *regrouping,
+                                 const lc_bins *bins, lc_repack_counts *counts);

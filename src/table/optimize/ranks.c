@@ -110,6 +110,31 @@ lc_status lc_sample_take(lc_ctx *cx, lc_source *source, size_t wanted, lc_sample
     }
 }
 
+void lc_sample_pack(lc_bytes *out, const lc_sample *sample, size_t most)
+{
+    size_t rows = LC_MIN(sample->rows, most);
+    lc_pack_number(out, rows);
+    for (size_t i = 0; i < rows * sample->width; i++) {
+        size_t row = i / sample->width * sample->rows / rows;
+        lc_ordinal value = sample->values[row * sample->width + i % sample->width];
+        lc_pack_number(out, value.number);
+        lc_pack_str(out, value.text);
+    }
+}
+
+lc_status lc_sample_unpack(lc_ctx *cx, lc_unpacker *in, size_t most, lc_sample *sample)
+{
+    for (uint64_t left = lc_unpack_below(in, most - sample->rows + 1); left > 0; left--) {
+        lc_ordinal *values = &sample->values[sample->rows++ * sample->width];
+        for (size_t i = 0; i < sample->width; i++) {
+            values[i].number = lc_unpack_number(in);
+            values[i].text = lc_unpack_str(in);
+        }
+        TRY(keep_row(cx, &sample->arena, values, sample->width));
+    }
+    return LC_OK;
+}
+
 /* ---- Ranks ---- */
 
 static inline int compare_texts(lc_str a, lc_str b)
@@ -126,6 +151,13 @@ static int compare_ordinals(const void *left, const void *right)
     return compare_texts(a->text, b->text);
 }
 
+static lc_status make_room(lc_ctx *cx, lc_arena *arena, size_t count, lc_ranks *ranks)
+{
+    TRY(LC_NEW(cx, arena, count, &ranks->numbers));
+    TRY(LC_NEW(cx, arena, count, &ranks->texts));
+    return LC_NEW(cx, arena, count, &ranks->ranks);
+}
+
 lc_status lc_ranks_make(lc_ctx *cx, lc_arena *arena, const lc_sample *sample, size_t column,
                         const lc_type *type, unsigned bits, lc_ranks *out)
 {
@@ -136,9 +168,7 @@ lc_status lc_ranks_make(lc_ctx *cx, lc_arena *arena, const lc_sample *sample, si
         sorted[row] = sample->values[row * sample->width + column];
     qsort(sorted, rows, sizeof *sorted, compare_ordinals);
     *out = (lc_ranks){.is_text = type->kind == LC_STRING || type->kind == LC_BINARY};
-    TRY(LC_NEW(cx, arena, room, &out->numbers));
-    TRY(LC_NEW(cx, arena, room, &out->texts));
-    TRY(LC_NEW(cx, arena, room, &out->ranks));
+    TRY(make_room(cx, arena, room, out));
     for (size_t first = 0, end; first < rows; first = end) {
         /* A range ends between two values, and a frequent value has a range to itself. */
         size_t last = LC_MIN(first + step, rows) - 1, start = last;
@@ -152,6 +182,30 @@ lc_status lc_ranks_make(lc_ctx *cx, lc_arena *arena, const lc_sample *sample, si
         out->texts[out->count].size = sorted[first].text.size;
         TRY(lc_arena_text(cx, arena, sorted[first].text, &out->texts[out->count].data));
         out->ranks[out->count++] = (uint32_t)(((uint64_t)(first + end - 1) << bits) / (2 * rows));
+    }
+    return LC_OK;
+}
+
+void lc_ranks_pack(lc_bytes *out, const lc_ranks *ranks)
+{
+    lc_pack_number(out, ranks->is_text);
+    lc_pack_number(out, ranks->count);
+    for (size_t i = 0; i < ranks->count; i++) {
+        lc_pack_number(out, ranks->numbers[i]);
+        lc_pack_str(out, ranks->texts[i]);
+        lc_pack_number(out, ranks->ranks[i]);
+    }
+}
+
+lc_status lc_ranks_unpack(lc_ctx *cx, lc_arena *arena, lc_unpacker *in, lc_ranks *out)
+{
+    out->is_text = lc_unpack_number(in);
+    out->count = lc_unpack_count(in);
+    TRY(make_room(cx, arena, out->count + 1, out));
+    for (size_t i = 0; i < out->count; i++) {
+        out->numbers[i] = lc_unpack_number(in);
+        out->texts[i] = lc_unpack_str(in);
+        out->ranks[i] = (uint32_t)lc_unpack_number(in);
     }
     return LC_OK;
 }

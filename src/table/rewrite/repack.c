@@ -164,9 +164,8 @@ static lc_status add_file(lc_ctx *cx, void *state, const lc_new_file *file)
     return lc_txn_add_file(cx, self->txn, file);
 }
 
-static lc_status remove_bin(lc_ctx *cx, const recorder *record, const lc_bin *bin)
+lc_status lc_repack_remove(lc_ctx *cx, lc_txn *txn, const lc_bin *bin, lc_repack_counts *counts)
 {
-    lc_repack_counts *counts = record->counts;
     if (bin->count == 0)
         return LC_FAIL(cx, INTERNAL_ERROR, "a bin to repack has no file");
     for (size_t i = 0; i < bin->count; i++) {
@@ -175,7 +174,7 @@ static lc_status remove_bin(lc_ctx *cx, const recorder *record, const lc_bin *bi
         counts->bytes_removed += entry.size;
         counts->vectors_removed += entry.deletion.storage != 0;
         counts->rows_purged += entry.deletion.storage ? entry.deletion.cardinality : 0;
-        TRY(lc_txn_remove_file(cx, record->txn, bin->files[i].files, bin->files[i].row));
+        TRY(lc_txn_remove_file(cx, txn, bin->files[i].files, bin->files[i].row));
     }
     return LC_OK;
 }
@@ -208,7 +207,7 @@ lc_status lc_repack_more(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, size_t b
     int64_t removed_before = out->bytes_removed;
     lc_txn_rearrange(edit->txn);
     for (size_t i = 0; i < bin_count; i++)
-        TRY(remove_bin(cx, &record, &bins[i]));
+        TRY(lc_repack_remove(cx, edit->txn, &bins[i], out));
     lc_progress_expect(cx, (uint64_t)(out->bytes_removed - removed_before));
     TRY(lc_edit_open_writer(cx, edit, &spec, add_file, &record, &writer));
     lc_ledger *ledger = lc_files_writer_ledger(writer);

@@ -39,3 +39,6 @@ LC_MUST_USE lc_status lc_repack(lc_ctx *cx, lc_edit *edit, const lc_bin *bins, s
 LC_MUST_USE lc_status lc_repack_more(lc_ctx *cx, lc_edit *edit, const lc_bin *bins,
                                      size_t bin_count, const lc_repack_options *options,
                                      lc_repack_counts *counts);
+/* The part of that which removes a bin's files, and counts them. */
+LC_MUST_USE lc_status lc_repack_remove(lc_ctx *cx, lc_txn *txn, const lc_bin *bin,
+                                       lc_repack_counts *counts);

@@ -93,7 +93,7 @@ lc_status lc_results_mark(lc_ctx *cx, lc_results *results, lc_numbered_file file
     lc_deletion_vector vector;
     if (!results->vectors_location) {
         lc_deletion_file_release(&results->vectors);
-        results->vectors = lc_deletion_file_make(cx);
+        results->vectors = lc_deletion_file_make(cx, edit->settings.files.mark);
     }
     TRY(lc_deletion_file_add(cx, &results->vectors, (lc_str){task->vector.data, task->vector.size},
                              task->cardinality, &vector));

@@ -203,6 +203,12 @@ static lc_status list_files(lc_ctx *cx, const lc_dataset_core *core,
 lc_status lc_dataset_of_files(lc_ctx *cx, lc_store *store, const char *pattern,
                               const lc_entries *files, lc_dataset **out)
 {
+    return lc_dataset_of_files_as(cx, store, pattern, files, NULL, out);
+}
+
+lc_status lc_dataset_of_files_as(lc_ctx *cx, lc_store *store, const char *pattern,
+                                 const lc_entries *files, const lc_type *schema, lc_dataset **out)
+{
     SCOPED_BLOCK file_dataset *dataset = NULL;
     TRY(LC_ALLOC_OBJECT(cx, lc_dataset_core_destroy, &dataset));
     dataset->core = (lc_dataset_core){.store = lc_retain(store), .list = list_files};
@@ -212,9 +218,10 @@ lc_status lc_dataset_of_files(lc_ctx *cx, lc_store *store, const char *pattern,
         TRY(lc_arena_copy(cx, arena, entry.name, &entry.name));
         TRY(LC_ARENA_PUSH(cx, arena, &dataset->files, entry));
     }
-    const lc_type *stored = LC_TYPE(LC_VOID);
+    const lc_type *stored = schema ?: LC_TYPE(LC_VOID);
     lc_folder_columns folders = {0};
-    TRY(merge_footers(cx, dataset, &stored));
+    if (!schema)
+        TRY(merge_footers(cx, dataset, &stored));
     if (pattern)
         TRY(lc_folder_columns_find(cx, arena, pattern, files, &folders));
     TRY(add_folder_columns(cx, dataset, stored, &folders));

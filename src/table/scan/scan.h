@@ -22,6 +22,11 @@ LC_MUST_USE lc_status lc_dataset_of_changes(lc_ctx *cx, const lc_changes *change
  * the pattern names. Without a pattern (NULL) folders mean nothing. Reads every footer. */
 LC_MUST_USE lc_status lc_dataset_of_files(lc_ctx *cx, lc_store *store, const char *pattern,
                                           const lc_entries *files, lc_dataset **out);
+/* The same for some of the files of such a dataset, which has this schema; NULL if it is not known.
+ * Borrows the schema. */
+LC_MUST_USE lc_status lc_dataset_of_files_as(lc_ctx *cx, lc_store *store, const char *pattern,
+                                             const lc_entries *files, const lc_type *schema,
+                                             lc_dataset **out);
 
 /* Every dataset has one more column, after those of its schema: _metadata, of this type. Its
  * fields are file_path, file_name, file_size, file_modification_time and row_index. A version of a

@@ -18,7 +18,7 @@ lc_status lc_findings_add(lc_ctx *cx, lc_findings *findings, const char *check, 
                           const char *format, ...)
 {
     char problem[sizeof cx->error.message];
-    lc_finding found = {check};
+    lc_finding found;
     va_list values;
     va_start(values, format);
     vsnprintf(problem, sizeof problem, format, values);
@@ -28,6 +28,7 @@ lc_status lc_findings_add(lc_ctx *cx, lc_findings *findings, const char *check, 
     for (size_t i = findings->list.count; i-- > 0 && strcmp(check, "log") == 0;)
         if (lc_str_is(text, findings->list.items[i].problem))
             return LC_OK; /* one fault in the log stops several checks */
+    TRY(lc_arena_copy(cx, &findings->arena, check, &found.check));
     TRY(lc_arena_copy(cx, &findings->arena, path, &found.path));
     TRY(lc_arena_text(cx, &findings->arena, text, &found.problem));
     return LC_ARENA_PUSH(cx, &findings->arena, &findings->list, found);
@@ -53,10 +54,13 @@ typedef struct {
     lc_audit *audit;
     lc_prober prober;
     lc_map paths; /* of the live files */
+    lc_dispatch dispatch;
+    uint64_t share;
 } verifier;
 
 static void verifier_release(verifier *self)
 {
+    lc_dispatch_release(&self->dispatch);
     lc_drop(self->audit);
     lc_drop(self->snapshot);
     lc_drop(self->log);
@@ -239,6 +243,49 @@ LC_MUST_USE static lc_status audit_one(lc_ctx *cx, void *state, size_t index)
     return lc_audit_file(cx, run->audit, run->files, run->rows[index], &run->findings[index]);
 }
 
+LC_MUST_USE static lc_status take_findings(lc_ctx *cx, void *findings, const lc_outcome *outcome,
+                                           lc_unpacker *in)
+{
+    (void)outcome;
+    while (in->left.size) {
+        const char *check = lc_unpack_name(in), *path = lc_unpack_name(in);
+        TRY(lc_findings_add(cx, findings, check, path, "%s", lc_unpack_name(in)));
+    }
+    return LC_OK;
+}
+
+LC_MUST_USE static lc_status send_audit(lc_ctx *cx, verifier *self)
+{
+    return lc_dispatch_send(cx, &self->dispatch, LC_ERRAND_AUDIT,
+                            (lc_receipt){take_findings, self->findings});
+}
+
+LC_MUST_USE static lc_status send_files(lc_ctx *cx, void *state, const lc_batch *files)
+{
+    verifier *self = state;
+    for (size_t row = 0; row < files->rows; row++) {
+        size_t known = self->findings->list.count;
+        TRY(check_file(cx, self, files, row));
+        if (self->findings->list.count == known)
+            lc_dispatch_add_file(&self->dispatch, files, row);
+        if (self->dispatch.file_count && self->dispatch.weight >= self->share)
+            TRY(send_audit(cx, self));
+    }
+    return LC_OK;
+}
+
+LC_MUST_USE static lc_status check_on_executor(lc_ctx *cx, verifier *self)
+{
+    uint64_t total;
+    TRY(lc_dispatch_begin_reading(cx, self->options->executor, self->snapshot, &self->dispatch));
+    TRY(lc_weigh_files(cx, self->snapshot, NULL, &total));
+    self->share = lc_dispatch_share(&self->dispatch, total);
+    TRY(lc_each_files(cx, self->snapshot, send_files, self));
+    if (self->dispatch.file_count)
+        TRY(send_audit(cx, self));
+    return lc_dispatch_finish(cx, &self->dispatch);
+}
+
 LC_MUST_USE static lc_status check_files(lc_ctx *cx, void *state, const lc_batch *files)
 {
     verifier *self = state;
@@ -249,7 +296,8 @@ LC_MUST_USE static lc_status check_files(lc_ctx *cx, void *state, const lc_batch
         size_t count = 0;
         for (; row < files->rows && count < FILES_AT_ONCE; row++) {
             size_t known = self->findings->list.count;
-            TRY(check_file(cx, self, files, row));
+            if (self->log) /* else the driver has */
+                TRY(check_file(cx, self, files, row));
             if (self->audit && self->findings->list.count == known)
                 run.rows[count++] = row;
         }
@@ -282,5 +330,22 @@ lc_status lc_verify(lc_ctx *cx, lc_store *store, const char *location,
     if (options->is_deep)
         TRY(lc_audit_open(cx, self.snapshot, options->zone, &self.audit));
     return lc_findings_absorb(cx, out, "log", self.log->folder,
-                              lc_each_files(cx, self.snapshot, check_files, &self));
+                              options->is_deep && options->executor
+                                  ? check_on_executor(cx, &self)
+                                  : lc_each_files(cx, self.snapshot, check_files, &self));
+}
+
+lc_status lc_run_audit_errand(lc_ctx *cx, lc_errand_run *run)
+{
+    const lc_snapshot *table = run->excerpt;
+    SCOPED(lc_findings) findings = {0};
+    SCOPED(verifier) self = {.findings = &findings};
+    TRY(lc_audit_open(cx, table, run->settings.zone, &self.audit));
+    TRY(lc_each_files(cx, table, check_files, &self));
+    for (size_t i = 0; i < findings.list.count; i++) {
+        lc_pack_text(&run->reply, findings.list.items[i].check);
+        lc_pack_text(&run->reply, findings.list.items[i].path);
+        lc_pack_text(&run->reply, findings.list.items[i].problem);
+    }
+    return LC_OK;
 }

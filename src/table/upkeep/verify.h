@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/zone.h"
-#include "log/files.h"
+#include "table/errand/dispatch.h"
 
 typedef struct {
     const char *check; /* log, checksum, file, deletion vector, contents, statistics, constraint */
@@ -29,13 +29,17 @@ LC_MUST_USE lc_status lc_findings_absorb(lc_ctx *cx, lc_findings *findings, cons
                                          const char *path, lc_status status);
 
 typedef struct {
-    bool is_deep;        /* read every checkpoint, and every live file */
-    const lc_zone *zone; /* for constraints */
+    bool is_deep;                /* read every checkpoint, and every live file */
+    const lc_zone *zone;         /* for constraints */
+    const lc_executor *executor; /* that reads the live files; or NULL */
 } lc_verify_options;
 
 /* Damage is no failure. It is one if there is no table, or if it cannot be read here at all. */
 LC_MUST_USE lc_status lc_verify(lc_ctx *cx, lc_store *store, const char *location,
                                 const lc_verify_options *options, lc_findings *out);
+
+/* Reads the files of an excerpt, and packs what it finds. */
+LC_MUST_USE lc_status lc_run_audit_errand(lc_ctx *cx, lc_errand_run *run);
 
 /* What deep verification holds a table's files to. A block, for any number of threads. */
 typedef struct lc_audit lc_audit;

@@ -17,6 +17,15 @@ static void destroy_writer(void *object)
     lc_drop(writer->ledger.plan.store);
 }
 
+void lc_mark_id(char id[LC_UUID_SIZE], uint64_t mark)
+{
+    uint8_t bytes[16] = {0};
+    char whole[LC_UUID_SIZE];
+    lc_store64(bytes, __builtin_bswap64(mark));
+    lc_format_uuid(bytes, whole);
+    memcpy(id, whole, LC_UUID_SIZE / 2);
+}
+
 lc_status lc_files_writer_open(lc_ctx *cx, lc_store *store, const lc_files_spec *spec,
                                lc_new_file_fn *on_file, void *state, lc_files_writer **out)
 {
@@ -25,6 +34,8 @@ lc_status lc_files_writer_open(lc_ctx *cx, lc_store *store, const lc_files_spec 
     lc_ledger *ledger = &writer->ledger;
     *ledger = (lc_ledger){{lc_retain(store), spec->location}, on_file, state};
     lc_random_uuid(cx, ledger->plan.id);
+    if (spec->options.mark)
+        lc_mark_id(ledger->plan.id, spec->options.mark);
     TRY(lc_file_format_make(cx, &ledger->arena, spec, &ledger->plan.format));
     if (spec->definition->partition_count > 0)
         TRY(lc_router_open(cx, ledger, &writer->router));

@@ -13,7 +13,11 @@ typedef struct {
     lc_names bloom_columns;    /* lochan.bloomFilterColumns; none */
     size_t row_group_rows, page_rows;
     lc_parquet_tuning tuning; /* its columns go by their names */
+    uint64_t mark;            /* unless 0, the first half of the UUID in each file's name */
 } lc_file_options;
+
+/* Writes a mark over the start of a UUID. */
+void lc_mark_id(char id[LC_UUID_SIZE], uint64_t mark);
 
 typedef enum {
     LC_FILES_OF_ROWS,

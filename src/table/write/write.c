@@ -43,6 +43,8 @@ static lc_status check_request(lc_ctx *cx, const lc_write *write)
     if (narrowings && (write->mode != LC_WRITE_OVERWRITE || !write->source))
         return LC_FAIL(cx, INVALID_OPTION,
                        "replacing part of a table needs rows and the mode overwrite");
+    if (narrowings && write->send)
+        return LC_FAIL(cx, UNSUPPORTED_FEATURE, "an executor cannot replace part of a table");
     if (narrowings && (write->schema_mode == LC_SCHEMA_OVERWRITE || write->replace))
         return LC_FAIL(cx, INVALID_OPTION,
                        "the schema cannot be overwritten while only part of the table is");
@@ -100,6 +102,8 @@ static lc_status write_rows(lc_ctx *cx, lc_edit *edit, const lc_write *write,
     steps->overwrite = overwrite;
     TRY(lc_conformer_open(cx, write->source->schema, schema, write->settings.zone, flags,
                           &steps->conformer));
+    if (write->send)
+        return write->send(cx, write->send_state, edit) ?: lc_overwrite_finish(cx, overwrite);
     TRY(lc_row_rules_open(cx, edit, &steps->rules));
     /* Identity values follow the order of the rows only if this thread hands them out. */
     bool is_serial = lc_row_rules_number_rows(steps->rules);

@@ -30,7 +30,10 @@ typedef struct {
     lc_snapshot *snapshot;
     bool read_snapshot; /* the rows came from `snapshot`, so this is no blind append */
 
-    lc_source *source;     /* NULL writes no rows */
+    lc_source *source; /* NULL writes no rows */
+    /* Optional: has the source's rows written elsewhere, once the edit has defined the table. */
+    lc_status (*send)(lc_ctx *cx, const void *state, lc_edit *edit);
+    const void *send_state;
     const lc_type *schema; /* of a new table, if not the source's; needed without a source */
     lc_write_mode mode;
     lc_schema_mode schema_mode;
