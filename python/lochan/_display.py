@@ -1,21 +1,36 @@
-"""HTML for notebooks. Whatever comes from a table stays text."""
+"""HTML for notebooks, and text for `print`. Whatever comes from a table stays text."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 SHOWN_ROWS = 20
 _LONGEST_VALUE = 200
 
+Layout = Callable[[Iterable[tuple[str, str]], Iterable[Iterable[object]]], str]
+
+
+def _cut(value: object) -> str:
+    text = str(value)
+    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"
+
 
 def _text(value: object) -> str:
     from html import escape
 
-    if value is None:
-        return "<i>NULL</i>"
-    text = str(value)
-    return escape(text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…")
+    return "<i>NULL</i>" if value is None else escape(_cut(value))
+
+
+def _plain(value: object) -> str:
+    text = "NULL" if value is None else _cut(value)
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _count(rows: int) -> str:
+    if rows > SHOWN_ROWS:
+        return f"The first {SHOWN_ROWS} rows"
+    return f"{rows} row{'' if rows == 1 else 's'}"
 
 
 def _table(head: Iterable[str], body: Iterable[Iterable[object]]) -> str:
@@ -28,9 +43,19 @@ def _table(head: Iterable[str], body: Iterable[Iterable[object]]) -> str:
 def rows(columns: Iterable[tuple[str, str]], values: Iterable[Iterable[object]]) -> str:
     first = list(islice(values, SHOWN_ROWS + 1))
     head = (f"{_text(name)}<br><small>{_text(kind)}</small>" for name, kind in columns)
-    count = f"{len(first)} row{'' if len(first) == 1 else 's'}"
-    note = f"The first {SHOWN_ROWS} rows" if len(first) > SHOWN_ROWS else count
-    return f"{_table(head, first[:SHOWN_ROWS])}<p><small>{note}</small></p>"
+    return f"{_table(head, first[:SHOWN_ROWS])}<p><small>{_count(len(first))}</small></p>"
+
+
+def rows_as_text(columns: Iterable[tuple[str, str]], values: Iterable[Iterable[object]]) -> str:
+    first = list(islice(values, SHOWN_ROWS + 1))
+    cells = [
+        [_plain(name) for name, _ in columns],
+        *([*map(_plain, r)] for r in first[:SHOWN_ROWS]),
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    lines = [" | ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    rule = "-+-".join("-" * width for width in widths)
+    return "\n".join([lines[0], rule, *lines[1:], f"({_count(len(first)).lower()})"])
 
 
 def columns(fields: Iterable[tuple[str, str, bool]]) -> str:

@@ -45,6 +45,8 @@ def _decode(text: bytes) -> str:
 def make_error(
     status: int, error_class: str, sqlstate: str, message: bytes, detail: bytes, hint: bytes
 ) -> exceptions.DeltaError:
+    if error_class == "TABLE_OR_VIEW_NOT_FOUND" and b"Did you mean" not in hint:
+        hint = (hint + b' A frame is passed to sql as tables={"name": frame}.').lstrip()
     lines = [f"[{error_class}] {_decode(message)}"]
     lines += [
         f"{name}: {_decode(text)}" for name, text in (("detail", detail), ("hint", hint)) if text

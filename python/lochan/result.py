@@ -29,7 +29,7 @@ class Result:
         self._columns = _native.result_columns(handle)
         self._lock = RLock()
         self._is_taken = self._has_ended = False
-        self._shown: list[object] = []  # batches that a notebook has looked at, still to be read
+        self._shown: list[object] = []  # batches that were shown, and are still to be read
         _results.add(self)
         if not self._columns:
             self._report_end()
@@ -100,7 +100,13 @@ class Result:
     def __repr__(self) -> str:
         return f"<lochan.Result ({', '.join(f'{name} {kind}' for name, kind in self._columns)})>"
 
+    def __str__(self) -> str:
+        return self._show(_display.rows_as_text) or repr(self)
+
     def _repr_html_(self) -> str | None:
+        return self._show(_display.rows)
+
+    def _show(self, lay_out: _display.Layout) -> str | None:
         """The first rows, which stay to be read."""
         with self._lock:
             if self._handle is None or self._is_taken or not self._columns:
@@ -109,7 +115,7 @@ class Result:
                 if (batch := _native.result_next(self._handle)) is None:
                     break
                 self._shown.append(batch)
-            return _display.rows(self._columns, self._rows(self._shown))
+            return lay_out(self._columns, self._rows(self._shown))
 
     def _rows(self, batches: Iterable[object]) -> Iterator[tuple[Any, ...]]:
         schema = self.__arrow_c_schema__()

@@ -1,6 +1,7 @@
 /* names.c: from the names that users write to entries, and to the folders of new tables. */
 #include <stdlib.h>
 
+#include "base/words.h"
 #include "catalog/catalog.h"
 #include "log/errors.h"
 #include "log/snapshot.h"
@@ -141,8 +142,14 @@ lc_status lc_catalog_locate(lc_ctx *cx, lc_catalog *catalog, const char *current
     *out = (lc_catalog_entry){LC_ENTRY_TABLE, .managed = true};
     TRY(lc_catalog_schema_name(cx, arena, current, &(lc_names){name->items, name->count - 1},
                                &out->schema));
-    TRY(lc_catalog_schema(cx, catalog, out->schema, arena, &(lc_catalog_entry){0}));
-    TRY(lc_catalog_name(cx, arena, name->items[name->count - 1], &out->name));
+    const char *last = name->items[name->count - 1];
+    lc_status status = lc_catalog_schema(cx, catalog, out->schema, arena, &(lc_catalog_entry){0});
+    if (status && LC_FAILED_WITH(cx, SCHEMA_NOT_FOUND) && name->count == 2 &&
+        lc_is_among_words(lc_str_of(last), "csv tsv json jsonl parquet"))
+        return lc_failed(
+            lc_hint(cx, status, "A file is read by read_files('%s.%s').", name->items[0], last));
+    TRY(status);
+    TRY(lc_catalog_name(cx, arena, last, &out->name));
     const lc_catalog_entry *known = lc_catalog_find(catalog, out->schema, out->name);
     *found = known != NULL;
     return known ? copy_entry(cx, arena, known, out) : choose_folder(cx, catalog, arena, out);
@@ -158,16 +165,20 @@ lc_status lc_catalog_not_found(lc_ctx *cx, const lc_catalog *catalog,
                                const lc_catalog_entry *wanted)
 {
     lc_suggestion near = {wanted->name};
-    for (size_t i = 0; i < catalog->entries.count; i++)
+    bool is_empty = true;
+    for (size_t i = 0; i < catalog->entries.count; i++) {
+        is_empty &= !catalog->entries.items[i].schema;
         if (is_in(&catalog->entries.items[i], wanted->schema))
             lc_suggest(&near, catalog->entries.items[i].name);
+    }
     lc_status status = LC_FAIL(cx, TABLE_OR_VIEW_NOT_FOUND,
                                "there is no table or view \"%s.%s\" in the warehouse \"%s\"",
                                wanted->schema, wanted->name, catalog->warehouse);
     if (near.best)
         return lc_hint(cx, status, "Did you mean \"%s\"?", near.best);
-    return lc_hint(cx, status, "A table in a folder is ./%s, or in SQL delta.`./%s`.", wanted->name,
-                   wanted->name);
+    return lc_hint(cx, status, "%sA table in a folder is ./%s, or in SQL delta.`./%s`.",
+                   is_empty ? "This warehouse is empty; $LOCHAN_WAREHOUSE can name another. " : "",
+                   wanted->name, wanted->name);
 }
 
 lc_status lc_catalog_already_exists(lc_ctx *cx, const lc_catalog_entry *entry)

@@ -4,12 +4,14 @@
 
 #include "cli/console.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 typedef enum { SWITCH, WORD, COUNT, SIZE, LIST, PAIR, TRIGGER } flag_kind;
 
@@ -224,6 +226,18 @@ static bool take_flag(cli_arguments *arguments, char ***cursor, bool *seen)
     return set_value(arguments, f, value);
 }
 
+static bool is_statement(const char *text)
+{
+    char word[16];
+    size_t size = 0;
+    for (; size < sizeof word - 1 && isalpha((unsigned char)text[size]); size++)
+        word[size] = (char)tolower((unsigned char)text[size]);
+    word[size] = 0;
+    return is_choice("select|with|insert|merge|update|delete|create|alter|drop|show|describe|"
+                     "restore|vacuum|optimize|erase",
+                     word);
+}
+
 static bool take_operand(cli_arguments *arguments, const char *word)
 {
     if (arguments->command_name) {
@@ -237,6 +251,11 @@ static bool take_operand(cli_arguments *arguments, const char *word)
             return true;
         }
     }
+    if (strcmp(word, "help") == 0)
+        return arguments->help = true;
+    if (is_statement(word))
+        return refuse(arguments, "statements are run by: lochan sql '%.*s …'",
+                      (int)strcspn(word, " \t\n"), word);
     return refuse(arguments,
                   "there is no command \"%s\"; the commands are sql, load, history, inspect, "
                   "verify, pipeline, serve and passwd",
@@ -266,6 +285,14 @@ static bool check_pipeline(const cli_arguments *a)
     return !extra || refuse(a, "pipeline %s does not take %s here", action, extra);
 }
 
+static bool is_data_file(const char *path)
+{
+    struct stat facts;
+    const char *dot = strrchr(path, '.');
+    return dot && is_choice("csv|tsv|json|jsonl|parquet|gz|zst", dot + 1) &&
+           stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
 static bool check_operands(const cli_arguments *a)
 {
     size_t count = a->operands.count;
@@ -279,6 +306,8 @@ static bool check_operands(const cli_arguments *a)
         return refuse(a, "passwd takes a file and a user");
     if (a->command == CLI_LOAD && count < 2)
         return refuse(a, "load takes a table and at least one file");
+    if (a->command == CLI_LOAD && is_data_file(a->operands.items[0]))
+        return refuse(a, "load takes the table first, but \"%s\" is a file", a->operands.items[0]);
     if ((a->command & (CLI_HISTORY | CLI_INSPECT | CLI_VERIFY)) && count != 1)
         return refuse(a, "%s takes one table", a->command_name);
     if (a->html && a->format)

@@ -27,15 +27,6 @@ static bool is_number(const char *type)
     return strncmp(type, "DECIMAL", strlen("DECIMAL")) == 0;
 }
 
-static bool is_shown(const char *const *shown, const char *name)
-{
-    if (!shown)
-        return true;
-    while (*shown && strcmp(*shown, name) != 0)
-        shown++;
-    return *shown != NULL;
-}
-
 static void widen(cli_grid *grid, cli_grid_column *column, cli_cell value)
 {
     size_t width = cli_text_escape(NULL, value.bytes, value.size);
@@ -52,7 +43,7 @@ static cli_cell name_cell(const cli_grid_column *column)
     return (cli_cell){column->name, strlen(column->name)};
 }
 
-cli_grid cli_grid_make(const lochan_result *result, const char *const *shown, cli_size screen)
+cli_grid cli_grid_make(const lochan_result *result, cli_size screen)
 {
     size_t count = lochan_result_column_count(result);
     cli_grid grid = {.columns = cli_allocate(count, sizeof *grid.columns),
@@ -60,11 +51,9 @@ cli_grid cli_grid_make(const lochan_result *result, const char *const *shown, cl
                      .needs_header = true};
     for (size_t i = 0; i < count; i++) {
         const char *name = lochan_result_column_name(result, i);
-        if (!is_shown(shown, name))
-            continue;
         cli_grid_column *column = &grid.columns[grid.column_count++];
-        *column = (cli_grid_column){
-            .index = i, .name = name, .is_number = is_number(lochan_result_column_type(result, i))};
+        *column = (cli_grid_column){.name = name,
+                                    .is_number = is_number(lochan_result_column_type(result, i))};
         widen(&grid, column, name_cell(column));
     }
     return grid;
@@ -154,7 +143,7 @@ static int print_rows(cli_grid *grid, const struct ArrowArray *batch)
 {
     for (int64_t row = 0; row < batch->length && grid->printed_rows < most_rows(grid); row++) {
         for (size_t i = 0; i < grid->column_count; i++)
-            put_cell(grid, i, cli_cell_at(batch, grid->columns[i].index, row));
+            put_cell(grid, i, cli_cell_at(batch, i, row));
         grid->printed_rows++;
         int cause = grid->text.size >= WRITE_BYTES ? flush(grid) : 0;
         if (cause)
@@ -179,7 +168,7 @@ static int print_page(cli_grid *grid)
 static void measure_row(cli_grid *grid, const struct ArrowArray *batch, int64_t row)
 {
     for (size_t i = 0; i < grid->column_count; i++) {
-        cli_cell value = cli_cell_at(batch, grid->columns[i].index, row);
+        cli_cell value = cli_cell_at(batch, i, row);
         widen(grid, &grid->columns[i], value);
         grid->held_bytes += value.size;
     }

@@ -11,7 +11,6 @@
 enum { CLI_GRID_BATCHES = 64 };
 
 typedef struct {
-    size_t index; /* in the result */
     const char *name;
     size_t width;
     bool is_number;
@@ -29,8 +28,8 @@ typedef struct {
     cli_text text;
 } cli_grid;
 
-/* For a stringified result, which must outlive the grid. `shown` is as for cli_print. */
-cli_grid cli_grid_make(const lochan_result *result, const char *const *shown, cli_size screen);
+/* For a stringified result, which must outlive the grid. */
+cli_grid cli_grid_make(const lochan_result *result, cli_size screen);
 void cli_grid_release(cli_grid *grid);
 
 /* Both return what cli_write does. The batch is taken. */

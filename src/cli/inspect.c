@@ -103,8 +103,8 @@ static cli_status deliver(cli_run *run, lochan_result *result)
 {
     const cli_arguments *arguments = run->arguments;
     __attribute__((cleanup(release_findings))) cli_text kept = {0};
-    if (arguments->format && strcmp(arguments->format, "table") != 0)
-        return cli_print(run, result, NULL);
+    if (!cli_prints_tables(run))
+        return cli_print(run, result);
     cli_status status = read_findings(run, result, &kept);
     cli_findings findings = {(cli_finding *)kept.bytes, kept.size / sizeof(cli_finding)};
     if (status == CLI_DONE && arguments->html)

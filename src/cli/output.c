@@ -27,7 +27,7 @@ static bool is_plan(const lochan_result *result)
            strcmp(lochan_result_column_name(result, 0), "plan") == 0;
 }
 
-static cli_status print_grid(cli_run *run, lochan_result *result, const char *const *shown)
+static cli_status print_grid(cli_run *run, lochan_result *result)
 {
     lochan_error *error = NULL;
     if (lochan_result_stringify(result, &error))
@@ -35,7 +35,7 @@ static cli_status print_grid(cli_run *run, lochan_result *result, const char *co
 
     bool cuts = run->cuts_tables && !is_plan(result);
     cli_size screen = cuts ? cli_terminal_size(STDOUT_FILENO) : (cli_size){0};
-    __attribute__((cleanup(cli_grid_release))) cli_grid grid = cli_grid_make(result, shown, screen);
+    __attribute__((cleanup(cli_grid_release))) cli_grid grid = cli_grid_make(result, screen);
     for (;;) {
         struct ArrowArray batch;
         if (lochan_result_next(result, &batch, &error))
@@ -48,21 +48,25 @@ static cli_status print_grid(cli_run *run, lochan_result *result, const char *co
     }
 }
 
-cli_status cli_print(cli_run *run, lochan_result *result, const char *const *shown)
+bool cli_prints_tables(const cli_run *run)
 {
-    const char *format = run->arguments->format;
-    if (lochan_result_column_count(result) == 0)
-        return CLI_DONE;
-    if (!format || strcmp(format, "table") == 0)
-        return print_grid(run, result, shown);
-    return print_text(run, result, format);
+    return !run->arguments->format || strcmp(run->arguments->format, "table") == 0;
 }
 
-cli_status cli_deliver(cli_run *run, lochan_result *result, const char *const *shown)
+cli_status cli_print(cli_run *run, lochan_result *result)
+{
+    if (lochan_result_column_count(result) == 0)
+        return CLI_DONE;
+    if (cli_prints_tables(run))
+        return print_grid(run, result);
+    return print_text(run, result, run->arguments->format);
+}
+
+cli_status cli_deliver(cli_run *run, lochan_result *result)
 {
     const char *path = run->arguments->output;
     if (!path)
-        return cli_print(run, result, shown);
+        return cli_print(run, result);
     if (lochan_result_column_count(result) == 0) {
         /* Not a failure: the statement has run, and repeating it could write its rows twice. */
         cli_say("warning", "the last statement has no result, so --output wrote no file");

@@ -3,8 +3,9 @@
 
 #include "cli/run.h"
 
-/* In the format that the flags ask for. An aligned table shows only the columns named in `shown`,
- * a list that ends with NULL, unless that is NULL itself. */
-cli_status cli_print(cli_run *run, lochan_result *result, const char *const *shown);
+/* Whether the flags ask for aligned tables. */
+bool cli_prints_tables(const cli_run *run);
+/* In the format that the flags ask for. */
+cli_status cli_print(cli_run *run, lochan_result *result);
 /* To the file of --output if there is one, and otherwise as cli_print. */
-cli_status cli_deliver(cli_run *run, lochan_result *result, const char *const *shown);
+cli_status cli_deliver(cli_run *run, lochan_result *result);

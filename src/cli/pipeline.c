@@ -62,7 +62,7 @@ static cli_status run_pipeline(cli_run *run, const char *path, lochan_pipeline_o
     lochan_pipeline_run(run->connection, path, options, prints_rows ? &result : NULL, &error);
     cli_board_finish(&self.board);
     cli_status status = error    ? end_run(&self, options, error)
-                        : result ? cli_print(run, result, NULL)
+                        : result ? cli_print(run, result)
                                  : CLI_DONE;
     lochan_result_close(result);
     free(self.failure.bytes);
@@ -134,7 +134,7 @@ static cli_status plan_pipeline(cli_run *run, const char *path,
     if (lochan_pipeline_plan(run->connection, path, options, &result, &error))
         return cli_fail(run, error);
     if (arguments->format && strcmp(arguments->format, "table") != 0) {
-        cli_status status = cli_print(run, result, NULL);
+        cli_status status = cli_print(run, result);
         lochan_result_close(result);
         return status;
     }

@@ -23,7 +23,7 @@ static cli_status run_statement(cli_run *run, lochan_script *script,
 
     cli_note_commit(run, result);
     bool is_last = script->offset == script->length;
-    cli_status status = is_last ? cli_deliver(run, result, NULL) : cli_print(run, result, NULL);
+    cli_status status = is_last ? cli_deliver(run, result) : cli_print(run, result);
     lochan_result_close(result);
     cli_progress_hide();
     return status;

@@ -1,4 +1,5 @@
 #include "cli/console.h"
+#include "cli/output.h"
 #include "cli/run.h"
 #include "cli/text.h"
 
@@ -64,11 +65,9 @@ cli_status cli_verify(cli_run *run)
     cli_text_put(&statement, run->arguments->deep ? " DEEP" : "");
     if (lochan_sql(run->connection, statement.bytes, NULL, &result, &error))
         return cli_fail(run, error);
-    const char *format = run->arguments->format;
     bool has_problems = false;
-    cli_status status = !format || strcmp(format, "table") == 0
-                            ? print_lines(run, result, &has_problems)
-                            : print_text(run, result, &has_problems);
+    cli_status status = cli_prints_tables(run) ? print_lines(run, result, &has_problems)
+                                               : print_text(run, result, &has_problems);
     lochan_result_close(result);
     return status == CLI_DONE && has_problems ? CLI_FAILED : status;
 }

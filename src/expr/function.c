@@ -87,31 +87,6 @@ const lc_function *lc_function_next(lc_function_cursor *cursor)
     return NULL;
 }
 
-/* Takes the first of some words with spaces between; it is empty at the end. */
-static lc_str take_word(const char **words)
-{
-    lc_str word = {*words, *words ? strcspn(*words, " ") : 0};
-    if (word.size)
-        *words += word.size + (word.data[word.size] == ' ');
-    return word;
-}
-
-static bool same_letters(lc_str lower, lc_str text)
-{
-    for (size_t at = 0; at < text.size; at++)
-        if (lower.data[at] != lc_ascii_lower(text.data[at]))
-            return false;
-    return true;
-}
-
-bool lc_is_among_words(lc_str text, const char *words)
-{
-    for (lc_str word; (word = take_word(&words)).size;)
-        if (word.size == text.size && same_letters(word, text))
-            return true;
-    return false;
-}
-
 bool lc_function_is_named(const lc_function *function, const char *name)
 {
     return (function->name[0] == lc_ascii_lower(name[0]) &&
@@ -138,7 +113,7 @@ lc_status lc_function_names(lc_ctx *cx, lc_arena *arena, lc_names *names)
     lc_function_cursor cursor = {0};
     for (const lc_function *function; (function = lc_function_next(&cursor));) {
         const char *aliases = function->aliases, *name;
-        for (lc_str word = lc_str_of(function->name); word.size; word = take_word(&aliases)) {
+        for (lc_str word = lc_str_of(function->name); word.size; word = lc_take_word(&aliases)) {
             TRY(lc_arena_text(cx, arena, word, &name));
             if (lc_function_find(name) == function && strcmp(name, "[]") != 0)
                 TRY(LC_ARENA_PUSH(cx, arena, names, name));

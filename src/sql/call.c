@@ -1,4 +1,5 @@
 /* call.c: the grammar of function calls, with their special forms and windows. */
+#include "base/words.h"
 #include "sql/grammar.h"
 
 static lc_syntax *add_word(lc_parser *p, lc_syntax *call)
@@ -50,21 +51,14 @@ static void worded_arguments(lc_parser *p, lc_syntax *call, const char *const *w
         lc_syntax_add(p, call, lc_rule_value(p));
 }
 
-static bool is_one_of(const char *name, const char *const *names)
-{
-    while (*names && strcmp(name, *names) != 0)
-        names++;
-    return *names;
-}
-
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* dateadd(DAY, 1, x) is timestampadd, and datediff(DAY, x, y) is timestampdiff. */
 static bool unit_arguments(lc_parser *p, lc_syntax *call)
 {
-    bool adds = is_one_of(call->text, WORDS("timestampadd", "dateadd", "date_add"));
+    bool adds = lc_is_among_words(lc_str_of(call->text), "timestampadd dateadd date_add");
     if (!adds &&
-        !is_one_of(call->text, WORDS("timestampdiff", "datediff", "date_diff", "timediff")))
+        !lc_is_among_words(lc_str_of(call->text), "timestampdiff datediff date_diff timediff"))
         return false;
     if (count_among_arguments(p, ",") != 2)
         return false;
@@ -87,7 +81,8 @@ static bool special_arguments(lc_parser *p, lc_syntax *call)
         lc_syntax_add(p, call, lc_rule_value(p));
     } else if (strcmp(name, "trim") == 0 && count_among_arguments(p, "FROM")) {
         trim_arguments(p, call);
-    } else if (is_one_of(name, WORDS("substring", "substr")) && count_among_arguments(p, "FROM")) {
+    } else if (lc_is_among_words(lc_str_of(name), "substring substr") &&
+               count_among_arguments(p, "FROM")) {
         worded_arguments(p, call, WORDS("FROM|,", "FOR|,"));
     } else if (strcmp(name, "overlay") == 0 && count_among_arguments(p, "PLACING")) {
         worded_arguments(p, call, WORDS("PLACING", "FROM", "FOR"));

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/number.h"
+#include "base/words.h"
 
 /* The end of the phrase's word if the token is that word, or NULL. */
 static const char *match_word(const lc_token *token, const char *word)
@@ -75,6 +76,10 @@ static const char *suspected_keyword(const lc_parser *p)
     lc_token_kind kind = peek(p, 0)->kind;
     if (keyword || !p->next || kind == LC_TOKEN_END || kind == LC_TOKEN_SYMBOL)
         return keyword;
+    /* After these stands a table's name, such as orders. */
+    if (p->next > 1 &&
+        lc_is_among_words(p->tokens.items[p->next - 2].text, "table from into update"))
+        return NULL;
     return near_keyword(&p->tokens.items[p->next - 1]);
 }
 

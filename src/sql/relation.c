@@ -99,6 +99,16 @@ static const lc_relation *parenthesized_join(lc_parser *p)
     return relation;
 }
 
+static void expected_table(lc_parser *p)
+{
+    bool is_path = !p->status && (peek(p, 0)->kind == LC_TOKEN_STRING || looking_at(p, ".|/"));
+    lc_parser_expected(p, "a table");
+    if (is_path)
+        p->status = lc_hint(p->cx, p->status,
+                            "A table's path is written delta.`./orders`, and files are read by "
+                            "read_files('orders.csv').");
+}
+
 const lc_relation *lc_rule_relation(lc_parser *p)
 {
     if (p->in_pipeline && (is_name(peek(p, 1)) || lc_parser_match(p, 1, "(")) && take(p, "STREAM"))
@@ -115,7 +125,7 @@ const lc_relation *lc_rule_relation(lc_parser *p)
     } else if (looking_at(p, "VALUES") && lc_parser_sees_query(p, 0)) {
         relation->query = lc_rule_values(p);
     } else if (!is_name(peek(p, 0)) || looking_at(p, "WHERE|GROUP BY|ORDER BY")) {
-        lc_parser_expected(p, "a table");
+        expected_table(p);
     } else if (lc_parser_sees_call(p)) {
         lc_parser_refuse(p, "STREAM");
         relation->kind = LC_RELATION_FUNCTION;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/number.h"
+#include "base/words.h"
 
 enum { ALL = LC_S3 | LC_AZURE | LC_GCS | LC_HDFS | LC_WEB, LONGEST_NAME = 64 };
 
@@ -160,14 +161,6 @@ static bool next_word(const char **list, char word[LONGEST_NAME])
     return size > 0;
 }
 
-static bool is_among(const char *text, const char *list)
-{
-    for (char word[LONGEST_NAME]; next_word(&list, word);)
-        if (lc_str_is_word(lc_str_of(text), word))
-            return true;
-    return false;
-}
-
 /* The services that a name's prefix limits it to, and the name without that prefix. */
 static unsigned split_vendor(const char **name)
 {
@@ -188,15 +181,15 @@ static int find(const char *key, unsigned services)
     services &= split_vendor(&bare);
     for (int i = 0; i < LC_OPTION_COUNT; i++)
         if ((table[i].services & services) &&
-            (is_among(key, table[i].names) ||
-             (table[i].services == ALL && is_among(bare, table[i].names))))
+            (lc_is_among_words(lc_str_of(key), table[i].names) ||
+             (table[i].services == ALL && lc_is_among_words(lc_str_of(bare), table[i].names))))
             return i;
     return -1;
 }
 
 static bool is_true(const char *value)
 {
-    return is_among(value, "true 1 on yes y requester");
+    return lc_is_among_words(lc_str_of(value), "true 1 on yes y requester");
 }
 
 /* "30s", "1m 30s", "250 ms", or a bare number of seconds. */
@@ -221,7 +214,7 @@ static bool parse_duration(const char *text, double *millis)
         if (letters >= sizeof unit)
             return false;
         memcpy(unit, text, letters);
-        while (at < LC_COUNT(units) && !is_among(unit, units[at].names))
+        while (at < LC_COUNT(units) && !lc_is_among_words(lc_str_of(unit), units[at].names))
             at++;
         if (at == LC_COUNT(units))
             return false;
@@ -236,7 +229,7 @@ static lc_status check_value(lc_ctx *cx, int option, const char *key, const char
     double number;
     const char *wanted = NULL;
     value_kind kind = table[option].kind;
-    if (kind == FLAG && !is_true(value) && !is_among(value, "false 0 off no n"))
+    if (kind == FLAG && !is_true(value) && !lc_is_among_words(lc_str_of(value), "false 0 off no n"))
         wanted = "true or false";
     if (kind == NUMBER &&
         !(lc_parse_double(lc_str_of(value), &number) && number >= 0 && number < 1e9))
@@ -246,7 +239,7 @@ static lc_status check_value(lc_ctx *cx, int option, const char *key, const char
     if (wanted)
         return LC_FAIL(cx, INVALID_OPTION, "the storage option %s is \"%s\", not %s", key, value,
                        wanted);
-    if (table[option].choices && !is_among(value, table[option].choices))
+    if (table[option].choices && !lc_is_among_words(lc_str_of(value), table[option].choices))
         return LC_FAIL(cx, INVALID_OPTION, "the storage option %s is \"%s\"; it can be: %s", key,
                        value, table[option].choices);
     return LC_OK;

@@ -230,7 +230,13 @@ lc_status lc_columns_check(lc_ctx *cx, const lc_text_plan *plan)
         lc_detail(cx, status, "In the %s but not in the file: %s.", owner, missing_names.data);
     bool headless = missing.count == plan->schema->field_count && plan->files[0].names.count;
     const char *hint = plan->extra_hint ? plan->extra_hint : "";
-    lc_hint(cx, status, "%s%s%s", hint, *hint && headless ? " " : "",
-            headless ? "If the file has no header, set the option header=false." : "");
+    /* Adding the column would be the wrong cure for either of these. */
+    const char *cause =
+        headless ? "If the file has no header, set the option header=false."
+        : missing.count && plan->schema_is_table
+            ? "If a column was renamed, rename it in the file too, or give it its "
+              "new name with AS in INSERT INTO … BY NAME SELECT … FROM read_files(…)."
+            : "";
+    lc_hint(cx, status, "%s%s%s", cause, *hint && *cause ? " " : "", hint);
     return lc_fail_at(cx, extras.first->first, status);
 }

@@ -33,6 +33,8 @@ static const option known[] = {
     {"escape", BYTE, AT(escape), true},
     {"comment", BYTE, AT(comment), true},
     {"decimalSeparator", BYTE, AT(decimal_mark), true},
+    {"currencySymbol", WORD, AT(currency), true},
+    {"accountingNegatives", CHOICE, AT(accounting), true},
     {"header", CHOICE, AT(header), true},
     {"ignoreLeadingWhiteSpace", CHOICE, AT(trim_left), true},
     {"ignoreTrailingWhiteSpace", CHOICE, AT(trim_right), true},
@@ -148,6 +150,9 @@ static lc_status check_bytes(lc_ctx *cx, const lc_text_options *options)
         return LC_FAIL(cx, INVALID_OPTION, "sep must differ from quote, escape and comment");
     if (mark != LC_DETECT_BYTE && mark != '.' && mark != ',')
         return LC_FAIL(cx, INVALID_OPTION, "the option decimalSeparator must be \".\" or \",\"");
+    const char *currency = options->currency;
+    if (currency && (!currency[strspn(currency, ".,' ")] || strpbrk(currency, "0123456789+-()")))
+        return refuse(cx, (lc_pair){"currencySymbol", currency}, "a symbol such as $ or EUR");
     return LC_OK;
 }
 

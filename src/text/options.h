@@ -18,7 +18,8 @@ typedef struct {
 
     const char *for_csv; /* the name of one of the following that was set, or NULL */
     int separator, quote, escape, comment, decimal_mark;
-    lc_choice header, trim_left, trim_right, skip_empty_rows;
+    const char *currency;
+    lc_choice accounting, header, trim_left, trim_right, skip_empty_rows;
     int64_t skip_rows; /* -1 to detect title lines */
     lc_str null_words[LC_MAX_NULL_WORDS];
     size_t null_word_count;

@@ -13,6 +13,9 @@ static void explain_text(lc_ctx *cx, lc_text_plan *plan, const lc_text_column *c
         [LC_DOUBT_MARK] = "the marks between its digits can be read in more than one way. Set the "
                           "option decimalSeparator if it holds numbers",
         [LC_DOUBT_DIGITS] = "no numeric type holds all of its digits",
+        [LC_DOUBT_AMOUNT] =
+            "its numbers are written as money. Set the option currencySymbol, as in "
+            "currencySymbol=$, or accountingNegatives=true for (7.75) and 7.75-",
     };
     const lc_evidence *evidence = &column->evidence;
     lc_doubt doubt = column->verdict.doubt;

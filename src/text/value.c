@@ -3,6 +3,7 @@
 
 #include "base/base64.h"
 #include "base/number.h"
+#include "base/words.h"
 #include "text/convert.h"
 #include "text/rescue.h"
 #include "vector/variant.h"
@@ -54,21 +55,15 @@ lc_status lc_text_mismatch(lc_ctx *cx, const lc_text_conversion *job, size_t row
                                reason));
 }
 
-static bool is_one_of(lc_str text, const char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (lc_str_is_word(text, words[i]))
-            return true;
-    return false;
-}
-
 /* `hint` may be NULL. */
 static lc_status unreadable(lc_ctx *cx, const lc_text_conversion *job, size_t row, const char *hint)
 {
-    static const char *const nulls[] = {"null", "na", "n/a", "#n/a", "\\n", "none", "nan", "-"};
     lc_str text = lc_str_trim(lc_cell_text(&job->cells[row]));
     lc_status status = lc_text_mismatch(cx, job, row, "");
-    if (job->cells[row].kind == LC_CELL_FIELD && is_one_of(text, nulls, LC_COUNT(nulls)))
+    if (job->cells[row].kind == LC_CELL_FIELD && lc_is_among_words(text, "total total: totals sum"))
+        hint = "A row of totals is not data. Take it out first: sed '$d' FILE drops a last line.";
+    if (job->cells[row].kind == LC_CELL_FIELD &&
+        lc_is_among_words(text, "null na n/a #n/a \\n none nan -"))
         return lc_hint(cx, status, "If it means NULL, set the option nullValue=%.*s.",
                        LC_SHOW(text));
     return hint ? lc_hint(cx, status, "%s", hint) : status;
@@ -76,10 +71,8 @@ static lc_status unreadable(lc_ctx *cx, const lc_text_conversion *job, size_t ro
 
 static lc_status set_boolean(lc_ctx *cx, lc_text_conversion *job, size_t row, lc_str text)
 {
-    static const char *const yes[] = {"true", "t", "yes", "y", "1"};
-    static const char *const no[] = {"false", "f", "no", "n", "0"};
-    job->vector->bools[row] = is_one_of(text, yes, LC_COUNT(yes));
-    if (job->vector->bools[row] || is_one_of(text, no, LC_COUNT(no)))
+    job->vector->bools[row] = lc_is_among_words(text, "true t yes y 1");
+    if (job->vector->bools[row] || lc_is_among_words(text, "false f no n 0"))
         return LC_OK;
     return unreadable(cx, job, row, NULL);
 }
@@ -119,6 +112,11 @@ static lc_status set_number(lc_ctx *cx, lc_text_conversion *job, size_t row, lc_
             cx, lc_text_mismatch(cx, job, row, "its mark may start decimals or group digits"),
             "For CSV, set the option decimalSeparator to \".\" or \",\".");
     bool floating = lc_is_floating(vector->type);
+    if (result == LC_NO_NUMERAL && job->cells[row].kind == LC_CELL_FIELD &&
+        lc_numeral_is_amount(text, style))
+        return unreadable(cx, job, row,
+                          "For money, set the option currencySymbol, as in currencySymbol=$, or "
+                          "accountingNegatives=true for (7.75) and 7.75-.");
     if (result == LC_NO_NUMERAL) {
         bool is_word = !lc_is_digit(text.data[text.size - 1]) && text.data[text.size - 1] != '.';
         return floating && is_word && set_floating(vector, row, text)

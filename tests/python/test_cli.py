@@ -230,3 +230,23 @@ def test_the_notice_of_a_commit_counts_rows_only_for_a_write(cli):
     notices = cli("sql", ";".join(statement for statement, _ in steps)).stderr
     said = re.findall(r'committed version .*": (.*)', re.sub(r", [\d.]+ \w*(B|bytes)", "", notices))
     assert said == [notice for _, notice in steps]
+
+
+def test_a_newcomers_slips(cli):
+    (cli.folder / "a.csv").write_text("id,mail\n1,x\n")
+    assert cli("help", "load").stdout == cli("load", "--help").stdout
+    assert "lochan sql 'restore …'" in cli("restore", "orders", status=2).stderr
+    assert "lochan sql 'SELECT …'" in cli("SELECT 1", status=2).stderr
+    assert "the table first" in cli("load", "a.csv", "orders", status=2).stderr
+    cli("load", "orders", "a.csv")
+    renamed = cli("load", "orders", "-", input="id,email\n2,y\n", status=1).stderr
+    assert "hint: If a column was renamed" in renamed
+
+
+def test_the_history_is_brief_for_people(cli):
+    cli("sql", "CREATE TABLE t AS SELECT 1 AS id; INSERT INTO t VALUES (2); OPTIMIZE t")
+    cli("sql", "DELETE FROM t WHERE id = 1; RESTORE t TO VERSION AS OF 2")
+    restore, delete, optimize, insert = cli("history", "t").stdout.splitlines()[2:6]
+    assert "numRestoredFiles -> 1" in restore and "numRemovedFiles -> 2" in optimize
+    assert delete.endswith("{numDeletedRows -> 1}") and insert.endswith("{numOutputRows -> 1}")
+    assert "numCopiedRows" in cli("history", "t", "--format", "csv").stdout

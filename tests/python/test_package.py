@@ -345,3 +345,16 @@ assert after - before < 1 << 20 and files_after == files_before, (before, after)
 def test_opening_reading_and_closing_does_not_grow_the_process(tmp_path):
     lochan.write_deltalake(tmp_path, pa.table({"id": [1, 2, 3]}))
     subprocess.run([sys.executable, "-c", CYCLES, tmp_path], check=True)
+
+
+def test_printing_a_result_shows_rows_and_keeps_them():
+    result = lochan.sql("SELECT id, if(id = 0, NULL, 'a\\u001bb') AS text FROM range(30)")
+    lines = str(result).splitlines()
+    assert lines[:4] == ["id | text", "---+-------", "0  | NULL", "1  | a\\x1bb"]
+    assert lines[-1] == "(the first 20 rows)" and len(result.fetchall()) == 30
+    assert str(result) == repr(result)
+
+
+def test_a_frame_is_not_found_by_its_variable(tmp_path):
+    with pytest.raises(lochan.exceptions.TableNotFoundError, match="tables="):
+        lochan.connect(tmp_path).sql("SELECT * FROM frame")

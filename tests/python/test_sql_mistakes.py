@@ -42,3 +42,40 @@ def test_a_boolean_equals_a_number_only_with_ansi_mode_off(cli):
     done = cli("sql", sql, "--set", "spark.sql.ansi.enabled=false", "--format", "csv")
     rows = ["true,false,false,true,false", "false,true,false,false,true", ",,,false,"]
     assert done.stdout.splitlines()[1:] == rows
+
+
+PEOPLE = "CREATE TABLE orders AS SELECT 1 AS `Order ID`, 'a' AS `E-Mail`, 'Tim' AS name;"
+
+
+@pytest.mark.parametrize(
+    ("sql", "hint"),
+    [
+        ("SELECT Order ID FROM orders", "Did you mean `Order ID`? Such a name needs the backticks"),
+        ("SELECT e-mail FROM orders", "Did you mean `E-Mail`?"),
+        ("SELECT t.name FROM orders a, orders b", "Did you mean `a`.`name` or `b`.`name`?"),
+        ("SELECT * FROM ./orders", "delta.`./orders`"),
+        ("SELECT * FROM 'in.csv'", "read_files("),
+        ("SELECT * FROM january.csv", "read_files('january.csv')"),
+        ("DROP TABLE orders; SELECT * FROM orders", "This warehouse is empty"),
+        ("ALTER TABLE orders RENAME name TO n", None),
+    ],
+)
+def test_a_habit_from_another_dialect(cli, sql, hint):
+    cli("sql", PEOPLE)
+    error = cli("sql", sql, status=1).stderr
+    assert hint in error.partition("hint:")[2] if hint else "hint:" not in error
+
+
+@pytest.mark.parametrize(
+    ("sql", "warnings"),
+    [
+        ('SELECT "name", "Order ID" AS id FROM orders', 2),
+        ('SELECT count("name") FROM orders', 1),
+        ("""SELECT * FROM orders WHERE "name" IN ('Tim') ORDER BY "e-mail" """, 2),
+        ("""DELETE FROM orders WHERE "name" != 'Tim'""", 1),
+        ("""UPDATE orders SET name = 'x' WHERE "name" IS NULL""", 1),
+        ("""SELECT 'name', "other", map("name", 1) FROM orders WHERE `E-Mail` = "name" """, 0),
+    ],
+)
+def test_a_string_that_looks_like_a_column(cli, sql, warnings):
+    assert cli("sql", PEOPLE + sql).stderr.count("is a string, as in Spark") == warnings

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/words.h"
 #include "expr/function.h"
 
 #define LC_FUNCTION_FAMILIES(X) \
@@ -44,5 +45,3 @@ LC_FUNCTION_FAMILIES(LC_DECLARE_FAMILY)
 int lc_keeps_first_order(const lc_expr *call);
 /* Spark's form of the 32-bit hash. */
 uint64_t lc_murmur3(const void *data, size_t size, uint64_t seed);
-/* Whether the text, in any letter case, is one of these small words with spaces between. */
-bool lc_is_among_words(lc_str text, const char *words);

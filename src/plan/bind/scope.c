@@ -81,12 +81,58 @@ lc_status lc_scope_find(lc_ctx *cx, lc_planner *planner, const lc_scope *scope,
     return LC_OK;
 }
 
+/* Whether `word` is what the parser takes of `name` if that has no backticks, as E of E-Mail. */
+static bool is_first_word(const char *word, const char *name)
+{
+    size_t size = strcspn(name, " -/(");
+    return name[size] && lc_str_is_word((lc_str){name, size}, word);
+}
+
+/* For t.id where there is an id, but not in t. */
+static lc_label qualified_names(lc_ctx *cx, const lc_scope *scope, const char *name)
+{
+    SCOPED(lc_bytes) text = lc_bytes_make(cx);
+    for (size_t i = 0; i < scope->entries.count; i++) {
+        const lc_scope_entry *entry = &scope->entries.items[i];
+        if (entry->qualifier.count && lc_name_equal(entry->name, name))
+            lc_bytes_printf(&text, "%s`%s`.`%s`", text.size ? " or " : "",
+                            entry->qualifier.items[entry->qualifier.count - 1], entry->name);
+    }
+    return lc_label_of(&text);
+}
+
 lc_status lc_scope_unresolved(lc_ctx *cx, const lc_scope *scope, const lc_names *names)
 {
     lc_suggestion near = {names->items[names->count - 1]};
-    for (size_t i = 0; i < scope->entries.count; i++)
-        lc_suggest(&near, scope->entries.items[i].name);
-    return lc_unresolved_column(cx, names, near.best);
+    const char *longer = NULL;
+    for (size_t i = 0; i < scope->entries.count; i++) {
+        const char *name = scope->entries.items[i].name;
+        lc_suggest(&near, name);
+        longer = !longer && is_first_word(near.wanted, name) ? name : longer;
+    }
+    lc_status status = lc_unresolved_column(cx, names, near.best);
+    lc_label qualified = qualified_names(cx, scope, near.wanted);
+    if (names->count > 1 && *qualified.text)
+        return lc_hint(cx, status, "Did you mean %s?", qualified.text);
+    return longer
+               ? lc_hint(cx, status, "Did you mean `%s`? Such a name needs the backticks.", longer)
+               : status;
+}
+
+void lc_scope_warn_of_quotes(lc_ctx *cx, const lc_scope *scope, const lc_syntax *node)
+{
+    if (node->kind != LC_SYNTAX_LITERAL || !node->at.text || node->at.text[node->at.offset] != '"')
+        return;
+    for (size_t i = 0; i < scope->entries.count; i++) {
+        const char *name = scope->entries.items[i].name;
+        if (lc_name_equal(name, node->text)) {
+            lc_warn(cx,
+                    "\"%s\" is a string, as in Spark. For the column write `%s`, and for the "
+                    "string '%s'.",
+                    node->text, name, node->text);
+            return;
+        }
+    }
 }
 
 const char *lc_expanded_name(const lc_expr *expr)

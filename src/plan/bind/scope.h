@@ -28,6 +28,8 @@ LC_MUST_USE lc_status lc_scope_find(lc_ctx *cx, lc_planner *planner, const lc_sc
                                     const lc_names *names, size_t *used, const lc_expr **out);
 /* Fails for a name that is not there, and suggests one that is. */
 LC_MUST_USE lc_status lc_scope_unresolved(lc_ctx *cx, const lc_scope *scope, const lc_names *names);
+/* Warns if the node is a "string" that other dialects would read as one of these columns. */
+void lc_scope_warn_of_quotes(lc_ctx *cx, const lc_scope *scope, const lc_syntax *node);
 /* Appends the columns or fields that a STAR stands for. */
 LC_MUST_USE lc_status lc_scope_expand(lc_ctx *cx, lc_planner *planner, const lc_scope *scope,
                                       const lc_syntax *star, lc_exprs *list);

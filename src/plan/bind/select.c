@@ -103,10 +103,26 @@ static const lc_field *find_field(lc_ctx *cx, lc_binder *binder, const lc_names 
     return &self->planner->table.columns.items[column->index];
 }
 
+/* "name" != 'Tim' is always true, and count("id") counts rows. But kind = "name" and map("id", 1)
+ * mean the string. */
+static void check_constant_operands(lc_ctx *cx, const lc_select_binder *self, const lc_syntax *node)
+{
+    const lc_syntax_list *args = &node->args;
+    if (node->kind == LC_SYNTAX_CALL && args->count > 1)
+        return;
+    for (size_t i = 0; i < args->count; i++)
+        if (args->items[i]->kind != LC_SYNTAX_LITERAL &&
+            args->items[i]->kind != LC_SYNTAX_PARAMETER)
+            return;
+    for (size_t i = 0; i < args->count; i++)
+        lc_scope_warn_of_quotes(cx, &self->from, args->items[i]);
+}
+
 static lc_status intercept(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
                            const lc_expr **out)
 {
     lc_select_binder *self = (lc_select_binder *)binder;
+    check_constant_operands(cx, self, node);
     if (node->query)
         return lc_bind_subquery(cx, self, node, out);
     TRY(lc_bind_padded(cx, binder, find_field, node, out));
@@ -194,7 +210,9 @@ static lc_status bind_item(lc_ctx *cx, lc_select_binder *self, const lc_syntax *
     if (is_generator)
         return LC_OK;
     lc_select_item item = {.at = node->at, .is_aliased = node->kind == LC_SYNTAX_ALIAS};
-    TRY(lc_bind(cx, &self->binder, item.is_aliased ? node->args.items[0] : node, &item.value));
+    const lc_syntax *value = item.is_aliased ? node->args.items[0] : node;
+    lc_scope_warn_of_quotes(cx, &self->from, value);
+    TRY(lc_bind(cx, &self->binder, value, &item.value));
     TRY(lc_settle_unknown(cx, self, &item.value));
     if (item.is_aliased && node->names.count > 1)
         return LC_FAIL_AT(cx, node->at, ASSIGNMENT_ARITY_MISMATCH,
@@ -227,6 +245,7 @@ static lc_status bind_sort_item(lc_ctx *cx, lc_select_binder *self, const lc_sor
                               (long long)node->integer, self->items.count);
         return add_sort_key(cx, self, item, self->items.items[node->integer - 1].value);
     }
+    lc_scope_warn_of_quotes(cx, &self->from, node);
     lc_status status = lc_bind(cx, &self->binder, node, &key);
     if (!status)
         return add_sort_key(cx, self, item, key);

@@ -6,9 +6,8 @@
 
 enum { PIECE_SIZE = 256 << 10, LONGEST_FIELD = 256 };
 
-static const lc_numeral_style undecided = {'.', .semicolons = true, .either_mark = true};
-
 typedef struct {
+    lc_numeral_style undecided;
     bool comma, sure_comma, sure_point;
 } sightings;
 
@@ -33,7 +32,7 @@ static void note_field(const lc_csv_dialect *dialect, lc_str field, sightings *s
     bool quoted;
     field = lc_str_trim(field);
     if (!lc_csv_unquote(dialect, &field, NULL, &quoted) ||
-        lc_numeral_read(lc_str_trim(field), undecided, &number) != LC_NUMERAL)
+        lc_numeral_read(lc_str_trim(field), seen->undecided, &number) != LC_NUMERAL)
         return;
     /* 1.234.567 speaks for decimal commas, though not surely: it may be an address. */
     bool groups_only = number.grouped && !number.mark;
@@ -87,13 +86,16 @@ static lc_status search(lc_ctx *cx, const lc_text_file *file, lc_feed *feed, lc_
 lc_status lc_csv_find_marks(lc_ctx *cx, lc_text_file *file, lc_feed *feed, lc_bytes *text)
 {
     lc_numeral_style *style = &file->style.numerals;
-    int declared = file->plan->options.decimal_mark;
+    const lc_text_options *options = &file->plan->options;
+    int declared = options->decimal_mark;
     *style = declared ? (lc_numeral_style){(char)declared, .declared = true} : LC_PLAIN_NUMERALS;
+    style->currency = options->currency;
+    style->accounting = options->accounting == LC_YES;
     if (declared || file->dialect.separator != ';')
         return LC_OK;
-    sightings seen = {0};
+    style->semicolons = style->either_mark = true;
+    sightings seen = {*style};
     TRY(search(cx, file, feed, text, &seen));
-    style->semicolons = true;
     style->mark = seen.sure_comma || (seen.comma && !seen.sure_point) ? ',' : '.';
     style->either_mark = !seen.comma && !seen.sure_point;
     return LC_OK;

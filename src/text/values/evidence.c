@@ -16,7 +16,8 @@ enum {
     UNSURE_MARK = 1 << 7,
     NONFINITE = 1 << 8,
     NOT_A_DOUBLE = 1 << 9,
-    NUMBERS = INTEGER | HUGE_INTEGER | FRACTION | UNSURE_MARK,
+    AMOUNT = 1 << 18, /* such as $3 or (7.75), without the option that reads it */
+    NUMBERS = INTEGER | HUGE_INTEGER | FRACTION | UNSURE_MARK | AMOUNT,
 
     DATE = 1 << 10,
     DIGIT_DATE = 1 << 11, /* an integer that fits a pattern such as yyyyMMdd */
@@ -89,6 +90,8 @@ static uint32_t field_signs(lc_evidence *evidence, const lc_text_style *style, l
         return number;
     if (lc_str_is_word(text, "true") || lc_str_is_word(text, "false"))
         return BOOLEAN;
+    if (lc_numeral_is_amount(text, style->numerals))
+        return AMOUNT;
     return text.size <= sizeof "-Infinity" && lc_parse_double(text, &nonfinite) &&
                    !lc_is_digit(text.data[text.size - 1])
                ? NONFINITE
@@ -200,7 +203,7 @@ void lc_evidence_add(lc_evidence *evidence, const lc_text_style *style, const lc
         sum.texts += signs == TEXT;
         if (signs == TEXT && !witnesses->stray.data)
             witnesses->stray = *cell;
-        if ((signs & (UNSURE_MARK | NANOS | EITHER_ORDER)) && !witnesses->doubtful.data)
+        if ((signs & (UNSURE_MARK | AMOUNT | NANOS | EITHER_ORDER)) && !witnesses->doubtful.data)
             witnesses->doubtful = *cell;
         if (lc_evidence_complete(&sum))
             break;
@@ -224,6 +227,8 @@ static lc_verdict text_because(lc_doubt doubt)
 static lc_verdict decide_number(const lc_evidence *evidence)
 {
     uint32_t signs = evidence->signs;
+    if (signs & AMOUNT)
+        return text_because(LC_DOUBT_AMOUNT);
     if (signs & UNSURE_MARK)
         return text_because(LC_DOUBT_MARK);
     if (!(signs & (HUGE_INTEGER | FRACTION | NONFINITE)))

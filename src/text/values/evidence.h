@@ -21,6 +21,7 @@ typedef enum {
     LC_DOUBT_NANOS,
     LC_DOUBT_MARK, /* between digits */
     LC_DOUBT_DIGITS,
+    LC_DOUBT_AMOUNT, /* of money */
 } lc_doubt;
 
 typedef struct {

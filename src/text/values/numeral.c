@@ -98,9 +98,53 @@ static bool rewrite(const runs *found, bool negative, const char *end, lc_numera
     return true;
 }
 
+static bool cut_start(lc_str *text, const char *start)
+{
+    size_t size = strlen(start);
+    if (!lc_str_starts_with(*text, start))
+        return false;
+    *text = (lc_str){text->data + size, text->size - size};
+    return true;
+}
+
+static bool cut_end(lc_str *text, const char *end)
+{
+    size_t size = strlen(end);
+    if (text->size < size || memcmp(text->data + text->size - size, end, size) != 0)
+        return false;
+    text->size -= size;
+    return true;
+}
+
+static bool cut_currency(lc_str *text, const char *currency)
+{
+    if (!currency || !(cut_start(text, currency) || cut_end(text, currency)))
+        return false;
+    (void)(cut_start(text, "\xc2\xa0") || cut_end(text, "\xc2\xa0") ||
+           cut_end(text, "\xe2\x80\xaf"));
+    *text = lc_str_trim(*text);
+    return true;
+}
+
+/* Takes the symbol and the sign off -$3, $-3, $(3), ($3) or 3 €-, and says if it was negative. */
+static bool cut_amount(lc_str *text, lc_numeral_style style)
+{
+    bool has_currency = cut_currency(text, style.currency);
+    bool negative = cut_start(text, "-") || cut_start(text, "\xe2\x88\x92");
+    if (!negative && style.accounting) {
+        lc_str inner = *text;
+        negative = cut_start(&inner, "(") ? cut_end(&inner, ")") : cut_end(&inner, "-");
+        *text = negative ? lc_str_trim(inner) : *text;
+    }
+    if (!has_currency)
+        cut_currency(text, style.currency);
+    return negative;
+}
+
 lc_numeral_result lc_numeral_read(lc_str text, lc_numeral_style style, lc_numeral *out)
 {
-    if (text.size == 0)
+    bool cut_minus = (style.currency || style.accounting) && cut_amount(&text, style);
+    if (text.size == 0 || (cut_minus && !lc_is_digit(text.data[0]) && text.data[0] != '.'))
         return LC_NO_NUMERAL;
     const char *end = text.data + text.size;
     char sign = text.data[0];
@@ -120,10 +164,23 @@ lc_numeral_result lc_numeral_read(lc_str text, lc_numeral_style style, lc_numera
     out->scale = fraction - exponent;
     out->is_code = (*found.first == '0' && found.first_run > 1) ||
                    (sign == '+' && !out->mark && found.digits >= TELEPHONE_DIGITS);
-    bool unusual = out->grouped || out->mark == ',' || typographic_minus;
-    if (unusual && !rewrite(&found, sign == '-' || typographic_minus, end, out))
+    bool unusual = out->grouped || out->mark == ',' || typographic_minus || cut_minus;
+    if (unusual && !rewrite(&found, sign == '-' || typographic_minus || cut_minus, end, out))
         return LC_NO_NUMERAL;
     return LC_NUMERAL;
+}
+
+bool lc_numeral_is_amount(lc_str text, lc_numeral_style style)
+{
+    static const char *const currencies[] = {"$", "€", "£", "¥", "₹"};
+    lc_numeral number;
+    style.accounting = true;
+    for (size_t i = 0; i < LC_COUNT(currencies); i++) {
+        style.currency = currencies[i];
+        if (lc_numeral_read(text, style, &number) != LC_NO_NUMERAL)
+            return true;
+    }
+    return false;
 }
 
 typedef struct {

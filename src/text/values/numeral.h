@@ -5,10 +5,12 @@
 
 /* How a file writes its numbers. This matters where a value leaves doubt, as 1,234 does. */
 typedef struct {
-    char mark;        /* before the fraction: '.' or ',' */
-    bool declared;    /* by an option, so the other one can only group digits */
-    bool semicolons;  /* the file is of the kind that has decimal commas */
-    bool either_mark; /* it has shown neither mark yet */
+    char mark;            /* before the fraction: '.' or ',' */
+    bool declared;        /* by an option, so the other one can only group digits */
+    bool semicolons;      /* the file is of the kind that has decimal commas */
+    bool either_mark;     /* it has shown neither mark yet */
+    bool accounting;      /* (7.75) and 7.75- are negative */
+    const char *currency; /* may stand before or after a number; or NULL */
 } lc_numeral_style;
 
 #define LC_PLAIN_NUMERALS ((lc_numeral_style){.mark = '.'})
@@ -28,6 +30,9 @@ typedef enum { LC_NO_NUMERAL, LC_NUMERAL, LC_AMBIGUOUS_NUMERAL } lc_numeral_resu
 
 /* The text has no space around it. NaN and the infinities are not numerals. */
 lc_numeral_result lc_numeral_read(lc_str text, lc_numeral_style style, lc_numeral *out);
+/* For text that is no numeral in this style: whether it would be one with a common currency symbol,
+ * or with the negatives of accounting. */
+bool lc_numeral_is_amount(lc_str text, lc_numeral_style style);
 /* Whether a double holds the number as exactly as it is written. */
 bool lc_numeral_fits_double(const lc_numeral *number);
 
