@@ -10,23 +10,37 @@
 #include "log/stats_columns.h"
 #include "log/stored.h"
 
+/* Other readers' Thrift refuses a Parquet schema of more. */
+enum { MOST_COLUMNS = 1000 * 1000 };
+
+/* Replaces the schema by a copy, which is measured and indexed. A table that has too many columns
+ * already can still be changed in other ways. */
+LC_MUST_USE static lc_status check_size(lc_ctx *cx, lc_arena *arena, const lc_definition *base,
+                                        const lc_type **schema)
+{
+    TRY(lc_type_copy(cx, arena, *schema, schema));
+    if ((*schema)->depth > LC_MAX_TYPE_DEPTH)
+        return LC_FAIL(cx, LIMIT_EXCEEDED, "a table's columns can nest %d levels deep, not %u",
+                       LC_MAX_TYPE_DEPTH - 1, (*schema)->depth - 1);
+    if ((*schema)->all_fields > LC_MAX(MOST_COLUMNS, base ? base->schema->all_fields : 0))
+        return LC_FAIL(cx, LIMIT_EXCEEDED,
+                       "a table can have %d columns, nested ones included, not %u", MOST_COLUMNS,
+                       (*schema)->all_fields);
+    return LC_OK;
+}
+
 LC_MUST_USE static lc_status check_names(lc_ctx *cx, const lc_type *type)
 {
-    SCOPED_BLOCK uint64_t *hashes = NULL;
-    if (!type->field_count)
-        return LC_OK;
-    TRY(LC_ALLOC(cx, type->field_count, &hashes));
     for (size_t i = 0; i < type->field_count; i++) {
         const char *name = type->fields[i].name;
         if (lc_utf8_valid_prefix(lc_str_of(name)) != strlen(name))
             return LC_FAIL(cx, INVALID_ARGUMENT, "the name of column %zu is not UTF-8", i + 1);
-        hashes[i] = lc_name_hash(name);
-        for (size_t j = 0; j < i; j++)
-            if (hashes[j] == hashes[i] && lc_name_equal(type->fields[j].name, name))
-                return LC_FAIL(cx, DELTA_DUPLICATE_COLUMNS_FOUND,
-                               "the columns \"%s\" and \"%s\" have the same name, and a Delta "
-                               "table ignores letter case",
-                               type->fields[j].name, name);
+        ptrdiff_t namesake = lc_type_namesake(type, i);
+        if (namesake >= 0)
+            return LC_FAIL(cx, DELTA_DUPLICATE_COLUMNS_FOUND,
+                           "the columns \"%s\" and \"%s\" have the same name, and a Delta "
+                           "table ignores letter case",
+                           type->fields[namesake].name, name);
         TRY(check_names(cx, type->fields[i].type));
     }
     return LC_OK;
@@ -148,6 +162,7 @@ lc_status lc_definition_evolve(lc_ctx *cx, const lc_definition *base, const lc_t
     const lc_type *schema = spec->schema;
     if (!schema->field_count)
         return LC_FAIL(cx, DELTA_EMPTY_DATA, "a table needs at least one column");
+    TRY(check_size(cx, &arena, base, &schema));
     TRY(check_names(cx, schema));
     TRY(choose_partitions(cx, &arena, spec, &metadata.partition_columns));
     TRY(choose_properties(cx, &arena, base, spec, &metadata.properties));

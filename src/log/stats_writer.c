@@ -32,8 +32,25 @@ static size_t count_leaves(const lc_type *type)
     return count;
 }
 
-/* The place in a file's summary of a leaf of the table, or -1. */
-static ptrdiff_t find_in_file(const lc_type *physical, const lc_type *file, lc_field_path path)
+/* The leaves of a struct that come before one of its fields. */
+typedef struct {
+    const lc_type *type;
+    size_t field, leaves;
+} tally;
+
+/* Goes on from the last answer, since columns are asked for in their order. */
+static size_t leaves_before(tally *last, const lc_type *type, size_t field)
+{
+    if (last->type != type || last->field > field)
+        *last = (tally){type};
+    while (last->field < field)
+        last->leaves += count_leaves(type->fields[last->field++].type);
+    return last->leaves;
+}
+
+/* The place in a file's summary of a leaf of the table, or -1. There is a tally for each level. */
+static ptrdiff_t find_in_file(const lc_type *physical, const lc_type *file, lc_field_path path,
+                              tally *tallies)
 {
     size_t place = 0;
     for (size_t level = 0; level < path.depth; level++) {
@@ -41,8 +58,7 @@ static ptrdiff_t find_in_file(const lc_type *physical, const lc_type *file, lc_f
         ptrdiff_t at = file->kind == LC_STRUCT ? lc_type_find(file, field->name) : -1;
         if (at < 0)
             return -1;
-        for (ptrdiff_t i = 0; i < at; i++)
-            place += count_leaves(file->fields[i].type);
+        place += leaves_before(&tallies[level], file, (size_t)at);
         physical = field->type;
         file = file->fields[at].type;
     }
@@ -140,9 +156,10 @@ lc_status lc_stats_write(lc_ctx *cx, const lc_definition *definition, const lc_t
     static const char *const keys[] = {"minValues", "maxValues", "nullCount"};
     const lc_leaves *leaves = &definition->stats_columns;
     SCOPED_BLOCK const lc_parquet_column_summary **columns = NULL;
+    tally tallies[LC_MAX_TYPE_DEPTH + 1] = {0};
     TRY(LC_ALLOC_ZEROED(cx, leaves->count, &columns));
     for (size_t i = 0; i < leaves->count; i++) {
-        ptrdiff_t at = find_in_file(definition->physical, schema, leaves->items[i].path);
+        ptrdiff_t at = find_in_file(definition->physical, schema, leaves->items[i].path, tallies);
         columns[i] = at < 0 || (size_t)at >= summary->column_count ? NULL : &summary->columns[at];
     }
     int64_t prefix = lc_property_number(&definition->metadata,

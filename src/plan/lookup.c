@@ -1,42 +1,6 @@
-/* lookup.c: chains by hash, and the hash of an expression. */
 #include "plan/lookup.h"
 
 #include "base/hash.h"
-
-enum { FEWEST_SLOTS = 16 };
-
-static void link_entry(lc_lookup *lookup, size_t at)
-{
-    size_t *head = &lookup->heads[lookup->entries.items[at].hash & (lookup->slots - 1)];
-    lookup->entries.items[at].earlier = *head;
-    *head = at + 1;
-}
-
-lc_status lc_lookup_add(lc_ctx *cx, lc_arena *arena, lc_lookup *lookup, uint64_t hash)
-{
-    if (lookup->entries.count == lookup->slots) {
-        size_t slots = LC_MAX(4 * lookup->slots, (size_t)FEWEST_SLOTS);
-        TRY(LC_NEW(cx, arena, slots, &lookup->heads));
-        lookup->slots = slots;
-        for (size_t at = 0; at < lookup->entries.count; at++)
-            link_entry(lookup, at);
-    }
-    TRY(LC_ARENA_PUSH(cx, arena, &lookup->entries, (lc_lookup_entry){hash}));
-    link_entry(lookup, lookup->entries.count - 1);
-    return LC_OK;
-}
-
-bool lc_lookup_next(const lc_lookup *lookup, uint64_t hash, size_t *at)
-{
-    if (!lookup->slots)
-        return false;
-    size_t link = *at == SIZE_MAX ? lookup->heads[hash & (lookup->slots - 1)]
-                                  : lookup->entries.items[*at].earlier;
-    while (link && lookup->entries.items[link - 1].hash != hash)
-        link = lookup->entries.items[link - 1].earlier;
-    *at = link - 1;
-    return link != 0;
-}
 
 static bool add_leaf(void *sum, const lc_expr *node)
 {

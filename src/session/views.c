@@ -61,11 +61,9 @@ lc_status lc_session_create_view(lc_ctx *cx, lc_session *session, lc_command *co
                       &stored->view.schema));
     TRY(lc_plan_view_schema(cx, &command->planner, &stored->view, &schema));
     for (size_t i = 0; i < schema->field_count; i++)
-        for (size_t j = 0; j < i; j++)
-            if (lc_name_equal(schema->fields[i].name, schema->fields[j].name))
-                return LC_FAIL(cx, COLUMN_ALREADY_EXISTS,
-                               "the view would have two columns called \"%s\"",
-                               schema->fields[i].name);
+        if (lc_type_namesake(schema, i) >= 0)
+            return LC_FAIL(cx, COLUMN_ALREADY_EXISTS,
+                           "the view would have two columns called \"%s\"", schema->fields[i].name);
     if (at < 0)
         return LC_PUSH(cx, &session->views, LC_MOVE(&stored));
     lc_drop(session->views.items[at]);

@@ -20,6 +20,7 @@ typedef struct {
     lc_pairs texts;   /* see lc_script */
     bool spells_name; /* the text is just a name, in which IDENTIFIER means nothing */
     bool in_pipeline;
+    lc_lookup column_names; /* of the list of definitions that is being parsed */
     lc_status status;
     max_align_t spare[48]; /* stands in for any node once memory has run out */
 } lc_parser;

@@ -233,7 +233,14 @@ const char *lc_rule_new_column_name(lc_parser *p, const lc_fields *columns)
 {
     size_t start = p->next;
     const char *name = lc_rule_name(p);
-    for (size_t i = 0; i < columns->count && !p->status; i++)
+    if (!columns->count)
+        p->column_names = (lc_lookup){0};
+    if (!p->status)
+        p->status = LC_LOOKUP_NAMES(p->cx, p->arena, &p->column_names, columns->items, name,
+                                    columns->count);
+    if (p->status)
+        return name;
+    LC_FOR_NAMED(i, &p->column_names, name, columns->count)
         if (lc_name_equal(columns->items[i].name, name)) {
             p->next = start;
             lc_parser_fail(p, &lc_class_COLUMN_ALREADY_EXISTS, "the column `%s` is listed twice",

@@ -49,6 +49,39 @@ const lc_type *lc_decimal_type(int precision, int scale)
     return &decimal_types[precision][scale];
 }
 
+struct lc_field_lookup {
+    const lc_field *fields; /* a copy of the type may have been given others */
+    lc_lookup names;
+};
+
+static lc_status measure(lc_ctx *cx, lc_type *type)
+{
+    uint64_t all = type->field_count;
+    for (size_t i = 0; i < type->field_count; i++) {
+        all += type->fields[i].type->all_fields;
+        type->depth = LC_MAX(type->depth, type->fields[i].type->depth);
+    }
+    if (++type->depth > LC_MAX_COMPUTED_DEPTH)
+        return LC_FAIL(cx, LIMIT_EXCEEDED, "a type would nest more than %d levels deep",
+                       LC_MAX_COMPUTED_DEPTH);
+    if (all > LC_MAX_TYPE_FIELDS)
+        return LC_FAIL(cx, LIMIT_EXCEEDED, "a type would have more than %d fields in all",
+                       LC_MAX_TYPE_FIELDS);
+    type->all_fields = (uint32_t)all;
+    return LC_OK;
+}
+
+static lc_status index_names(lc_ctx *cx, lc_arena *arena, lc_type *type)
+{
+    struct lc_field_lookup *lookup;
+    if (type->field_count <= LC_FEW_NAMES)
+        return LC_OK;
+    TRY(LC_NEW(cx, arena, 1, &lookup));
+    lookup->fields = type->fields;
+    type->lookup = lookup;
+    return LC_LOOKUP_NAMES(cx, arena, &lookup->names, type->fields, name, type->field_count);
+}
+
 static lc_status new_type(lc_ctx *cx, lc_arena *arena, lc_kind kind, const lc_field *fields,
                           size_t count, lc_field **copies, const lc_type **out)
 {
@@ -58,6 +91,8 @@ static lc_status new_type(lc_ctx *cx, lc_arena *arena, lc_kind kind, const lc_fi
     if (count)
         memcpy(*copies, fields, count * sizeof *fields);
     *type = (lc_type){.kind = kind, .field_count = count, .fields = *copies};
+    TRY(measure(cx, type));
+    TRY(index_names(cx, arena, type));
     *out = type;
     return LC_OK;
 }
@@ -127,12 +162,27 @@ bool lc_type_contains(const lc_type *type, lc_kind kind)
     return type->kind == kind;
 }
 
+const lc_lookup *lc_type_lookup(const lc_type *type)
+{
+    return type->lookup && type->lookup->fields == type->fields ? &type->lookup->names : NULL;
+}
+
 ptrdiff_t lc_type_find(const lc_type *type, const char *name)
 {
-    for (size_t i = 0; i < type->field_count; i++)
+    const lc_lookup *lookup = lc_type_lookup(type);
+    LC_FOR_NAMED(i, lookup, name, type->field_count)
         if (strcmp(type->fields[i].name, name) == 0)
             return (ptrdiff_t)i;
-    for (size_t i = 0; i < type->field_count; i++)
+    LC_FOR_NAMED(i, lookup, name, type->field_count)
+        if (lc_name_equal(type->fields[i].name, name))
+            return (ptrdiff_t)i;
+    return -1;
+}
+
+ptrdiff_t lc_type_namesake(const lc_type *type, size_t field)
+{
+    const char *name = type->fields[field].name;
+    LC_FOR_NAMED(i, lc_type_lookup(type), name, field)
         if (lc_name_equal(type->fields[i].name, name))
             return (ptrdiff_t)i;
     return -1;

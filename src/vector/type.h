@@ -6,8 +6,13 @@
 
 #include "base/bytes.h"
 #include "base/decimal.h"
+#include "base/lookup.h"
 
-enum { LC_MAX_TYPE_DEPTH = 100 };
+enum {
+    LC_MAX_TYPE_DEPTH = 100,      /* of a type that is stored or imported */
+    LC_MAX_COMPUTED_DEPTH = 1000, /* of any type */
+    LC_MAX_TYPE_FIELDS = 10 * 1000 * 1000,
+};
 
 /* Beside each kind: how a flat vector stores one value. */
 typedef enum {
@@ -66,6 +71,10 @@ typedef struct lc_type {
     uint8_t first_unit, last_unit; /* of an interval: lc_interval_unit */
     size_t field_count;            /* the children named above; 0 unless nested */
     const lc_field *fields;
+    /* Set by lc_nested_type, and otherwise zero. A type may hold another many times, so only these
+     * bound the work of walking it. */
+    uint32_t depth, all_fields;
+    const struct lc_field_lookup *lookup;
 } lc_type;
 
 extern const lc_type lc_simple_types[LC_KIND_COUNT];
@@ -91,6 +100,10 @@ bool lc_type_equal(const lc_type *a, const lc_type *b);
 bool lc_type_contains(const lc_type *type, lc_kind kind);
 /* The field with exactly this name, else the first in another letter case, else -1. */
 ptrdiff_t lc_type_find(const lc_type *type, const char *name);
+/* For LC_FOR_NAMED over the fields. */
+const lc_lookup *lc_type_lookup(const lc_type *type);
+/* The first field before this one that has its name in any letter case, or -1. */
+ptrdiff_t lc_type_namesake(const lc_type *type, size_t field);
 
 /* As in DDL: BIGINT, DECIMAL(12,2), ARRAY<STRUCT<a: INT>>. */
 void lc_type_print(lc_bytes *out, const lc_type *type);

@@ -13,6 +13,13 @@ typedef struct {
     lc_field_fate fate;
 } lc_affected_field;
 
+/* A type of the new schema that the action has copied, and may go on changing. */
+typedef struct {
+    lc_type *type;
+    lc_field *fields;
+    size_t room;
+} lc_draft_type;
+
 /* One attempt at an action. */
 typedef struct {
     const lc_alter_syntax *syntax;
@@ -22,6 +29,7 @@ typedef struct {
     const lc_definition *table; /* as it was */
     lc_table_spec spec;         /* as it shall be; this starts out as no change */
     LC_LIST(lc_affected_field) affected;
+    LC_LIST(lc_draft_type) drafts;
 } lc_alteration;
 
 /* Each defines the table in the edit's transaction, and describes the operation. */

@@ -21,15 +21,26 @@ typedef struct {
     const char *inner; /* the way from there, if that leads through arrays or maps */
 } place;
 
-static lc_status copy_type(lc_ctx *cx, lc_arena *arena, const lc_type **type, place *out)
+/* Makes the type one that can be changed, with room for another field. */
+static lc_status open_type(lc_ctx *cx, lc_alteration *self, const lc_type **type, place *out)
 {
-    TRY(LC_NEW(cx, arena, 1, &out->type));
-    TRY(LC_NEW(cx, arena, (*type)->field_count + 1, &out->fields));
-    for (size_t i = 0; i < (*type)->field_count; i++)
-        out->fields[i] = (*type)->fields[i];
-    *out->type = **type;
-    out->type->fields = out->fields;
-    *type = out->type;
+    size_t count = (*type)->field_count, at = 0;
+    while (at < self->drafts.count && self->drafts.items[at].type != *type)
+        at++;
+    if (at == self->drafts.count)
+        TRY(LC_ARENA_PUSH(cx, self->arena, &self->drafts, (lc_draft_type){0}));
+    lc_draft_type *draft = &self->drafts.items[at];
+    if (draft->fields != (*type)->fields || draft->room <= count) {
+        draft->room = 2 * count + 1;
+        TRY(LC_NEW(cx, self->arena, 1, &draft->type));
+        TRY(LC_NEW(cx, self->arena, draft->room, &draft->fields));
+        for (size_t i = 0; i < count; i++)
+            draft->fields[i] = (*type)->fields[i];
+        *draft->type = **type;
+        draft->type->fields = draft->fields;
+    }
+    *type = out->type = draft->type;
+    out->fields = draft->fields;
     return LC_OK;
 }
 
@@ -53,10 +64,10 @@ static lc_status open_parent(lc_ctx *cx, lc_alteration *self, const lc_column_ch
     lc_field_path path;
     *out = (place){0};
     TRY(lc_schema_resolve(cx, self->arena, self->spec.schema, &names, &path));
-    TRY(copy_type(cx, self->arena, &self->spec.schema, out));
+    TRY(open_type(cx, self, &self->spec.schema, out));
     for (size_t level = 0; level < path.depth; level++) {
         TRY(step_in(cx, self->arena, path.steps[level], out));
-        TRY(copy_type(cx, self->arena, &out->fields[path.steps[level]].type, out));
+        TRY(open_type(cx, self, &out->fields[path.steps[level]].type, out));
     }
     return LC_OK;
 }
@@ -466,7 +477,7 @@ static lc_status replace_field(lc_ctx *cx, lc_alteration *self, const located *a
         return retype(cx, self, at, wanted);
     place inside = at->parent;
     TRY(step_in(cx, self->arena, at->index, &inside));
-    TRY(copy_type(cx, self->arena, &field->type, &inside));
+    TRY(open_type(cx, self, &field->type, &inside));
     return replace_fields(cx, self, &inside, at->path, wanted->type);
 }
 
@@ -508,7 +519,7 @@ lc_status lc_alter_replace_columns(lc_ctx *cx, lc_alteration *self)
     SCOPED(lc_bytes) json = lc_bytes_make(cx);
     place top = {0};
     TRY(begin(cx, self));
-    TRY(copy_type(cx, self->arena, &self->spec.schema, &top));
+    TRY(open_type(cx, self, &self->spec.schema, &top));
     TRY(replace_fields(cx, self, &top, (lc_field_path){0}, wanted));
     lc_bytes_add_char(&json, '[');
     for (size_t i = 0; i < wanted->field_count; i++) {

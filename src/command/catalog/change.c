@@ -58,11 +58,13 @@ lc_status lc_entry_set_columns(lc_ctx *cx, lc_arena *arena, const lc_type *schem
     if (names->count && names->count != schema->field_count)
         return LC_FAIL(cx, ASSIGNMENT_ARITY_MISMATCH, "%zu column names are given for %zu columns",
                        names->count, schema->field_count);
+    lc_lookup lookup = {0};
     for (size_t i = 0; i < schema->field_count; i++) {
         const lc_field *field = &schema->fields[i];
         lc_catalog_column column = {names->count ? names->items[i] : field->name,
                                     .source = field->name};
-        for (size_t j = 0; j < i; j++)
+        TRY(LC_LOOKUP_NAMES(cx, arena, &lookup, entry->columns.items, name, i));
+        LC_FOR_NAMED(j, &lookup, column.name, i)
             if (lc_name_equal(entry->columns.items[j].name, column.name))
                 return LC_FAIL(cx, COLUMN_ALREADY_EXISTS,
                                "\"%s\" would have two columns called \"%s\"", entry->name,

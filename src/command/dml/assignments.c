@@ -3,12 +3,20 @@
 #include "log/stored.h"
 #include "table/write/row_rules.h"
 
+static lc_status append(lc_ctx *cx, const lc_dml *dml, lc_assignment assignment,
+                        lc_dml_clause *clause)
+{
+    lc_arena *arena = dml->planner->table.arena;
+    TRY(lc_lookup_add(cx, arena, &clause->by_column, lc_name_hash(assignment.path.items[0])));
+    return LC_ARENA_PUSH(cx, arena, &clause->assignments, assignment);
+}
+
 static lc_status add_assignment(lc_ctx *cx, const lc_dml *dml, lc_position at, const char *column,
                                 const lc_expr *value, lc_dml_clause *clause)
 {
     lc_assignment assignment = {at, .value = value};
     TRY(LC_ARENA_PUSH(cx, dml->planner->table.arena, &assignment.path, column));
-    return LC_ARENA_PUSH(cx, dml->planner->table.arena, &clause->assignments, assignment);
+    return append(cx, dml, assignment, clause);
 }
 
 static bool is_listed(const lc_names *names, const char *name)
@@ -144,7 +152,7 @@ static lc_status bind_listed(lc_ctx *cx, const lc_dml *dml, const lc_scope *scop
         }
         TRY(lc_sql_locate(cx, resolve_path(cx, dml, &given->path, may_add, &assignment.path),
                           given->at));
-        TRY(LC_ARENA_PUSH(cx, dml->planner->table.arena, &clause->assignments, assignment));
+        TRY(append(cx, dml, assignment, clause));
     }
     return LC_OK;
 }
@@ -168,7 +176,7 @@ static coverage coverage_of(const lc_dml *dml, const lc_names *path)
         const lc_dml_clause *clause = &dml->clauses.items[i];
         if (clause->syntax->when == LC_WHEN_NOT_MATCHED_BY_SOURCE)
             continue;
-        for (size_t j = 0; j < clause->assignments.count; j++) {
+        LC_FOR_NAMED(j, &clause->by_column, path->items[0], clause->assignments.count) {
             const lc_names *assigned = &clause->assignments.items[j].path;
             size_t same = 0;
             while (same < LC_MIN(path->count, assigned->count) &&

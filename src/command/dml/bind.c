@@ -243,6 +243,9 @@ static lc_status bind_all(lc_ctx *cx, void *state)
     if (dml->syntax->source)
         TRY(bind_source(cx, dml));
     TRY(both_sides(cx, dml, &both));
+    TRY(lc_scope_index(cx, dml->planner, &dml->target));
+    TRY(lc_scope_index(cx, dml->planner, &dml->source));
+    TRY(lc_scope_index(cx, dml->planner, &both));
     TRY(bind_rows(cx, dml, &both));
     for (size_t i = 0; i < dml->syntax->clauses.count; i++) {
         const lc_when_syntax *clause = &dml->syntax->clauses.items[i];

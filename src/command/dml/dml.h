@@ -26,6 +26,7 @@ typedef struct {
     const lc_expr *condition; /* or NULL */
     const char *condition_text;
     LC_LIST(lc_assignment) assignments;
+    lc_lookup by_column; /* of the assignments */
     /* For an update, one for each of `updated`. For an insert, one for each column of the table, or
      * a NULL pointer where the table supplies it. */
     lc_exprs values;

@@ -24,21 +24,30 @@ static int likeness(const lc_field *found, const lc_field *wanted, bool by_id)
     return strcmp(found->name, wanted->name) == 0 ? 2 : lc_name_equal(found->name, wanted->name);
 }
 
-/* Starts at `*next`, since fields are mostly wanted in the file's order. */
+/* Tries `*next` first, since fields are mostly wanted in the file's order. */
 static lc_status find_child(binder *b, const lc_pqr_node *group, const lc_field *wanted, bool by_id,
                             size_t *next, const lc_pqr_node **out)
 {
-    size_t alike = 0;
-    for (size_t i = 0; i < group->child_count; i++) {
-        size_t at = (*next + i) % group->child_count;
+    if (*next < group->child_count && likeness(&group->children[*next].field, wanted, by_id) == 2) {
+        *out = &group->children[(*next)++];
+        return LC_OK;
+    }
+    size_t alike = 0, same = SIZE_MAX;
+    const lc_lookup *lookup = by_id ? NULL : lc_type_lookup(group->field.type);
+    LC_FOR_NAMED(at, lookup, wanted->name, group->child_count) {
         int like = likeness(&group->children[at].field, wanted, by_id);
-        if (like)
+        if (like == 1)
             *out = &group->children[at];
-        if (like == 2) {
-            *next = at + 1;
-            return LC_OK;
-        }
-        alike += (size_t)like;
+        if (like == 2 && (same == SIZE_MAX || at > *next))
+            same = at;
+        if (like == 2 && at > *next)
+            break;
+        alike += like == 1;
+    }
+    if (same != SIZE_MAX) {
+        *out = &group->children[same];
+        *next = same + 1;
+        return LC_OK;
     }
     if (alike > 1)
         return LC_FAIL(b->cx, PARQUET_COLUMN_DATA_TYPE_MISMATCH,

@@ -157,10 +157,8 @@ static lc_status add_children(builder *b, lc_pqr_node *node, size_t count, bool 
 
 static lc_status set_nested_type(builder *b, lc_pqr_node *node, lc_kind kind)
 {
-    lc_type *type;
-    lc_field *fields;
-    TRY(LC_NEW(b->cx, b->arena, 1, &type));
-    TRY(LC_NEW(b->cx, b->arena, node->child_count, &fields));
+    SCOPED_BLOCK lc_field *fields = NULL;
+    TRY(LC_ALLOC(b->cx, node->child_count, &fields));
     for (size_t i = 0; i < node->child_count; i++)
         fields[i] = node->children[i].field;
     if (kind == LC_ARRAY)
@@ -170,9 +168,7 @@ static lc_status set_nested_type(builder *b, lc_pqr_node *node, lc_kind kind)
         fields[0].required = true;
         fields[1].name = "value";
     }
-    *type = (lc_type){kind, .field_count = node->child_count, .fields = fields};
-    node->field.type = type;
-    return LC_OK;
+    return lc_nested_type(b->cx, b->arena, kind, fields, node->child_count, &node->field.type);
 }
 
 static lc_status take_element(builder *b, lc_pqr_node *node)

@@ -41,7 +41,7 @@ static lc_status find_used(lc_ctx *cx, joining *self, int side, const char *name
                            const lc_expr **out)
 {
     const lc_scope *scope = &self->sides[side];
-    size_t used, at = 0;
+    size_t used, at = lc_lookup_name(lc_scope_lookup(scope), name);
     TRY(lc_scope_find(cx, self->planner, scope, &(lc_names){&name, 1}, &used, out));
     if (!*out)
         return LC_FAIL(cx, UNRESOLVED_USING_COLUMN_FOR_JOIN,
@@ -49,11 +49,11 @@ static lc_status find_used(lc_ctx *cx, joining *self, int side, const char *name
                        name);
     while (scope->entries.items[at].id != (*out)->index ||
            !lc_name_equal(scope->entries.items[at].name, name))
-        at++;
+        at = lc_lookup_after(lc_scope_lookup(scope), at);
     return LC_ARENA_PUSH(cx, self->planner->table.arena, &self->used[side], at);
 }
 
-static lc_status use_column(lc_ctx *cx, joining *self, const char *name)
+static lc_status use_column(lc_ctx *cx, joining *self, const char *name, lc_exprs *equalities)
 {
     lc_arena *arena = self->planner->table.arena;
     const lc_expr *left, *right, *equal;
@@ -61,15 +61,31 @@ static lc_status use_column(lc_ctx *cx, joining *self, const char *name)
     TRY(find_used(cx, self, 1, name, &right));
     TRY(lc_expr_compare(cx, arena, &self->planner->environment->settings, LC_EQ, left, right,
                         &equal));
-    return lc_condition_add(cx, arena, equal, &self->condition);
+    return lc_expr_conjuncts(cx, arena, equal, equalities);
 }
 
 static bool shows(const lc_scope *scope, const char *name)
 {
-    for (size_t i = 0; i < scope->entries.count; i++)
+    LC_FOR_NAMED(i, lc_scope_lookup(scope), name, scope->entries.count)
         if (!scope->entries.items[i].hidden && lc_name_equal(scope->entries.items[i].name, name))
             return true;
     return false;
+}
+
+static lc_status bind_using(lc_ctx *cx, joining *self)
+{
+    const lc_relation *syntax = self->syntax;
+    lc_exprs equalities = {0};
+    for (int side = 0; side < 2; side++)
+        TRY(lc_scope_index(cx, self->planner, &self->sides[side]));
+    for (size_t i = 0; i < syntax->using_columns.count; i++)
+        TRY(use_column(cx, self, syntax->using_columns.items[i], &equalities));
+    for (size_t i = 0; syntax->natural && i < self->sides[0].entries.count; i++) {
+        const lc_scope_entry *entry = &self->sides[0].entries.items[i];
+        if (!entry->hidden && shows(&self->sides[1], entry->name))
+            TRY(use_column(cx, self, entry->name, &equalities));
+    }
+    return lc_expr_conjoin(cx, self->planner->table.arena, &equalities, &self->condition);
 }
 
 static lc_status bind_condition(lc_ctx *cx, joining *self)
@@ -77,13 +93,8 @@ static lc_status bind_condition(lc_ctx *cx, joining *self)
     const lc_relation *syntax = self->syntax;
     if (syntax->natural && syntax->join == LC_JOIN_CROSS)
         return LC_FAIL(cx, INCOMPATIBLE_JOIN_TYPES, "a join cannot be both NATURAL and CROSS");
-    for (size_t i = 0; i < syntax->using_columns.count; i++)
-        TRY(use_column(cx, self, syntax->using_columns.items[i]));
-    for (size_t i = 0; syntax->natural && i < self->sides[0].entries.count; i++) {
-        const lc_scope_entry *entry = &self->sides[0].entries.items[i];
-        if (!entry->hidden && shows(&self->sides[1], entry->name))
-            TRY(use_column(cx, self, entry->name));
-    }
+    if (syntax->natural || syntax->using_columns.count)
+        TRY(bind_using(cx, self));
     if (!syntax->on)
         return LC_OK;
     lc_scope both = {0};

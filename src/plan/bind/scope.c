@@ -10,9 +10,33 @@ lc_status lc_scope_add(lc_ctx *cx, lc_planner *planner, lc_scope *scope, const c
                          (lc_scope_entry){.name = name, .id = id});
 }
 
+struct lc_scope_lookup {
+    const lc_scope_entry *entries; /* a copy of the scope may have been given others */
+    lc_lookup names;
+};
+
+const lc_lookup *lc_scope_lookup(const lc_scope *scope)
+{
+    bool fits = scope->lookup && scope->lookup->entries == scope->entries.items;
+    return fits ? &scope->lookup->names : NULL;
+}
+
+lc_status lc_scope_index(lc_ctx *cx, lc_planner *planner, lc_scope *scope)
+{
+    struct lc_scope_lookup *lookup;
+    if (scope->entries.count <= LC_FEW_NAMES || lc_scope_lookup(scope))
+        return LC_OK;
+    TRY(LC_NEW(cx, planner->table.arena, 1, &lookup));
+    lookup->entries = scope->entries.items;
+    scope->lookup = lookup;
+    return LC_LOOKUP_NAMES(cx, planner->table.arena, &lookup->names, scope->entries.items, name,
+                           scope->entries.count);
+}
+
 lc_status lc_scope_rename(lc_ctx *cx, lc_scope *scope, lc_names qualifier, const lc_names *columns)
 {
     size_t visible = 0;
+    scope->lookup = NULL;
     for (size_t i = 0; i < scope->entries.count; i++) {
         lc_scope_entry *entry = &scope->entries.items[i];
         entry->qualifier = qualifier;
@@ -47,7 +71,7 @@ static lc_status find_entry(lc_ctx *cx, const lc_scope *scope, const char *const
                             size_t qualifiers, const lc_scope_entry **out)
 {
     const lc_scope_entry *found[2] = {NULL, NULL}, *rival[2] = {NULL, NULL}; /* visible, hidden */
-    for (size_t i = 0; i < scope->entries.count; i++) {
+    LC_FOR_NAMED(i, lc_scope_lookup(scope), names[qualifiers], scope->entries.count) {
         const lc_scope_entry *entry = &scope->entries.items[i];
         if (!lc_name_equal(entry->name, names[qualifiers]) ||
             !is_qualified_by(entry, names, qualifiers))

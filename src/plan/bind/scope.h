@@ -15,7 +15,14 @@ typedef struct {
 typedef struct lc_scope {
     lc_plan *plan;
     LC_LIST(lc_scope_entry) entries;
+    const struct lc_scope_lookup *lookup; /* or NULL */
 } lc_scope;
+
+/* Makes many searches of a wide scope cheap. Entries can still be added, but no longer changed,
+ * unless lc_scope_rename follows. */
+LC_MUST_USE lc_status lc_scope_index(lc_ctx *cx, lc_planner *planner, lc_scope *scope);
+/* For LC_FOR_NAMED over the entries. */
+const lc_lookup *lc_scope_lookup(const lc_scope *scope);
 
 LC_MUST_USE lc_status lc_scope_add(lc_ctx *cx, lc_planner *planner, lc_scope *scope,
                                    const char *name, size_t id);

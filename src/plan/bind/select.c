@@ -4,14 +4,16 @@
 #include "expr/cast.h"
 #include "log/padding.h"
 
-enum { FEW_COLUMNS = 64 };
+enum { FEW_SEARCHES = 8 };
 
 /* ---- Names ---- */
 
-static lc_status find_item(lc_ctx *cx, const lc_select_binder *self, const char *name,
+static lc_status find_item(lc_ctx *cx, lc_select_binder *self, const char *name,
                            const lc_expr **out)
 {
-    for (size_t i = 0; i < self->items.count; i++) {
+    TRY(LC_LOOKUP_NAMES(cx, self->binder.arena, &self->item_lookup, self->items.items, name,
+                        self->items.count));
+    LC_FOR_NAMED(i, &self->item_lookup, name, self->items.count) {
         const lc_select_item *item = &self->items.items[i];
         if (!lc_name_equal(item->name, name) || (self->clause == LC_IN_ITEMS && !item->is_aliased))
             continue;
@@ -42,22 +44,13 @@ static bool is_grouping_column(const lc_select_binder *self, const lc_expr *colu
     return false;
 }
 
-/* Searches just the columns of FROM that may have one of the names. */
+/* A binder may serve just one of many expressions over a scope, and should not index it then. */
 static lc_status find_column(lc_ctx *cx, lc_select_binder *self, const lc_names *names,
                              size_t *used, const lc_expr **out)
 {
-    lc_lookup *lookup = &self->name_lookup;
-    const lc_scope_entry *entries = self->from.entries.items;
-    lc_scope likely = {0};
-    if (self->from.entries.count <= FEW_COLUMNS)
-        return lc_scope_find(cx, self->planner, &self->from, names, used, out);
-    while (lookup->entries.count < self->from.entries.count)
-        TRY(lc_lookup_add(cx, self->binder.arena, lookup,
-                          lc_name_hash(entries[lookup->entries.count].name)));
-    for (size_t i = 0; i < names->count; i++)
-        for (size_t at = SIZE_MAX; lc_lookup_next(lookup, lc_name_hash(names->items[i]), &at);)
-            TRY(LC_ARENA_PUSH(cx, self->binder.arena, &likely.entries, entries[at]));
-    return lc_scope_find(cx, self->planner, &likely, names, used, out);
+    if (++self->searches > FEW_SEARCHES)
+        TRY(lc_scope_index(cx, self->planner, &self->from));
+    return lc_scope_find(cx, self->planner, &self->from, names, used, out);
 }
 
 /* A selected column's name comes first in ORDER BY, and in HAVING unless rows are grouped by a
@@ -272,6 +265,7 @@ typedef struct {
     lc_plan *project;
     const lc_scope *result;
     bool distinct;
+    lc_lookup values; /* of the items */
 } sort_context;
 
 /* Sort keys read the selected columns where they can. Any other column is carried along. */
@@ -279,7 +273,9 @@ static lc_status use_items(lc_ctx *cx, void *state, const lc_expr *node, const l
 {
     const sort_context *context = state;
     lc_select_binder *self = context->select;
-    for (size_t i = 0; node->kind != LC_EXPR_LITERAL && i < self->items.count; i++)
+    uint64_t hash = lc_expr_hash(node);
+    for (size_t i = SIZE_MAX;
+         node->kind != LC_EXPR_LITERAL && lc_lookup_next(&context->values, hash, &i);)
         if (lc_expr_equal(node, self->items.items[i].value))
             return lc_column_ref(cx, &self->planner->table, context->result->entries.items[i].id,
                                  out);
@@ -318,6 +314,8 @@ static lc_status finish(lc_ctx *cx, lc_select_binder *self, bool distinct, lc_sc
     if (!self->sort->exprs.count)
         return LC_OK;
 
+    for (size_t i = 0; i < self->items.count; i++)
+        TRY(lc_lookup_add(cx, arena, &context.values, lc_expr_hash(self->items.items[i].value)));
     TRY(lc_plan_each_expr(cx, self->sort, rewrite_over_items, &context));
     TRY(LC_ARENA_PUSH(cx, arena, &self->sort->inputs, out->plan));
     for (size_t i = 0; i < out->entries.count; i++)

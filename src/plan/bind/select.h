@@ -41,7 +41,8 @@ typedef struct lc_select_binder {
 
     lc_plan *aggregate; /* gathers keys and calls; it joins the plan if the query aggregates */
     lc_ids key_ids, call_ids;
-    lc_lookup key_lookup, call_lookup, name_lookup; /* the last is of `from` */
+    lc_lookup key_lookup, call_lookup, item_lookup;
+    size_t searches; /* of `from` */
     bool aggregates;
     const lc_expr *having;
     lc_plan *sort; /* likewise */

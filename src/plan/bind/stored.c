@@ -68,13 +68,13 @@ lc_status lc_stored_columns(lc_ctx *cx, lc_arena *arena, const lc_catalog_entry 
 
 /* A query may have one name several times. */
 static const lc_scope_entry *find_source(const lc_scope *scope, const lc_catalog_columns *columns,
-                                         size_t index)
+                                         const lc_lookup *sources, size_t index)
 {
     const char *name = columns->items[index].source;
     size_t earlier = 0;
-    for (size_t i = 0; i < index; i++)
+    LC_FOR_NAMED(i, sources, name, index)
         earlier += lc_name_equal(columns->items[i].source, name);
-    for (size_t i = 0; i < scope->entries.count; i++)
+    LC_FOR_NAMED(i, lc_scope_lookup(scope), name, scope->entries.count)
         if (lc_name_equal(scope->entries.items[i].name, name) && earlier-- == 0)
             return &scope->entries.items[i];
     return NULL;
@@ -86,10 +86,13 @@ static lc_status keep_columns(lc_ctx *cx, lc_planner *planner, const lc_catalog_
     lc_arena *arena = planner->table.arena;
     const lc_expr_settings *settings = &planner->environment->settings;
     lc_scope kept = {scope->plan};
+    lc_lookup sources = {0};
+    TRY(LC_LOOKUP_NAMES(cx, arena, &sources, entry->columns.items, source, entry->columns.count));
+    TRY(lc_scope_index(cx, planner, scope));
     TRY(lc_plan_project(cx, arena, &kept.plan));
     for (size_t i = 0, id; i < schema->field_count; i++) {
         const lc_field *field = &schema->fields[i];
-        const lc_scope_entry *source = find_source(scope, &entry->columns, i);
+        const lc_scope_entry *source = find_source(scope, &entry->columns, &sources, i);
         const lc_expr *value;
         if (!source)
             return LC_FAIL(cx, INCOMPATIBLE_VIEW_SCHEMA_CHANGE,

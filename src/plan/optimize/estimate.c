@@ -8,11 +8,15 @@
 
 static const double unknown_rows = 100000, equal_share = 0.05, other_share = 0.3, most_rows = 1e30;
 
+/* Looking up the bounds of a column is a pass over the log. */
+enum { MOST_BOUNDS_OF_A_SCAN = 16 };
+
 typedef struct lc_column_facts {
     const lc_snapshot *snapshot; /* until its bounds have been looked up */
     size_t position;
     double rows;     /* of its table */
     double distinct; /* by ANALYZE TABLE; or 0 */
+    size_t *bounded; /* how many columns of its scan have been looked up */
     bool has_bounds;
     double least, greatest;
 } facts;
@@ -35,8 +39,10 @@ static lc_status facts_of(lc_ctx *cx, lc_estimator *self, const lc_expr *value, 
         value = value->args[0];
     facts *known = value->kind == LC_EXPR_COLUMN ? self->facts[value->index] : NULL;
     *out = known;
-    if (!known || !known->snapshot || !is_whole(value->type))
+    if (!known || !known->snapshot || !is_whole(value->type) ||
+        *known->bounded == MOST_BOUNDS_OF_A_SCAN)
         return LC_OK;
+    ++*known->bounded;
     SCOPED_BLOCK lc_vector *bounds = NULL;
     TRY(lc_snapshot_extremes(cx, known->snapshot, NULL, (lc_field_path){&known->position, 1},
                              &bounds));
@@ -202,10 +208,12 @@ static lc_status estimate_scan(lc_ctx *cx, lc_estimator *self, lc_plan *scan)
     /* The log knows nothing of the address that may follow a table's own columns. */
     size_t width = (snapshot ? snapshot->definition->schema : target->schema)->field_count;
     facts *columns;
+    size_t *bounded;
+    TRY(LC_NEW(cx, self->planner->table.arena, 1, &bounded));
     TRY(LC_NEW(cx, self->planner->table.arena, width, &columns));
     for (size_t i = 0; i < width; i++) {
         columns[i] =
-            (facts){snapshot, i, scan->rows, analysis ? distinct_now(analysis[i], scan->rows) : 0};
+            (facts){snapshot, i, scan->rows, analysis ? distinct_now(analysis[i], scan->rows) : 0, bounded};
         self->facts[target->first_id + i] = &columns[i];
     }
     return LC_OK;

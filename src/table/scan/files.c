@@ -21,16 +21,10 @@ static lc_status merge(lc_ctx *cx, lc_arena *arena, const char *name, const lc_t
 
 static lc_status check_names(lc_ctx *cx, const lc_type *type)
 {
-    SCOPED(lc_map) seen = {0};
-    for (size_t i = 0; i < type->field_count; i++) {
-        uint64_t hash = lc_name_hash(type->fields[i].name);
-        bool is_new;
-        TRY(lc_map_add(cx, &seen, (lc_str){(const char *)&hash, sizeof hash}, NULL, &is_new));
-        for (size_t j = 0; !is_new && j < i; j++)
-            if (lc_name_equal(type->fields[j].name, type->fields[i].name))
-                return LC_FAIL(cx, CANNOT_MERGE_SCHEMAS, "it has two columns called \"%s\"",
-                               type->fields[i].name);
-    }
+    for (size_t i = 0; i < type->field_count; i++)
+        if (lc_type_namesake(type, i) >= 0)
+            return LC_FAIL(cx, CANNOT_MERGE_SCHEMAS, "it has two columns called \"%s\"",
+                           type->fields[i].name);
     return LC_OK;
 }
 
