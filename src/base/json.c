@@ -303,8 +303,9 @@ static inline bool enter(lc_json *json, char bracket, const char *problem)
 {
     if (lc_json_next_byte(json) != bracket)
         return expected(json, problem);
+    _Static_assert(LC_JSON_MAX_DEPTH == 512, "the message names it");
     if (json->depth == LC_JSON_MAX_DEPTH)
-        return lc_json_reject(json, "values are nested too deeply");
+        return lc_json_reject(json, "values are nested more than 512 levels deep");
     json->at++;
     json->depth++;
     json->opened = true;

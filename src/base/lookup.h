@@ -24,8 +24,8 @@ bool lc_lookup_next(const lc_lookup *lookup, uint64_t hash, size_t *at);
 enum { LC_FEW_NAMES = 64 };
 
 /* Notes the names `items[i].member` that are not noted yet, unless there are few. */
-#define LC_LOOKUP_NAMES(cx, arena, lookup, items, member, count)                              \
-    ((count) > LC_FEW_NAMES                                                                   \
+#define LC_LOOKUP_NAMES(cx, arena, lookup, items, member, count)                             \
+    ((count) > LC_FEW_NAMES                                                                  \
          ? lc_lookup_add_names(cx, arena, lookup, &(items)->member, sizeof(*(items)), count) \
          : LC_OK)
 LC_MUST_USE lc_status lc_lookup_add_names(lc_ctx *cx, lc_arena *arena, lc_lookup *lookup,
@@ -33,7 +33,8 @@ LC_MUST_USE lc_status lc_lookup_add_names(lc_ctx *cx, lc_arena *arena, lc_lookup
 
 /* A loop over the positions below `count` that may have the name, in any letter case. Those that
  * are not noted are all among them, and `lookup` may be NULL. */
-#define LC_FOR_NAMED(at, lookup, name, count) \
-    for (size_t at = lc_lookup_name(lookup, name); (at) < (count); (at) = lc_lookup_after(lookup, at))
+#define LC_FOR_NAMED(at, lookup, name, count)                      \
+    for (size_t at = lc_lookup_name(lookup, name); (at) < (count); \
+         (at) = lc_lookup_after(lookup, at))
 size_t lc_lookup_name(const lc_lookup *lookup, const char *name);
 size_t lc_lookup_after(const lc_lookup *lookup, size_t at);

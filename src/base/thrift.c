@@ -2,8 +2,6 @@
 
 #include "base/bits.h"
 
-enum { MAX_DEPTH = 32 };
-
 /* The types as they are tagged in the bytes. A boolean field has its value in its tag. */
 enum {
     WIRE_STOP,
@@ -104,8 +102,8 @@ static bool is_bool(uint8_t wire)
 
 static bool enter(reader *r)
 {
-    if (++r->depth > MAX_DEPTH)
-        stop(r, LC_THRIFT_MALFORMED);
+    if (++r->depth > LC_THRIFT_MAX_DEPTH)
+        stop(r, LC_THRIFT_TOO_DEEP);
     return r->outcome == LC_THRIFT_DONE;
 }
 

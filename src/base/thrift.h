@@ -44,8 +44,11 @@ typedef enum {
     LC_THRIFT_DONE,
     LC_THRIFT_SHORT, /* the input ends too early */
     LC_THRIFT_MALFORMED,
+    LC_THRIFT_TOO_DEEP,
     LC_THRIFT_NO_MEMORY, /* the only outcome that sets an error in the context */
 } lc_thrift_outcome;
+
+enum { LC_THRIFT_MAX_DEPTH = 32 };
 
 /* Reads one struct from the front of `input` into `out`, and advances `input` past it. Lists go in
  * the arena, which may be NULL for a type that has none. */

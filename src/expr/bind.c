@@ -36,7 +36,7 @@ static const char *nearest_field(const lc_type *type, const char *name)
 static size_t count_fields_named(const lc_type *type, const char *name)
 {
     size_t count = 0;
-    LC_FOR_NAMED(i, lc_type_lookup(type), name, type->field_count)
+    LC_FOR_NAMED (i, lc_type_lookup(type), name, type->field_count)
         count += lc_name_equal(type->fields[i].name, name);
     return count;
 }

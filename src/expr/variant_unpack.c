@@ -31,7 +31,9 @@ lc_status lc_variant_row_open(lc_ctx *cx, const lc_vector *vector, size_t row, l
     if (lc_variant_is_valid(out->metadata, value) &&
         lc_variant_names_open(out->metadata, &out->names) && lc_variant_open(value, &out->value))
         return LC_OK;
-    return LC_FAIL(cx, MALFORMED_VARIANT, "a variant's bytes are malformed");
+    return LC_FAIL(cx, MALFORMED_VARIANT,
+                   "a variant's bytes are malformed, or nest more than %d levels deep",
+                   LC_VARIANT_MAX_DEPTH);
 }
 
 bool lc_variant_find_field(const lc_variant_names *names, const lc_variant *object, lc_str name,

@@ -144,7 +144,8 @@ static lc_status read_type(lc_ctx *cx, schema_reader *reader, const lc_type **ou
                               LC_SHOW(text));
     }
     if (++reader->depth > LC_MAX_TYPE_DEPTH)
-        lc_json_reject(json, "types are nested too deeply");
+        return LC_FAIL(cx, LIMIT_EXCEEDED, "the schema nests more than %d levels deep",
+                       LC_MAX_TYPE_DEPTH - 1);
     type_parts parts = {.value_nullable = true};
     for (lc_json_enter_object(json); lc_json_next_key(json, &text);)
         TRY(read_part(cx, reader, text, &parts));

@@ -236,11 +236,11 @@ const char *lc_rule_new_column_name(lc_parser *p, const lc_fields *columns)
     if (!columns->count)
         p->column_names = (lc_lookup){0};
     if (!p->status)
-        p->status = LC_LOOKUP_NAMES(p->cx, p->arena, &p->column_names, columns->items, name,
-                                    columns->count);
+        lc_parser_check(p, LC_LOOKUP_NAMES(p->cx, p->arena, &p->column_names, columns->items, name,
+                                           columns->count));
     if (p->status)
         return name;
-    LC_FOR_NAMED(i, &p->column_names, name, columns->count)
+    LC_FOR_NAMED (i, &p->column_names, name, columns->count)
         if (lc_name_equal(columns->items[i].name, name)) {
             p->next = start;
             lc_parser_fail(p, &lc_class_COLUMN_ALREADY_EXISTS, "the column `%s` is listed twice",

@@ -170,10 +170,10 @@ const lc_lookup *lc_type_lookup(const lc_type *type)
 ptrdiff_t lc_type_find(const lc_type *type, const char *name)
 {
     const lc_lookup *lookup = lc_type_lookup(type);
-    LC_FOR_NAMED(i, lookup, name, type->field_count)
+    LC_FOR_NAMED (i, lookup, name, type->field_count)
         if (strcmp(type->fields[i].name, name) == 0)
             return (ptrdiff_t)i;
-    LC_FOR_NAMED(i, lookup, name, type->field_count)
+    LC_FOR_NAMED (i, lookup, name, type->field_count)
         if (lc_name_equal(type->fields[i].name, name))
             return (ptrdiff_t)i;
     return -1;
@@ -182,7 +182,7 @@ ptrdiff_t lc_type_find(const lc_type *type, const char *name)
 ptrdiff_t lc_type_namesake(const lc_type *type, size_t field)
 {
     const char *name = type->fields[field].name;
-    LC_FOR_NAMED(i, lc_type_lookup(type), name, field)
+    LC_FOR_NAMED (i, lc_type_lookup(type), name, field)
         if (lc_name_equal(type->fields[i].name, name))
             return (ptrdiff_t)i;
     return -1;

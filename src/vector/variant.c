@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum { PRIMITIVE, SHORT_STRING, OBJECT, ARRAY }; /* the low two bits of a value */
-enum { VERSION = 1, LONGEST_SHORT_STRING = 63, MAX_DEPTH = 1000 };
+enum { VERSION = 1, LONGEST_SHORT_STRING = 63 };
 
 static size_t load_unsigned(const char *at, size_t width)
 {
@@ -151,7 +151,7 @@ static bool is_valid(const lc_variant_names *names, const lc_variant *value, siz
     for (size_t i = 0; i < value->count; i++) {
         lc_variant item;
         lc_str name;
-        if (depth == MAX_DEPTH || !lc_variant_item(value, i, &item))
+        if (depth == LC_VARIANT_MAX_DEPTH || !lc_variant_item(value, i, &item))
             return false;
         size += item.bytes.size;
         if (size > value->payload.size || !is_valid(names, &item, depth + 1))

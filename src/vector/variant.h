@@ -65,6 +65,7 @@ lc_decimal lc_variant_number(const lc_variant *value);
 
 /* Whether all of it is well-formed, strings and names too. */
 bool lc_variant_is_valid(lc_str metadata, lc_str value);
+enum { LC_VARIANT_MAX_DEPTH = 1000 };
 /* As Spark's to_json has it. What is not valid comes out as <malformed variant>. */
 void lc_variant_to_json(lc_bytes *out, lc_str metadata, lc_str value, const lc_zone *zone);
 

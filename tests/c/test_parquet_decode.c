@@ -57,7 +57,7 @@ static void thrift_refuses_deep_nesting_and_missing_fields(void **state)
     memset(nested, 0xfc, sizeof nested);
     assert_int_equal(lc_thrift_read(f->cx, NULL, &lc_pq_page_header_thrift,
                                     &(lc_str){nested, sizeof nested}, &header),
-                     LC_THRIFT_MALFORMED);
+                     LC_THRIFT_TOO_DEEP);
     assert_int_equal(
         lc_thrift_read(f->cx, NULL, &lc_pq_page_header_thrift, &LC_STR("\x15\x04\x00"), &header),
         LC_THRIFT_MALFORMED);

@@ -64,7 +64,7 @@ lc_status lc_entry_set_columns(lc_ctx *cx, lc_arena *arena, const lc_type *schem
         lc_catalog_column column = {names->count ? names->items[i] : field->name,
                                     .source = field->name};
         TRY(LC_LOOKUP_NAMES(cx, arena, &lookup, entry->columns.items, name, i));
-        LC_FOR_NAMED(j, &lookup, column.name, i)
+        LC_FOR_NAMED (j, &lookup, column.name, i)
             if (lc_name_equal(entry->columns.items[j].name, column.name))
                 return LC_FAIL(cx, COLUMN_ALREADY_EXISTS,
                                "\"%s\" would have two columns called \"%s\"", entry->name,

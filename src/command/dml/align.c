@@ -48,7 +48,7 @@ static lc_status column_place(lc_ctx *cx, const aligner *self, size_t column, pl
     *out = (place){&self->schema->fields[column], self->schema->fields[column].name, 1};
     if (column < dml->edit->base->definition->schema->field_count)
         TRY(lc_column_ref(cx, &dml->planner->table, dml->scan->first_id + column, &out->old));
-    LC_FOR_NAMED(i, &self->clause->by_column, out->field->name, self->clause->assignments.count)
+    LC_FOR_NAMED (i, &self->clause->by_column, out->field->name, self->clause->assignments.count)
         TRY(choose_assigned(cx, self, &self->clause->assignments.items[i], out));
     return LC_OK;
 }

@@ -176,7 +176,7 @@ static coverage coverage_of(const lc_dml *dml, const lc_names *path)
         const lc_dml_clause *clause = &dml->clauses.items[i];
         if (clause->syntax->when == LC_WHEN_NOT_MATCHED_BY_SOURCE)
             continue;
-        LC_FOR_NAMED(j, &clause->by_column, path->items[0], clause->assignments.count) {
+        LC_FOR_NAMED (j, &clause->by_column, path->items[0], clause->assignments.count) {
             const lc_names *assigned = &clause->assignments.items[j].path;
             size_t same = 0;
             while (same < LC_MIN(path->count, assigned->count) &&

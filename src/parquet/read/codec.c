@@ -102,3 +102,27 @@ lc_status lc_pqr_decompress(lc_ctx *cx, lc_pq_codec codec, lc_str packed, uint8_
     }
     return done ? LC_OK : LC_PQR_DAMAGED(cx, "a page is damaged: it does not decompress");
 }
+
+/* What the formats allow, rounded up. Brotli has no bound worth the name. */
+static unsigned greatest_growth(lc_pq_codec codec)
+{
+    switch (codec) {
+    case LC_PQ_SNAPPY: return 32;
+    case LC_PQ_LZ4:
+    case LC_PQ_LZ4_RAW: return 256;
+    case LC_PQ_GZIP: return 1040;
+    case LC_PQ_ZSTD: return 1 << 20;
+    default: return 0;
+    }
+}
+
+lc_status lc_pqr_check_growth(lc_ctx *cx, lc_pq_codec codec, size_t packed, size_t size)
+{
+    unsigned growth = greatest_growth(codec);
+    if (!growth || size / growth <= packed)
+        return LC_OK;
+    return LC_PQR_DAMAGED(cx,
+                          "a page is damaged: it does not decompress from %zu bytes to %zu, since "
+                          "its codec cannot pack over %u bytes in one",
+                          packed, size, growth);
+}

@@ -96,6 +96,8 @@ static lc_status read_footer(lc_ctx *cx, lc_pqr_file *file)
     size_t size = lc_load32(trailer);
     if (size > file_size - MAGIC_SIZE - TRAILER_SIZE)
         return NO_FOOTER(cx, "the footer claims %zu bytes, more than the file has", size);
+    if (size > INT32_MAX)
+        return LC_FAIL(cx, LIMIT_EXCEEDED, "the footer has %zu bytes, and the limit is 2 GB", size);
     file->data_end = file_size - TRAILER_SIZE - size;
     lc_str seal;
     TRY(read_seal(cx, file, size, &seal));
@@ -105,6 +107,9 @@ static lc_status read_footer(lc_ctx *cx, lc_pqr_file *file)
         lc_thrift_read(cx, &file->arena, &lc_pq_footer_thrift, &bytes, &file->base.footer);
     if (outcome == LC_THRIFT_NO_MEMORY)
         return LC_NO_MEMORY;
+    if (outcome == LC_THRIFT_TOO_DEEP)
+        return NO_FOOTER(cx, "the footer is damaged: it nests more than %d levels deep",
+                         LC_THRIFT_MAX_DEPTH);
     if (outcome || (seal.size && !lc_pq_seal_apply(seal, &file->base.footer)))
         return NO_FOOTER(cx, "the footer is damaged");
     return LC_OK;

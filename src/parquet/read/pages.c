@@ -267,6 +267,7 @@ static lc_status decompress(lc_ctx *cx, const lc_pqr_pages *pages, lc_pqr_seam *
     SCOPED_BLOCK uint8_t *block = seam ? atomic_exchange(seam, NULL) : NULL;
     if (!block || lc_block_size(block) != size) {
         lc_drop(LC_MOVE(&block));
+        TRY(lc_pqr_check_growth(cx, codec, bytes->size, size));
         TRY(LC_ALLOC(cx, size, &block));
         TRY(lc_pqr_decompress(cx, codec, (lc_str){(const char *)bytes->data, bytes->size}, block,
                               size));

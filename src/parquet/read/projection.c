@@ -34,7 +34,7 @@ static lc_status find_child(binder *b, const lc_pqr_node *group, const lc_field 
     }
     size_t alike = 0, same = SIZE_MAX;
     const lc_lookup *lookup = by_id ? NULL : lc_type_lookup(group->field.type);
-    LC_FOR_NAMED(at, lookup, wanted->name, group->child_count) {
+    LC_FOR_NAMED (at, lookup, wanted->name, group->child_count) {
         int like = likeness(&group->children[at].field, wanted, by_id);
         if (like == 1)
             *out = &group->children[at];

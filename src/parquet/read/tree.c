@@ -263,7 +263,7 @@ static lc_status build_value(builder *b, lc_pqr_node *node)
         return build_leaf(b, node);
     if (++b->depth >= LC_MAX_TYPE_DEPTH)
         return LC_FAIL(b->cx, LIMIT_EXCEEDED, "the schema nests more than %d levels deep",
-                       LC_MAX_TYPE_DEPTH);
+                       LC_MAX_TYPE_DEPTH - 1);
     switch (node->logical.kind) {
     case LC_PQ_LOGICAL_LIST: TRY(build_list(b, node)); break;
     case LC_PQ_LOGICAL_MAP: TRY(build_map(b, node)); break;

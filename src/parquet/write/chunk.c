@@ -109,8 +109,9 @@ static lc_status page_room(lc_ctx *cx, chunk_writer *w, size_t size, uint8_t **o
 {
     if (size > MOST_PAGE_SIZE)
         return LC_FAIL(cx, LIMIT_EXCEEDED,
-                       "a value in column \"%s\" takes %zu bytes, more than a Parquet page holds",
-                       lc_pq_steps_label(cx, w->leaf->steps, w->leaf->depth).text, size);
+                       "a value in column \"%s\" takes %zu bytes, and a Parquet page holds %d MB",
+                       lc_pq_steps_label(cx, w->leaf->steps, w->leaf->depth).text, size,
+                       MOST_PAGE_SIZE >> 20);
     TRY(LC_RESERVE(cx, &w->encoder->page, size + 1));
     *out = w->encoder->page.items;
     return LC_OK;

@@ -66,7 +66,7 @@ static lc_status use_column(lc_ctx *cx, joining *self, const char *name, lc_expr
 
 static bool shows(const lc_scope *scope, const char *name)
 {
-    LC_FOR_NAMED(i, lc_scope_lookup(scope), name, scope->entries.count)
+    LC_FOR_NAMED (i, lc_scope_lookup(scope), name, scope->entries.count)
         if (!scope->entries.items[i].hidden && lc_name_equal(scope->entries.items[i].name, name))
             return true;
     return false;

@@ -42,7 +42,9 @@ lc_status lc_planner_check_stack(lc_ctx *cx, const lc_planner *planner)
 {
     if ((uintptr_t)__builtin_frame_address(0) + STACK_SHARE >= planner->stack_start)
         return LC_OK;
-    return LC_FAIL(cx, LIMIT_EXCEEDED, "joins, subqueries and views are nested too deeply");
+    return LC_FAIL(cx, LIMIT_EXCEEDED,
+                   "joins, subqueries and views are nested too deeply to plan in %d KB of stack",
+                   STACK_SHARE >> 10);
 }
 
 lc_binder lc_planner_binder(const lc_planner *planner)

@@ -71,7 +71,7 @@ static lc_status find_entry(lc_ctx *cx, const lc_scope *scope, const char *const
                             size_t qualifiers, const lc_scope_entry **out)
 {
     const lc_scope_entry *found[2] = {NULL, NULL}, *rival[2] = {NULL, NULL}; /* visible, hidden */
-    LC_FOR_NAMED(i, lc_scope_lookup(scope), names[qualifiers], scope->entries.count) {
+    LC_FOR_NAMED (i, lc_scope_lookup(scope), names[qualifiers], scope->entries.count) {
         const lc_scope_entry *entry = &scope->entries.items[i];
         if (!lc_name_equal(entry->name, names[qualifiers]) ||
             !is_qualified_by(entry, names, qualifiers))

@@ -13,7 +13,7 @@ static lc_status find_item(lc_ctx *cx, lc_select_binder *self, const char *name,
 {
     TRY(LC_LOOKUP_NAMES(cx, self->binder.arena, &self->item_lookup, self->items.items, name,
                         self->items.count));
-    LC_FOR_NAMED(i, &self->item_lookup, name, self->items.count) {
+    LC_FOR_NAMED (i, &self->item_lookup, name, self->items.count) {
         const lc_select_item *item = &self->items.items[i];
         if (!lc_name_equal(item->name, name) || (self->clause == LC_IN_ITEMS && !item->is_aliased))
             continue;

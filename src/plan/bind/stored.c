@@ -72,9 +72,9 @@ static const lc_scope_entry *find_source(const lc_scope *scope, const lc_catalog
 {
     const char *name = columns->items[index].source;
     size_t earlier = 0;
-    LC_FOR_NAMED(i, sources, name, index)
+    LC_FOR_NAMED (i, sources, name, index)
         earlier += lc_name_equal(columns->items[i].source, name);
-    LC_FOR_NAMED(i, lc_scope_lookup(scope), name, scope->entries.count)
+    LC_FOR_NAMED (i, lc_scope_lookup(scope), name, scope->entries.count)
         if (lc_name_equal(scope->entries.items[i].name, name) && earlier-- == 0)
             return &scope->entries.items[i];
     return NULL;

@@ -212,8 +212,8 @@ static lc_status estimate_scan(lc_ctx *cx, lc_estimator *self, lc_plan *scan)
     TRY(LC_NEW(cx, self->planner->table.arena, 1, &bounded));
     TRY(LC_NEW(cx, self->planner->table.arena, width, &columns));
     for (size_t i = 0; i < width; i++) {
-        columns[i] =
-            (facts){snapshot, i, scan->rows, analysis ? distinct_now(analysis[i], scan->rows) : 0, bounded};
+        columns[i] = (facts){snapshot, i, scan->rows,
+                             analysis ? distinct_now(analysis[i], scan->rows) : 0, bounded};
         self->facts[target->first_id + i] = &columns[i];
     }
     return LC_OK;

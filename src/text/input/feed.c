@@ -5,6 +5,7 @@
 #include <iconv.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum { PULL_SIZE = 128 << 10, CHARACTER_ROOM = 16 };
 
@@ -139,6 +140,12 @@ static lc_status zstd_step(lc_ctx *cx, decoder *self, flow *bytes)
     ZSTD_inBuffer in = {bytes->from, bytes->left, 0};
     ZSTD_outBuffer out = {bytes->into, bytes->room, 0};
     size_t result = ZSTD_decompressStream(self->zstd, &out, &in);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return lc_hint(cx,
+                       LC_FAIL(cx, LIMIT_EXCEEDED,
+                               "the zstd file \"%s\" needs a window of more than 128 MB",
+                               self->feed.location),
+                       "Compress it again with --long=27 or less.");
     if (ZSTD_isError(result))
         return damaged(cx, self, ZSTD_getErrorName(result));
     advance(bytes, in.pos, out.pos);
