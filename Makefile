@@ -16,7 +16,7 @@ compile = cmake --build $(BUILD) --parallel $(JOBS)
 
 C_FILES = $(shell find include src python tests fuzz examples -name '*.[ch]')
 
-.PHONY: fuzz soak staged install deb wheel test-packages all demo test test-peers test-services services bench lint format clean \
+.PHONY: coverage fuzz soak staged install deb wheel test-packages all demo test test-peers test-services services bench lint format clean \
     build-packages python-packages package lint-format lint-tidy lint-python lint-layers
 .NOTPARALLEL:
 
@@ -47,6 +47,9 @@ fuzz:
 	    -DCMAKE_BUILD_TYPE=Debug -DLOCHAN_SANITIZE=address,undefined -DLOCHAN_FUZZ=ON
 	cmake --build $(BUILD)/fuzzing --parallel $(JOBS) --target fuzzer replay
 	FUZZ_JOBS=$(JOBS) fuzz/run $(BUILD)/fuzzing $(FUZZ_TARGETS)
+
+coverage: $(VENV)/coverage.installed
+	PATH=$(abspath $(VENV))/bin:$$PATH scripts/coverage $(BUILD)/coverage
 
 test-peers: package $(VENV)/peers.installed
 	$(PYTHON) -m pytest -q -o faulthandler_timeout=1200 tests/peers $(PYTEST_FLAGS)
@@ -141,6 +144,10 @@ $(VENV)/peers.installed: tests/peers/requirements.txt $(VENV)/tests.installed
 	scripts/install-packages peers
 	$(PYTHON) -m pip install --quiet --no-compile -r $<
 	$(PYTHON) tests/peers/delta_spark.py
+	touch $@
+
+$(VENV)/coverage.installed: tests/coverage-requirements.txt $(VENV)/tests.installed
+	$(PYTHON) -m pip install --quiet --no-compile -r $<
 	touch $@
 
 $(VENV)/packaging.installed: packaging/requirements.txt $(VENV)/tests.installed

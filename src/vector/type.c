@@ -58,8 +58,9 @@ static lc_status measure(lc_ctx *cx, lc_type *type)
 {
     uint64_t all = type->field_count;
     for (size_t i = 0; i < type->field_count; i++) {
-        all += type->fields[i].type->all_fields;
-        type->depth = LC_MAX(type->depth, type->fields[i].type->depth);
+        const lc_type *inner = type->fields[i].type ?: LC_TYPE(LC_VOID);
+        all += inner->all_fields;
+        type->depth = LC_MAX(type->depth, inner->depth);
     }
     if (++type->depth > LC_MAX_COMPUTED_DEPTH)
         return LC_FAIL(cx, LIMIT_EXCEEDED, "a type would nest more than %d levels deep",
