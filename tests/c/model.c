@@ -34,6 +34,7 @@ step step_make(step_kind kind, int key, int other, int64_t value)
         "INSERT INTO t REPLACE WHERE k = $k VALUES ($k, $v, $k % 2)",
         "DELETE FROM t WHERE k = $k",
         "DELETE FROM t WHERE p = $k % 2",
+        "TRUNCATE TABLE t",
         "UPDATE t SET v = v * 2 % 1009 + 1 WHERE k <= $k",
         "UPDATE t SET k = $o, p = $o % 2 WHERE k = $k",
         ("MERGE INTO t USING (SELECT $k AS k) s ON t.k = s.k WHEN MATCHED THEN UPDATE SET v = v + "
@@ -49,6 +50,7 @@ step step_make(step_kind kind, int key, int other, int64_t value)
         "REORG TABLE t APPLY (PURGE)",
         "ALTER TABLE t ALTER COLUMN v COMMENT '$v'",
         "VACUUM t",
+        "VACUUM t RETAIN 0 HOURS OPTIONS (retentionCheck = false)",
         "VACUUM t LOG",
     };
     step made = {kind, key, other, value};
@@ -80,6 +82,7 @@ static void carry_row(const step *change, int k, int64_t v, table_model *after)
 {
     bool is_meant = k == change->key;
     switch (change->kind) {
+    case STEP_TRUNCATE:
     case STEP_OVERWRITE: return;
     case STEP_REPLACE_WHERE:
     case STEP_DELETE:

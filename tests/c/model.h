@@ -21,6 +21,7 @@ typedef enum {
     STEP_REPLACE_WHERE,
     STEP_DELETE,
     STEP_DELETE_PARTITION,
+    STEP_TRUNCATE,
     STEP_UPDATE,
     STEP_MOVE, /* an UPDATE of the key */
     STEP_UPSERT,
@@ -34,6 +35,7 @@ typedef enum {
     STEP_REORG,
     STEP_ALTER,
     STEP_VACUUM,
+    STEP_FORCED_VACUUM,
     STEP_VACUUM_LOG,
     STEP_KINDS,
 } step_kind;

@@ -133,6 +133,23 @@ static world_object *put(party *self, const char *location, lc_str contents, boo
     return &in->objects[in->count++];
 }
 
+void world_put(world *self, const char *location, const char *contents)
+{
+    put(&(party){self}, location, lc_str_of(contents), true);
+}
+
+void world_cut_power(world *self)
+{
+    for (size_t i = self->count; i-- > 0;) {
+        world_object *object = &self->objects[i];
+        object->size = object->has_durable_bytes ? object->size : 0;
+        if (object->has_durable_name || world_random(self, 2))
+            object->has_durable_name = object->has_durable_bytes = true;
+        else
+            forget(self, object);
+    }
+}
+
 static const char *name_within(const char *folder, const char *location)
 {
     size_t size = strlen(folder);
@@ -188,7 +205,7 @@ static lc_status sim_read(lc_ctx *cx, lc_input *input, const lc_range *ranges, s
 {
     world_object *object;
     TRY(look_up(cx, ((sim_input *)input)->party, input->location, &object));
-    if (object->modified != input->modified)
+    if (object->modified != input->modified || object->size < input->size)
         return LC_FAIL(cx, IO_ERROR, "\"%s\" was replaced while it was read", input->location);
     for (size_t i = 0; i < count; i++) {
         TRY(lc_input_check_range(cx, input, &ranges[i]));
@@ -381,5 +398,53 @@ lochan_status party_run(party *self, const char *format, ...)
     size_t header = LC_MIN(strcspn(self->rows, "\n") + 1, used);
     memmove(self->rows, self->rows + header, used - header + 1);
     lochan_result_close(result);
+    return status;
+}
+
+lochan_status party_run_pipeline(party *self, const char *location)
+{
+    lochan_error_free(LC_MOVE(&self->error));
+    return lochan_pipeline_run(self->connection, location, NULL, NULL, &self->error);
+}
+
+typedef struct {
+    party *party;
+    lochan_table *source, *sink;
+    lochan_status status; /* of the last write */
+} streaming;
+
+static bool write_batch(void *user, const lochan_batch *batch)
+{
+    streaming *self = user;
+    lochan_write_options options = {sizeof options, .app_versions = &batch->app_version,
+                                    .app_version_count = 1};
+    struct ArrowArrayStream rows;
+    lochan_result_stream(batch->rows, &rows);
+    lochan_result_close(batch->rows);
+    self->status = lochan_table_write(self->party->connection, self->sink, &rows, &options, NULL,
+                                      &self->party->error);
+    return self->status == LOCHAN_OK;
+}
+
+lochan_status party_stream(party *self, const char *source, const char *sink)
+{
+    lochan_connection *on = self->connection;
+    streaming run = {self};
+    lochan_stream *stream = NULL;
+    lochan_error_free(LC_MOVE(&self->error));
+    lochan_status status = lochan_table_open(on, source, &run.source, &self->error)
+                               ?: lochan_table_open(on, sink, &run.sink, &self->error);
+    lochan_stream_options options = {sizeof options, .sink = run.sink, .name = "steps"};
+    status = status ?: lochan_stream_open(on, run.source, &options, &stream, &self->error);
+    for (bool ran = true; !status && ran;) {
+        lochan_error *error = NULL;
+        status = lochan_stream_step(on, stream, write_batch, &run, &ran, &error);
+        status = run.status ?: status;
+        lochan_error_free(run.status ? error : NULL);
+        self->error = run.status ? self->error : error;
+    }
+    lochan_stream_close(stream);
+    lochan_table_close(run.source);
+    lochan_table_close(run.sink);
     return status;
 }

@@ -24,6 +24,10 @@ typedef struct {
 world world_make(uint64_t seed);
 world world_copy(const world *from);
 void world_release(world *self);
+/* A durable object that no party has written. */
+void world_put(world *self, const char *location, const char *contents);
+/* Bytes that were not synced are lost, and so are some of the names that were not. */
+void world_cut_power(world *self);
 /* Below `bound`. */
 uint64_t world_random(world *self, uint64_t bound);
 
@@ -52,3 +56,6 @@ void party_open(party *self, world *in);
 void party_close(party *self);
 lc_memory *party_memory(const party *self);
 LC_PRINTF(2, 3) lochan_status party_run(party *self, const char *format, ...);
+lochan_status party_run_pipeline(party *self, const char *location);
+/* Steps a stream from one table into another, until it has no batch left. */
+lochan_status party_stream(party *self, const char *source, const char *sink);
