@@ -35,6 +35,7 @@ typedef struct {
     int latest;
     int64_t rows;
     bool is_dropped;
+    const char *harm; /* that a stalled writer has done to it */
 } table;
 
 typedef struct {
@@ -80,8 +81,11 @@ static void note_seen(history *h, part *self)
     self->seen[self->seen_count++].rows = now ? now->rows : 0;
 }
 
+/* A table that a racing CREATE leaves in a dropped one's folder may be harmed, but never named. */
 static void note_change(history *h, int name)
 {
+    if (h->named[name] && h->named[name]->harm)
+        give_up(&h->stage, "%s has %s", names[name], h->named[name]->harm);
     check_name(h, name);
     for (part *each = h->parts; each < h->parts + ACTORS; each++)
         if (each->is_active && each->name == name)
@@ -177,14 +181,18 @@ static void change_table(history *h, part *self, table *written, int version)
     if (++self->writes > 1)
         give_up(&h->stage, "one statement was committed twice");
     if (version && !was_meant(self, written))
-        give_up(&h->stage, "the commit went to a table that never had this name");
-    if (version && version != written->latest + 1 && !written->is_dropped)
-        give_up(&h->stage, "the commit follows version %d", written->latest);
+        written->harm = "a commit that was meant for another table";
+    if (version && version != written->latest + 1)
+        written->harm = "a gap in its log";
     written->latest = version;
     written->rows = self->verb == INSERT     ? written->rows + self->row
                     : self->verb == TRUNCATE ? 0
                     : self->verb == ALTER    ? written->rows
                                              : self->row;
+}
+
+static void note_table(history *h, const table *written)
+{
     for (int name = 0; name < NAMES; name++)
         if (h->named[name] == written)
             note_change(h, name);
@@ -209,12 +217,16 @@ static void after_put(party *base, const char *location, const char *contents)
     copy_member(contents, "\"id\":\"", found.id, sizeof found.id);
     table *written = table_in(h, found.folder);
     if (version == 0 && written && !written->is_dropped)
-        give_up(&h->stage, "a table was made on top of another");
+        written->harm = "been deleted";
+    if (version == 0 && written)
+        note_table(h, written);
     written = version == 0 ? add_table(h, found) : written;
     if (*found.id && strcmp(found.id, written->id) != 0)
-        give_up(&h->stage, "that file is of an earlier table in the same folder");
+        written->harm = "a file of an earlier table";
     if (version >= 0)
         change_table(h, self, written, version);
+    if (version >= 0 || written->harm)
+        note_table(h, written);
 }
 
 /* ---- Statements ---- */

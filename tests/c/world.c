@@ -338,15 +338,21 @@ lc_memory *party_memory(const party *self)
     return ((lc_engine *)self->engine)->runtime.memory;
 }
 
-void party_open(party *self, world *in)
+/* An engine that is back to the memory that it began with serves the next party too, which saves
+ * mapping that memory anew. */
+static struct {
+    lochan_engine *engine;
+    sim_store *store;
+    size_t used;
+    bool is_taken;
+} engines[8];
+
+static void open_engine(size_t slot)
 {
     /* With more memory, work on remote files would start threads of its own. */
-    lochan_engine_options options = {sizeof options, .threads = 1, .memory_limit = 64 << 20};
-    lochan_connection_options settings = {sizeof settings, .warehouse = "sim://lake"};
-    *self = (party){in};
-    assert_int_equal(lochan_engine_open(&options, &self->engine, NULL), LOCHAN_OK);
-    lc_engine *engine = (lc_engine *)self->engine;
-    engine->runtime.world = in;
+    lochan_engine_options options = {sizeof options, .threads = 1, .memory_limit = 127 << 20};
+    assert_int_equal(lochan_engine_open(&options, &engines[slot].engine, NULL), LOCHAN_OK);
+    lc_engine *engine = (lc_engine *)engines[slot].engine;
     engine->runtime.now_micros = tell_time;
     engine->runtime.sleep_micros = pass_time;
     engine->runtime.random = fill_randomly;
@@ -356,20 +362,42 @@ void party_open(party *self, world *in)
     lc_ctx_init(&cx, &engine->runtime, &job, true);
     SCOPED_BLOCK sim_store *store = lc_alloc(&cx, 1, sizeof *store);
     *store = (sim_store){
-        {sim_stat, sim_list, sim_open, sim_create, sim_sync, sim_put, sim_remove, sim_hint}, self};
+        {sim_stat, sim_list, sim_open, sim_create, sim_sync, sim_put, sim_remove, sim_hint}};
     assert_int_equal(lc_stores_register(&cx, engine->stores, "sim", &store->store), LC_OK);
+    engines[slot].store = store;
+    engines[slot].used = lc_memory_used(engine->runtime.memory);
+}
+
+void party_open(party *self, world *in)
+{
+    lochan_connection_options settings = {sizeof settings, .warehouse = "sim://lake"};
+    size_t slot = 0;
+    while (engines[slot].is_taken)
+        assert_true(++slot < LC_COUNT(engines));
+    if (!engines[slot].engine)
+        open_engine(slot);
+    *self = (party){in, engines[slot].engine};
+    engines[slot].is_taken = true;
+    engines[slot].store->party = self;
+    ((lc_engine *)self->engine)->runtime.world = in;
     assert_int_equal(lochan_connection_open(self->engine, &settings, &self->connection, NULL), 0);
 }
 
 void party_close(party *self)
 {
-    /* One block keeps the memory's count readable after the engine has gone. */
     lc_memory *memory = party_memory(self);
-    SCOPED_BLOCK char *witness = lc_memory_alloc(memory, 1);
-    lc_block_uncharge(witness);
+    size_t slot = 0;
+    while (engines[slot].engine != self->engine)
+        slot++;
     lochan_error_free(self->error);
     lochan_connection_close(self->connection);
-    lochan_engine_close(self->engine);
+    engines[slot].is_taken = false;
+    if (lc_memory_used(memory) == engines[slot].used)
+        return;
+    /* One block keeps the memory's count readable after the engine has gone. */
+    SCOPED_BLOCK char *witness = lc_memory_alloc(memory, 1);
+    lc_block_uncharge(witness);
+    lochan_engine_close(LC_MOVE(&engines[slot].engine));
     assert_int_equal(lc_memory_used(memory), 0);
 }
 
