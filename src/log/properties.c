@@ -221,9 +221,7 @@ lc_status lc_property_check(lc_ctx *cx, lc_arena *arena, lc_pair *property)
         property_rule rule = {.kind = CHOICE, .choices = "supported, enabled"};
         return property->value ? check_value(cx, arena, &rule, property) : LC_OK;
     }
-    lc_suggestion nearest = {.wanted = property->key};
     for (const property_rule *rule = rules; rule != rules + LC_COUNT(rules); rule++) {
-        lc_suggest(&nearest, rule->key);
         if (!lc_str_is_word(lc_str_of(property->key), rule->key))
             continue;
         property->key = rule->key;
@@ -233,6 +231,9 @@ lc_status lc_property_check(lc_ctx *cx, lc_arena *arena, lc_pair *property)
                            rule->key);
         return property->value ? check_value(cx, arena, rule, property) : LC_OK;
     }
+    lc_suggestion nearest = {.wanted = property->key};
+    for (size_t i = 0; i < LC_COUNT(rules); i++)
+        lc_suggest(&nearest, rules[i].key);
     if (!property->value)
         return LC_OK;
     lc_status status =

@@ -100,11 +100,11 @@ lc_status lc_session_settings(lc_ctx *cx, const lc_session *session, lc_arena *a
 static lc_status find_setting(lc_ctx *cx, const char *key, int *out)
 {
     lc_suggestion near = {key};
-    for (*out = 0; *out < SETTING_COUNT; ++*out) {
+    for (*out = 0; *out < SETTING_COUNT; ++*out)
         if (lc_name_equal(settings[*out].key, key))
             return LC_OK;
-        lc_suggest(&near, settings[*out].key);
-    }
+    for (int i = 0; i < SETTING_COUNT; i++)
+        lc_suggest(&near, settings[i].key);
     lc_status status = LC_FAIL(cx, SQL_CONF_NOT_FOUND, "there is no setting \"%s\"", key);
     return lc_failed(near.best ? lc_hint(cx, status, "Did you mean %s?", near.best)
                                : lc_hint(cx, status, "SET lists the settings."));

@@ -15,9 +15,9 @@ static void every_history_is_serial(void **state)
     uint64_t count = number_from_environment("LOCHAN_HISTORIES", 200);
     uint64_t gap = number_from_environment("LOCHAN_SEED_GAP", 1);
     for (uint64_t seed = first; seed < first + count * gap; seed += gap) {
-        if (seed % 10 == 0)
+        if (seed % 10 < 2)
             run_stream_history(seed);
-        else if (seed % 10 <= 4)
+        else if (seed % 10 < 6)
             run_catalog_history(seed);
         else
             run_table_history(seed);
