@@ -752,6 +752,60 @@ LOCHAN_API lochan_status lochan_stream_step(lochan_connection *connection, locha
 LOCHAN_API lochan_status lochan_stream_wait(lochan_connection *connection, lochan_stream *stream,
                                             int64_t millis, lochan_error **error);
 
+/* ---- For another engine, whose own tasks read and write the rows ----
+ *
+ * Splits, plans and outcomes are bytes, as an executor's tasks are. Each call may be made in
+ * another process, with that connection's storage options and settings. */
+
+typedef struct {
+    size_t size;
+    size_t slots;         /* how many splits to make at least, as far as there are files */
+    uint64_t target_size; /* in bytes of files, which are never divided; default: 128 MB */
+} lochan_split_options;
+
+/* The files that may hold rows that pass the scan's filter, as rows of one BINARY column. */
+LOCHAN_API lochan_status lochan_snapshot_split(lochan_connection *connection,
+                                               const lochan_snapshot *snapshot,
+                                               const lochan_scan_options *scan,
+                                               const lochan_split_options *options,
+                                               lochan_result **result, lochan_error **error);
+/* As lochan_stream_next, but gives a text for the batch and not its rows: NULL if there is none
+ * yet. The text may be stored, and is valid until the next call on the stream. */
+LOCHAN_API lochan_status lochan_stream_pass(lochan_connection *connection, lochan_stream *stream,
+                                            const char **batch, lochan_error **error);
+/* The splits of such a batch, from any stream with the same table and options. */
+LOCHAN_API lochan_status lochan_stream_split(lochan_connection *connection, lochan_stream *stream,
+                                             const char *batch, const lochan_split_options *options,
+                                             lochan_result **result, lochan_error **error);
+/* Reads no log. A split has no filter of its own, so give it again. */
+LOCHAN_API lochan_status lochan_split_scan(lochan_connection *connection, lochan_bytes split,
+                                           const lochan_scan_options *options,
+                                           lochan_result **result, lochan_error **error);
+
+/* Plans a write of rows with the columns of `schema`, which is Delta's JSON. The options are those
+ * of lochan_table_write, but for a base, parameters and those of the commit. The plan is the
+ * result's outcome; it is empty if the mode is "ignore" and there is a table. */
+LOCHAN_API lochan_status lochan_parts_plan(lochan_connection *connection, lochan_table *table,
+                                           const char *schema, const lochan_write_options *options,
+                                           lochan_result **result, lochan_error **error);
+/* Checks some of the rows and writes their files. It takes the stream, as lochan_table_write does.
+ * The result has an outcome; a failure leaves no file. */
+LOCHAN_API lochan_status lochan_parts_write(lochan_connection *connection, lochan_bytes plan,
+                                            struct ArrowArrayStream *rows,
+                                            const lochan_task_options *options,
+                                            lochan_result **result, lochan_error **error);
+/* Commits the parts with these outcomes. `options` is as for a statement, and an overwrite follows
+ * the setting partitionOverwriteMode. A plan whose files are committed already changes nothing. If
+ * the commit is refused, or an app version makes it needless, the parts' files are deleted. */
+LOCHAN_API lochan_status lochan_parts_commit(lochan_connection *connection, lochan_table *table,
+                                             lochan_bytes plan, const lochan_bytes *outcomes,
+                                             size_t count, const lochan_write_options *options,
+                                             lochan_result **result, lochan_error **error);
+/* Deletes the files of all its parts so far, unless they are committed. Never call it while a
+ * commit of the plan runs, or after one whose outcome is unknown. */
+LOCHAN_API lochan_status lochan_parts_abort(lochan_connection *connection, lochan_bytes plan,
+                                            lochan_error **error);
+
 /* ---- The objects in a table's folder, as bytes. The log is neither read nor written. ----
  *
  * A path is relative to the folder and not percent-encoded. It has no empty part, "." or "..". */

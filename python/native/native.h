@@ -109,6 +109,17 @@ int py_to_executor(PyObject *object, void *out);
 PyObject *py_task_run(PyObject *module, PyObject *args);
 PyObject *py_result_outcome(PyObject *module, PyObject *args);
 
+/* ---- parts.c ---- */
+
+PyObject *py_snapshot_split(PyObject *module, PyObject *args);
+PyObject *py_feed_pass(PyObject *module, PyObject *args);
+PyObject *py_feed_split(PyObject *module, PyObject *args);
+PyObject *py_split_scan(PyObject *module, PyObject *args);
+PyObject *py_parts_plan(PyObject *module, PyObject *args);
+PyObject *py_parts_write(PyObject *module, PyObject *args);
+PyObject *py_parts_commit(PyObject *module, PyObject *args);
+PyObject *py_parts_abort(PyObject *module, PyObject *args);
+
 /* ---- values.c ---- */
 
 PyObject *py_to_values(PyObject *module, PyObject *args);

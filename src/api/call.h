@@ -128,6 +128,13 @@ LC_MUST_USE lc_status lc_api_task_context(lc_ctx *cx, lochan_result *call, lc_st
 LC_MUST_USE lc_status lc_api_parse(lc_ctx *cx, lochan_result *call, lc_str text,
                                    const lochan_sql_options *options, const lc_statement **out);
 
+/* From Delta's JSON, in the call's arena. */
+LC_MUST_USE lc_status lc_api_schema(lc_ctx *cx, lochan_result *self, const char *schema,
+                                    const lc_type **out);
+/* Makes the dataset's splits the call's rows. The predicate may be NULL. */
+LC_MUST_USE lc_status lc_api_split(lc_ctx *cx, lochan_result *self, const lc_dataset *dataset,
+                                   const lc_expr *predicate, const lochan_split_options *given);
+
 LC_MUST_USE lc_status lc_api_as_of(lc_ctx *cx, const lochan_as_of *given, lc_as_of *out);
 
 /* Both are blocks. */

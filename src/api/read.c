@@ -4,6 +4,7 @@
 #include "log/padding.h"
 #include "log/summary.h"
 #include "table/deletion_list.h"
+#include "table/errand/reading.h"
 #include "table/file_list.h"
 
 static lc_status choose_columns(lc_ctx *cx, lc_arena *arena, const lc_type *all,
@@ -60,6 +61,60 @@ lochan_status lochan_snapshot_scan(lochan_connection *connection, const lochan_s
     SCOPED_BLOCK lc_dataset *dataset = NULL;
     lc_status status = lc_api_begin_on(&call, connection, snapshot) ?: lc_dataset_of_snapshot(&call.cx, snapshot->snapshot, &dataset)
                            ?: scan_dataset(&call.cx, call.result, dataset, options);
+    return lc_api_end(&call, status, result, error);
+}
+
+lc_status lc_api_split(lc_ctx *cx, lochan_result *self, const lc_dataset *dataset,
+                       const lc_expr *predicate, const lochan_split_options *given)
+{
+    enum { USUAL_SIZE = 128 << 20 };
+    lochan_split_options options;
+    TRY(LC_READ_OPTIONS(cx, given, &options));
+    lc_cutting how = {predicate, options.slots ?: 1, options.target_size ?: USUAL_SIZE};
+    return lc_dataset_cut(cx, dataset, &how, &self->command.rows);
+}
+
+static lc_status split_snapshot(lc_ctx *cx, lochan_result *self, const lc_snapshot *snapshot,
+                                const lochan_scan_options *scan,
+                                const lochan_split_options *options)
+{
+    SCOPED_BLOCK lc_dataset *dataset = NULL;
+    lc_scan_request *request;
+    TRY(lc_dataset_of_snapshot(cx, snapshot, &dataset));
+    TRY(read_options(cx, self, scan, dataset->schema, dataset->schema, &request));
+    return lc_api_split(cx, self, dataset, request->no_skipping ? NULL : request->predicate,
+                        options);
+}
+
+lochan_status lochan_snapshot_split(lochan_connection *connection, const lochan_snapshot *snapshot,
+                                    const lochan_scan_options *scan,
+                                    const lochan_split_options *options, lochan_result **result,
+                                    lochan_error **error)
+{
+    lc_api_call call;
+    lc_status status =
+        lc_api_begin_on(&call, connection, snapshot)
+            ?: split_snapshot(&call.cx, call.result, snapshot->snapshot, scan, options);
+    return lc_api_end(&call, status, result, error);
+}
+
+static lc_status scan_split(lc_ctx *cx, lochan_result *self, lochan_bytes split,
+                            const lochan_scan_options *options)
+{
+    const lc_dataset *dataset;
+    TRY(LC_REQUIRE(cx, split.data));
+    TRY(lc_dataset_of_piece(cx, self->environment.store, (lc_str){split.data, split.size},
+                            &self->arena, &dataset));
+    return scan_dataset(cx, self, dataset, options);
+}
+
+lochan_status lochan_split_scan(lochan_connection *connection, lochan_bytes split,
+                                const lochan_scan_options *options, lochan_result **result,
+                                lochan_error **error)
+{
+    lc_api_call call;
+    lc_status status =
+        lc_api_begin(&call, connection) ?: scan_split(&call.cx, call.result, split, options);
     return lc_api_end(&call, status, result, error);
 }
 

@@ -8,6 +8,7 @@ struct lochan_stream {
     lc_inlet *inlet;
     lc_flow *flow;  /* if it has a sink */
     char *position; /* if it has none: a block, or NULL */
+    char *passed;   /* the last batch that was passed: a block, or NULL */
 };
 
 typedef struct {
@@ -22,6 +23,7 @@ static void destroy_stream(void *block)
     lc_drop(self->flow);
     lc_drop(self->inlet);
     lc_drop(self->position);
+    lc_drop(self->passed);
     lc_drop(self->engine);
 }
 
@@ -91,7 +93,9 @@ static lc_status read_rows(lc_ctx *cx, lochan_result *result, lc_inlet *inlet,
     return lc_input_rows(cx, &input, &result->arena, &result->command.rows);
 }
 
-static lc_status next_rows(lc_ctx *cx, lochan_result *call, lochan_stream *stream, bool *has_rows)
+/* The batch's rows become the call's if it `reads`, and otherwise its text is kept. */
+static lc_status next_rows(lc_ctx *cx, lochan_result *call, lochan_stream *stream, bool reads,
+                           bool *has_rows)
 {
     TRY(LC_REQUIRE(cx, stream));
     if (stream->flow)
@@ -103,8 +107,10 @@ static lc_status next_rows(lc_ctx *cx, lochan_result *call, lochan_stream *strea
                           &slice));
         if (!slice.position)
             return LC_OK;
+        lc_drop_variable(&stream->passed);
         if (slice.input)
-            TRY(read_rows(cx, call, stream->inlet, &slice));
+            TRY(reads ? read_rows(cx, call, stream->inlet, &slice)
+                      : lc_text_block(cx, slice.input, &stream->passed));
         TRY(lc_text_block(cx, slice.position, &position));
         lc_drop(stream->position);
         stream->position = position;
@@ -121,8 +127,40 @@ lochan_status lochan_stream_next(lochan_connection *connection, lochan_stream *s
     if (result)
         *result = NULL;
     lc_status status = lc_api_begin(&call, connection) ?: LC_REQUIRE(&call.cx, result)
-                           ?: next_rows(&call.cx, call.result, stream, &has_rows);
+                           ?: next_rows(&call.cx, call.result, stream, true, &has_rows);
     return lc_api_end(&call, status, has_rows ? result : NULL, error);
+}
+
+lochan_status lochan_stream_pass(lochan_connection *connection, lochan_stream *stream,
+                                 const char **batch, lochan_error **error)
+{
+    lc_api_call call;
+    bool has_rows = false;
+    lc_status status = lc_api_begin(&call, connection) ?: LC_REQUIRE(&call.cx, batch)
+                           ?: next_rows(&call.cx, call.result, stream, false, &has_rows);
+    if (batch)
+        *batch = has_rows ? stream->passed : NULL;
+    return lc_api_end(&call, status, NULL, error);
+}
+
+static lc_status split_batch(lc_ctx *cx, lochan_result *call, lochan_stream *stream,
+                             const char *batch, const lochan_split_options *options)
+{
+    lc_named_input input = {0};
+    TRY(LC_REQUIRE(cx, stream));
+    TRY(LC_REQUIRE(cx, batch));
+    TRY(lc_inlet_read(cx, stream->inlet, &(lc_slice){batch}, &call->arena, &input));
+    return lc_api_split(cx, call, input.dataset, NULL, options);
+}
+
+lochan_status lochan_stream_split(lochan_connection *connection, lochan_stream *stream,
+                                  const char *batch, const lochan_split_options *options,
+                                  lochan_result **result, lochan_error **error)
+{
+    lc_api_call call;
+    lc_status status = lc_api_begin(&call, connection)
+                           ?: split_batch(&call.cx, call.result, stream, batch, options);
+    return lc_api_end(&call, status, result, error);
 }
 
 static lc_status hand_over(lc_ctx *cx, void *state, lc_flow_batch *batch)

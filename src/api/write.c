@@ -125,8 +125,7 @@ lochan_status lochan_table_load(lochan_connection *connection, lochan_table *tab
     return lc_api_end(&call, status, result, error);
 }
 
-static lc_status read_schema(lc_ctx *cx, lochan_result *self, const char *schema,
-                             const lc_type **out)
+lc_status lc_api_schema(lc_ctx *cx, lochan_result *self, const char *schema, const lc_type **out)
 {
     TRY(LC_REQUIRE(cx, schema));
     lc_status status = lc_schema_from_json(cx, &self->arena, lc_str_of(schema), out);
@@ -141,7 +140,7 @@ static lc_status create_table(lc_ctx *cx, lochan_result *self, lochan_table *tab
 {
     SCOPED(target) to = {0};
     TRY(aim(cx, self, table, options, "error", &to));
-    TRY(read_schema(cx, self, schema, &to.write.schema));
+    TRY(lc_api_schema(cx, self, schema, &to.write.schema));
     if (to.write.mode == LC_WRITE_APPEND || to.write.schema_mode || to.write.replace_where)
         return LC_FAIL(cx, INVALID_ARGUMENT,
                        "a table is not created with the mode append, a schema mode or a predicate");
@@ -186,7 +185,7 @@ static lc_status add_files(lc_ctx *cx, lochan_result *self, lochan_table *table,
     options.size = sizeof options;
     options.keeps_rows = false; /* which every other write refuses */
     TRY(aim(cx, self, table, &options, "append", &to));
-    TRY(read_schema(cx, self, schema, &to.write.schema));
+    TRY(lc_api_schema(cx, self, schema, &to.write.schema));
     if (count)
         TRY(LC_REQUIRE(cx, given));
     TRY(LC_NEW(cx, &self->arena, count, &files.items));
@@ -243,7 +242,7 @@ static lc_status alter_table(lc_ctx *cx, lochan_result *self, lochan_table *tabl
     TRY(name_target(cx, self, table, options.base, &name));
     lc_amendment amendment = {changes.name, changes.description, .column = changes.column};
     if (changes.add_columns)
-        TRY(read_schema(cx, self, changes.add_columns, &amendment.more_columns));
+        TRY(lc_api_schema(cx, self, changes.add_columns, &amendment.more_columns));
     TRY(lc_api_pairs(cx, &self->arena, changes.column_metadata, changes.column_metadata_count,
                      &amendment.column_metadata));
     return lc_command_amend(cx, &self->command, &name, &amendment);

@@ -28,6 +28,9 @@ lc_status lc_command_run_errand(lc_ctx *cx, lc_command *command, const lc_statem
     case LC_ERRAND_LOAD: return lc_run_load_errand(cx, run);
     case LC_ERRAND_CONVERT: return lc_run_convert_errand(cx, run);
     case LC_ERRAND_AUDIT: return lc_run_audit_errand(cx, run);
+    case LC_ERRAND_READ:
+    case LC_ERRAND_WRITE:
+        return LC_FAIL(cx, MALFORMED_TASK, "a split, or the plan of a write, is no task to run");
     case LC_ERRAND_KIND_COUNT: break;
     }
     return LC_FAIL(cx, INTERNAL_ERROR, "a task of an unknown kind");

@@ -100,7 +100,7 @@ static void repeat_fields(lc_bytes *out, const lc_vector *adds, size_t row, cons
     }
 }
 
-static void add_deletion(lc_bytes *out, const lc_deletion_vector *deletion)
+void lc_write_deletion(lc_bytes *out, const lc_deletion_vector *deletion)
 {
     if (!deletion->storage)
         return;
@@ -130,7 +130,7 @@ void lc_write_remove(lc_bytes *out, const lc_vector *adds, size_t row, int64_t n
     lc_deletion_vector deletion = lc_action_deletion(adds, row);
     lc_bytes_add_text(out, "{\"remove\":{");
     repeat_fields(out, adds, row, repeated, LC_COUNT(repeated));
-    add_deletion(out, &deletion);
+    lc_write_deletion(out, &deletion);
     lc_json_add_key(out, "deletionTimestamp");
     lc_json_add_int64(out, now_millis);
     lc_json_add_key(out, "extendedFileMetadata");
@@ -164,7 +164,7 @@ void lc_write_add(lc_bytes *out, const lc_vector *adds, size_t row, const lc_add
     lc_json_add_int64(out, lc_long_or(adds->children[LC_ACTION_TIME], row, 0));
     if (changes->keeps_row_ids)
         repeat_fields(out, adds, row, row_ids, LC_COUNT(row_ids));
-    add_deletion(out, &changes->deletion);
+    lc_write_deletion(out, &changes->deletion);
     if (changes->stats.size) {
         lc_json_add_key(out, "stats");
         lc_json_add_string(out, changes->stats);

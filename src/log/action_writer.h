@@ -12,6 +12,8 @@ void lc_write_metadata_object(lc_bytes *out, const lc_metadata *metadata);
 void lc_write_app_version(lc_bytes *out, const lc_app_version *app);
 /* A NULL value removes the domain. */
 void lc_write_domain(lc_bytes *out, lc_pair domain);
+/* A comma and the member deletionVector, if there is one. */
+void lc_write_deletion(lc_bytes *out, const lc_deletion_vector *deletion);
 /* The remove for a row of whole adds. It repeats the add's path exactly, as Spark needs. */
 void lc_write_remove(lc_bytes *out, const lc_vector *adds, size_t row, int64_t now_millis,
                      bool changes_data);

@@ -3,6 +3,9 @@
 #include "log/excerpt.h"
 
 #include "log/action_writer.h"
+#include "log/actions.h"
+#include "log/changes.h"
+#include "log/commit_reader.h"
 #include "log/partition.h"
 #include "log/pending.h"
 #include "log/txn_state.h"
@@ -31,6 +34,35 @@ lc_status lc_excerpt_add_new(lc_ctx *cx, const lc_definition *definition, const 
     lc_bytes_printf(out, ",\"size\":%lld,\"modificationTime\":%lld,\"dataChange\":true}}\n",
                     (long long)file->size, (long long)file->modified_millis);
     return lc_bytes_check(cx, out);
+}
+
+lc_status lc_excerpt_add_bare(lc_ctx *cx, const lc_definition *definition, const lc_batch *files,
+                              size_t row, lc_bytes *out)
+{
+    lc_data_file file = lc_file_at(files, row);
+    lc_batch partition = lc_file_partitions(files);
+    lc_bytes_add_text(out, "{\"add\":{\"path\":");
+    lc_json_add_string(out, file.path);
+    lc_json_add_key(out, "partitionValues");
+    TRY(lc_partition_to_json(cx, definition, &partition, row, out));
+    lc_bytes_printf(out, ",\"size\":%lld,\"modificationTime\":%lld", (long long)file.size,
+                    (long long)file.modified_millis);
+    lc_write_deletion(out, &file.deletion);
+    lc_bytes_add_text(out, "}}\n");
+    return lc_bytes_check(cx, out);
+}
+
+lc_status lc_excerpt_files(lc_ctx *cx, const lc_snapshot *table, lc_str lines, lc_arena *arena,
+                           const lc_batch **out)
+{
+    static const lc_field fields[] = {{"add", &lc_add_type}};
+    static const lc_type kinds = LC_STRUCT_OF(fields);
+    SCOPED(lc_commit_reader) reader = {0};
+    SCOPED(lc_actions) actions = {0};
+    TRY(lc_commit_reader_init(cx, &reader, &kinds));
+    TRY(lc_commit_reader_parse(cx, &reader, lines, table->location));
+    TRY(lc_commit_reader_take(cx, &reader, &actions));
+    return lc_files_keep(cx, table, actions.of[0], arena, out);
 }
 
 lc_status lc_excerpt_open(lc_ctx *cx, lc_store *store, const char *location, int64_t version,
@@ -126,6 +158,11 @@ lc_status lc_txn_unpack_files(lc_ctx *cx, lc_txn *txn, lc_str packed)
     TRY(lc_unpack_finish(cx, &in));
     lc_bytes_add_str(&txn->text, text);
     return lc_bytes_check(cx, &txn->text);
+}
+
+void lc_txn_backdate(lc_txn *txn, int64_t millis)
+{
+    txn->began_millis = LC_MIN(txn->began_millis, millis);
 }
 
 lc_str lc_packed_files_text(lc_str packed)

@@ -21,6 +21,8 @@ typedef enum {
     LC_ERRAND_LOAD,
     LC_ERRAND_CONVERT,
     LC_ERRAND_AUDIT,
+    LC_ERRAND_READ,  /* see reading.h */
+    LC_ERRAND_WRITE, /* see writing.h */
     LC_ERRAND_KIND_COUNT,
 } lc_errand_kind;
 

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "expr/cast.h"
 #include "log/definition_errors.h"
+#include "log/excerpt.h"
 #include "log/padding.h"
 #include "log/partition.h"
 #include "table/rewrite/rewrite.h"
@@ -82,7 +83,9 @@ static lc_status replace_matching(lc_ctx *cx, lc_overwrite *self)
     lc_expr_print(&printed, predicate);
     TRY(lc_bytes_view(cx, &printed, &text));
     TRY(lc_edit_parameter(cx, self->edit, "predicate", text.data));
-    return base ? delete_matching(cx, self, predicate) : LC_OK;
+    /* One part of a write only tests its rows, and leaves the deleting to the commit. */
+    return base && self->write->mode == LC_WRITE_OVERWRITE ? delete_matching(cx, self, predicate)
+                                                           : LC_OK;
 }
 
 lc_status lc_overwrite_check(lc_ctx *cx, const lc_overwrite *overwrite, const lc_batch *rows)
@@ -126,9 +129,8 @@ static lc_status name_partition(lc_ctx *cx, lc_overwrite *self, const lc_new_fil
     return LC_ARENA_PUSH(cx, &self->arena, &self->partition_tests, all);
 }
 
-static lc_status note_partition(lc_ctx *cx, void *state, const lc_new_file *file)
+static lc_status note_partition(lc_ctx *cx, lc_overwrite *self, const lc_new_file *file)
 {
-    lc_overwrite *self = state;
     SCOPED(lc_bytes) json = lc_bytes_make(cx);
     lc_str key;
     bool is_new;
@@ -137,7 +139,22 @@ static lc_status note_partition(lc_ctx *cx, void *state, const lc_new_file *file
     TRY(lc_map_add(cx, &self->partitions, key, NULL, &is_new));
     if (is_new && self->partition_tests.count <= MOST_PARTITIONS_NAMED)
         TRY(name_partition(cx, self, file));
-    return lc_txn_add_file(cx, self->edit->txn, file);
+    return LC_OK;
+}
+
+static lc_status add_noted(lc_ctx *cx, void *state, const lc_new_file *file)
+{
+    lc_overwrite *self = state;
+    return note_partition(cx, self, file) ?: lc_txn_add_file(cx, self->edit->txn, file);
+}
+
+static lc_status note_sent(lc_ctx *cx, lc_overwrite *self, const lc_batch *files)
+{
+    lc_batch partition = lc_file_partitions(files);
+    for (size_t row = 0; row < files->rows; row++)
+        TRY(note_partition(cx, self,
+                           &(lc_new_file){.partition = &partition, .partition_row = row}));
+    return LC_OK;
 }
 
 static lc_status remove_if_written(lc_ctx *cx, lc_overwrite *self, const lc_batch *files)
@@ -200,9 +217,11 @@ lc_status lc_overwrite_open(lc_ctx *cx, lc_edit *edit, const lc_write *write, lc
         TRY(lc_edit_parameter(cx, edit, "isDynamicPartitionOverwrite", "true"));
     else if (edit->base && write->mode == LC_WRITE_OVERWRITE)
         TRY(lc_txn_remove_all(cx, edit->txn));
+    if (by_partition && write->sent_files)
+        TRY(note_sent(cx, self, write->sent_files));
     lc_files_spec spec = lc_edit_files_spec(edit);
     if (write->source && !self->rewrite)
-        TRY(lc_edit_open_writer(cx, edit, &spec, by_partition ? note_partition : NULL, self,
+        TRY(lc_edit_open_writer(cx, edit, &spec, by_partition ? add_noted : NULL, self,
                                 &self->files));
     *out = LC_MOVE(&self);
     return LC_OK;

@@ -32,7 +32,7 @@ lc_status lc_write_mode_parse(lc_ctx *cx, const char *name, lc_write_mode *out)
 
 /* ---- Before ---- */
 
-static lc_status check_request(lc_ctx *cx, const lc_write *write)
+lc_status lc_write_check(lc_ctx *cx, const lc_write *write)
 {
     if (!write->source && !write->schema)
         return LC_FAIL(cx, INVALID_ARGUMENT, "a write needs rows or a schema");
@@ -204,7 +204,7 @@ lc_status lc_table_write(lc_ctx *cx, lc_store *store, const lc_write *write, lc_
     SCOPED(lc_arena) arena = {0};
     SCOPED_BLOCK lc_snapshot *base = NULL;
     const char *location = write->snapshot ? write->snapshot->location : NULL;
-    TRY(check_request(cx, write));
+    TRY(lc_write_check(cx, write));
     if (!location)
         TRY(lc_location_resolve(cx, &arena, write->location, &location));
     TRY(find_base(cx, store, location, write, &base));

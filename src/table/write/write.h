@@ -34,6 +34,8 @@ typedef struct {
     /* Optional: has the source's rows written elsewhere, once the edit has defined the table. */
     lc_status (*send)(lc_ctx *cx, const void *state, lc_edit *edit);
     const void *send_state;
+    const lc_batch
+        *sent_files;       /* what `send` adds, as a batch of files: for `replace_partitions` */
     const lc_type *schema; /* of a new table, if not the source's; needed without a source */
     lc_write_mode mode;
     lc_schema_mode schema_mode;
@@ -63,6 +65,8 @@ typedef struct {
     const char *merge_schema_flag, *overwrite_schema_flag;
 } lc_write;
 
+/* Fails if its members contradict each other. */
+LC_MUST_USE lc_status lc_write_check(lc_ctx *cx, const lc_write *write);
 LC_MUST_USE lc_status lc_table_write(lc_ctx *cx, lc_store *store, const lc_write *write,
                                      lc_write_result *out);
 /* All of a write but its commit, within an edit that the caller has begun. */
