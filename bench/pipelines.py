@@ -163,20 +163,26 @@ def refresh(data: Datasets, folder: Path, _: str) -> Figures:
     connection.sql(f"CREATE TABLE silver AS {SILVER.format('e')}", tables={"e": events})
     pipeline, count = lochan.Pipeline(folder / "p.sql", connection), len(events) // 1000
 
-    def measure(anew: bool) -> float:
-        log: list[dict[str, Any]] = []
+    def measure(anew: bool) -> tuple[float, float]:
+        """The seconds of a run, and of those the part that updates the view."""
+        log: dict[str, dict[str, Any]] = {}
+
+        def note(event: dict[str, Any]) -> None:
+            log[event["event"]] = {**event, "clock": time.perf_counter()}
+
         more = {"e": events.slice(len(events) - count)}
         connection.sql(f"INSERT INTO silver {SILVER.format('e')}", tables=more)
-        seconds = seconds_of(lambda: pipeline.run(full_refresh=anew, on_event=log.append))
-        (batch,) = (event for event in log if event["event"] == "batch")
-        assert batch["strategy"] == ("recompute" if anew else "incremental")
-        return seconds
+        seconds = seconds_of(lambda: pipeline.run(full_refresh=anew, on_event=note))
+        assert log["batch"]["strategy"] == ("recompute" if anew else "incremental")
+        return seconds, log["end"]["clock"] - log["start"]["clock"]
 
     pipeline.run()
-    whole, part = (statistics.median(measure(anew) for _ in range(5)) for anew in (True, False))
+    anew, after = ([measure(anew) for _ in range(9)] for anew in (True, False))
     assert not connection.sql(f"SELECT * FROM gold EXCEPT {gold}").fetchall()
-    name = f"a run after 0.1% new rows: {part * 1000:.1f} ms, against {whole * 1000:.0f} ms anew"
-    yield name, f"{whole / part:.1f}x", "20x or more"
+    for index, scope in enumerate(("with planning and the event log", "the view alone")):
+        whole, part = (statistics.median(run[index] for run in runs) for runs in (anew, after))
+        name = f"0.1% new rows, {scope}: {part * 1000:.1f} ms, against {whole * 1000:.0f} ms anew"
+        yield name, f"{whole / part:.1f}x", "20x or more"
 
 
 def main() -> None:

@@ -268,8 +268,15 @@ lc_fit lc_decimal_product(lc_decimal a, lc_decimal b, int precision, int scale, 
 
 lc_fit lc_decimal_quotient(lc_decimal a, lc_decimal b, int precision, int scale, lc_i128 *out)
 {
-    return finish(widen(magnitude(a.value)), widen(magnitude(b.value)), scale - a.scale + b.scale,
-                  (a.value < 0) != (b.value < 0), precision, out);
+    enum { DIGITS_IN_64_BITS = 19 };
+    lc_u128 top = magnitude(a.value), bottom = magnitude(b.value);
+    int shift = scale - a.scale + b.scale;
+    bool negative = (a.value < 0) != (b.value < 0);
+    if ((top | bottom) >> 64 || shift < 0 || shift > DIGITS_IN_64_BITS)
+        return finish(widen(top), widen(bottom), shift, negative, precision, out);
+    top *= (lc_u128)lc_pow10[shift];
+    lc_u128 result = top / bottom, rest = top - result * bottom;
+    return settle(result + (2 * rest >= bottom), negative, rest != 0, precision, out);
 }
 
 lc_fit lc_decimal_remainder(lc_decimal a, lc_decimal b, int precision, int scale, lc_i128 *out)

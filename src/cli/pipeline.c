@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "cli/console.h"
 #include "cli/output.h"
@@ -35,12 +38,25 @@ static void on_status(void *user, const lochan_pipeline_table *const *tables, si
         cli_board_update(&self->board, tables, count);
 }
 
+static bool is_endless(const lochan_pipeline_options *options)
+{
+    return options->continuous || options->interval_micros;
+}
+
+/* A heap for each thread would keep the most that the thread ever held. Large blocks are not
+ * malloc's, so sharing one costs little. */
+static void share_one_heap(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_ARENA_MAX, 1);
+#endif
+}
+
 /* A run without an end of its own is meant to be ended by its supervisor. */
 static cli_status end_run(const watcher *self, const lochan_pipeline_options *options,
                           lochan_error *error)
 {
-    bool is_endless = options->continuous || options->interval_micros;
-    if (!is_endless || !cli_is_asked_to_end() || error->status != LOCHAN_CANCELLED)
+    if (!is_endless(options) || !cli_is_asked_to_end() || error->status != LOCHAN_CANCELLED)
         return cli_fail(self->run, error);
     lochan_error_free(error);
     if (!self->failure.size)
@@ -59,6 +75,8 @@ static cli_status run_pipeline(cli_run *run, const char *path, lochan_pipeline_o
     options->on_event = on_event;
     options->on_status = on_status;
     run->hides_progress = true;
+    if (is_endless(options))
+        share_one_heap();
     lochan_pipeline_run(run->connection, path, options, prints_rows ? &result : NULL, &error);
     cli_board_finish(&self.board);
     cli_status status = error    ? end_run(&self, options, error)

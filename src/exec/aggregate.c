@@ -135,9 +135,12 @@ static lc_status read_input(lc_ctx *cx, aggregation *self)
 
 static lc_status merge_lanes(lc_ctx *cx, aggregation *self, lc_group_table *table)
 {
-    *table = self->lanes[0].table;
-    self->lanes[0].table = (lc_group_table){0};
-    for (size_t i = 1; i < self->lane_count; i++) {
+    lane *largest = self->lanes;
+    for (size_t i = 1; i < self->lane_count; i++)
+        largest = self->lanes[i].table.count > largest->table.count ? &self->lanes[i] : largest;
+    *table = largest->table;
+    largest->table = (lc_group_table){0};
+    for (size_t i = 0; i < self->lane_count; i++) {
         SCOPED(lc_batch) partials = {0};
         if (!self->lanes[i].table.count)
             continue;

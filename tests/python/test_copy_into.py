@@ -274,7 +274,9 @@ def test_columns_by_position(landing):
     copy("a.csv", "1,1.50\n", "BY POSITION")
     copy("b.csv", "x,y\n007,2\n", "(name, id)", rest="FORMAT_OPTIONS ('skipRows' = '1')")
     assert "fills 2" in copy("c.csv", "n\n3\n", "BY POSITION", "(SELECT n FROM 'in')", status=1)
-    assert "header" in copy("c.csv", "n\n3\n", "(id)", rest="FORMAT_OPTIONS (header true)", status=1)
+    assert "header" in copy(
+        "c.csv", "n\n3\n", "(id)", rest="FORMAT_OPTIONS (header true)", status=1
+    )
     copy("c.csv", "n\n3\n", "(id)", "(SELECT n FROM 'in')")
     rows = sorted(tuple(row.values()) for row in landing.rows())
     assert rows == [(1, 2, "1.50"), (2, 4, "007"), (3, 6, None)]

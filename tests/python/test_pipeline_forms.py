@@ -22,12 +22,12 @@ def test_a_notebook_with_variables(cli, lake):
 
 -- COMMAND ----------
 
-USE CATALOG spark_catalog; SET least = 5; SET my.folder = 'in';
+USE CATALOG spark_catalog; SET least = 5; SET my.folder = 'in'; SET day = '2026-01-01';
 CREATE INCREMENTAL LIVE TABLE raw AS SELECT * FROM cloud_files("${my.folder}", "json")
 
 -- COMMAND ----------
 
-CREATE LIVE TABLE utc AS SELECT hour(at) h, '${x}' x FROM live.raw
+CREATE LIVE TABLE utc AS SELECT hour(at) h, '${x}' || ${day} x FROM live.raw
 
 -- COMMAND ----------
 
@@ -37,7 +37,7 @@ CREATE STREAMING LIVE TABLE tokyo (
 ) AS SELECT id, hour(at) h, int('x') x FROM STREAM(live.raw) WITH (SKIPCHANGECOMMITS)
 """)
     cli("pipeline", "run", "p.sql", "--param", "least=2")
-    assert sorted(lake.rows("utc")) == [(1, "${x}"), (23, "${x}")]
+    assert sorted(lake.rows("utc")) == [(1, "${x}2026-01-01"), (23, "${x}2026-01-01")]
     assert lake.rows("tokyo") == [("2", 10, None)]
 
 

@@ -49,7 +49,9 @@ def test_statistics(cli, house):
     replace(house / "kept/_lochan/statistics.json", b'"formatVersion":1', b'"formatVersion":2')
     done = cli("sql", "--format=csv", query)
     assert "format of a later release" in done.stderr and done.stdout.split()[1] == "5"
-    assert "has statistics format 2" in refusal(cli, "ANALYZE TABLE kept COMPUTE STATISTICS FOR ALL COLUMNS")
+    assert "has statistics format 2" in refusal(
+        cli, "ANALYZE TABLE kept COMPUTE STATISTICS FOR ALL COLUMNS"
+    )
     assert b'"formatVersion":2' in (house / "kept/_lochan/statistics.json").read_bytes()
 
 

@@ -191,8 +191,11 @@ static void print_merge(lc_bytes *sql, const lc_plan *partials, bool has_state, 
         lc_bytes_printf(sql, "k%zu, ", i);
     for (size_t i = 0; i < partials->aggregates.count; i++) {
         const lc_aggregate *partial = &partials->aggregates.items[i];
+        size_t twin = 0; /* sum(x) and avg(x) have the same parts, which are merged once */
+        while (twin < i && !lc_aggregate_equal(&partials->aggregates.items[twin], partial))
+            twin++;
         lc_bytes_printf(sql, "%s%s(p%zu) AS p%zu", i ? ", " : "",
-                        adds_up(partial) ? "sum" : partial->function->name, i, i);
+                        adds_up(partial) ? "sum" : partial->function->name, twin, i);
     }
     lc_bytes_add_text(sql, " FROM (");
     select_partials(sql, partials, "", "__added");

@@ -6,6 +6,8 @@
 
 #define EVENT_LOG "lochan_event_log"
 
+enum { COMMITS_BETWEEN_LOOKS = 16 }; /* at whether the log needs compacting */
+
 static const char columns[] =
     "time TIMESTAMP, pipeline STRING, run_id STRING, event STRING, table_name STRING, flow STRING, "
     "version BIGINT, strategy STRING, rows_written BIGINT, rows_dropped BIGINT, "
@@ -108,6 +110,8 @@ static lc_status append(lc_ctx *cx, lc_pipeline *pipeline)
     }
     write.snapshot = (lc_snapshot *)log;
     write.source = rows;
+    if (log && log->version % COMMITS_BETWEEN_LOOKS)
+        write.settings.auto_compact.mode = -1;
     write.schema_mode = LC_SCHEMA_MERGE;
     TRY(lc_command_write(cx, &pass.command, &place, &write));
     return lc_pipeline_remember(cx, pipeline, pass.command.written.snapshot);

@@ -11,8 +11,8 @@ enum { LONGEST_LEAD = 2000 };
 typedef struct {
     lc_pipeline *pipeline;
     lc_passages *out;
-    lc_passage passage; /* what holds for the next statement */
-    lc_pairs variables;
+    lc_passage passage;         /* what holds for the next statement */
+    lc_pairs variables, quoted; /* each one's text, and how it is written outside quotes */
 } reader;
 
 static const char *find_text(const char *from, const char *end, const char *text)
@@ -23,9 +23,10 @@ static const char *find_text(const char *from, const char *end, const char *text
 /* ---- Variables ---- */
 
 /* The caller's value wins, so that SET gives a default. */
-static const char *value_of(const reader *self, lc_str name)
+static const char *value_of(const reader *self, lc_str name, bool in_quotes)
 {
-    const lc_pairs *lists[] = {&self->pipeline->request->texts, &self->variables};
+    const lc_pairs *lists[] = {&self->pipeline->request->texts,
+                               in_quotes ? &self->variables : &self->quoted};
     for (size_t i = 0; i < LC_COUNT(lists); i++)
         for (size_t j = lists[i]->count; j-- > 0;)
             if (lc_str_is(name, lists[i]->items[j].key))
@@ -51,7 +52,7 @@ static lc_status expand_token(lc_ctx *cx, const reader *self, lc_token token, lc
     const char *at = token.text.data, *end = rest->data + rest->size;
     while (at < token.text.data + token.text.size) {
         lc_str name = name_at(at, end);
-        const char *value = name.size ? value_of(self, name) : NULL;
+        const char *value = name.size ? value_of(self, name, token.kind != LC_TOKEN_SYMBOL) : NULL;
         if (name.size && !value && token.kind != LC_TOKEN_STRING)
             return lc_variable_missing(cx, name);
         if (value)
@@ -102,6 +103,25 @@ static bool is_setting(const char *key)
     return found;
 }
 
+/* A value that is a string stays one: 2025-01-01 without its quotes would be a subtraction. */
+static lc_status define(lc_ctx *cx, reader *self, const char *key, const char *value)
+{
+    lc_arena *arena = self->pipeline->arena;
+    lc_pair bare = {key, value}, quoted = bare;
+    lc_str rest = self->passage.says->text;
+    lc_token last = {0};
+    for (lc_token token; (token = lc_lex(&rest, LC_DIALECT_SPARK)).kind != LC_TOKEN_END;)
+        last = token;
+    if (last.kind == LC_TOKEN_STRING && strlen(value) < last.text.size) {
+        TRY(lc_arena_text(cx, arena, last.text, &quoted.value));
+        if (strchr("'\"", *last.text.data))
+            TRY(lc_arena_text(cx, arena, (lc_str){last.text.data + 1, last.text.size - 2},
+                              &bare.value));
+    }
+    TRY(LC_ARENA_PUSH(cx, arena, &self->variables, bare));
+    return LC_ARENA_PUSH(cx, arena, &self->quoted, quoted);
+}
+
 static lc_status set(lc_ctx *cx, reader *self, const lc_statement *statement)
 {
     lc_arena *arena = self->pipeline->arena;
@@ -123,7 +143,7 @@ static lc_status set(lc_ctx *cx, reader *self, const lc_statement *statement)
             cx, LC_REFUSE(cx, &self->passage, UNSUPPORTED_FEATURE, "a pipeline cannot SET %s", key),
             "A setting of lochan holds for the whole run: give it with --set.");
     }
-    return LC_ARENA_PUSH(cx, arena, &self->variables, (lc_pair){key, value});
+    return define(cx, self, key, value);
 }
 
 static lc_status obey(lc_ctx *cx, reader *self)
