@@ -212,10 +212,9 @@ static lc_status sleep_until(lc_ctx *cx, int64_t end)
     return LC_OK;
 }
 
-/* What a checkpoint or a large batch needed is not kept for the life of the process. */
-static void give_memory_back(lc_ctx *cx)
+/* The heap is the host's too, and may be large, so this is done seldom. */
+static void trim_heap(void)
 {
-    lc_slabs_trim(lc_memory_slabs(cx->runtime->memory));
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
@@ -234,8 +233,11 @@ static lc_status run_rounds(lc_ctx *cx, lc_pipeline *pipeline)
         if (LC_MAX(next, lc_monotonic_nanos()) - flushed >= FLUSH_PERIOD) {
             lc_events_flush(cx, pipeline);
             flushed = lc_monotonic_nanos();
-            give_memory_back(cx);
+            trim_heap();
         }
+        /* What a checkpoint or a large batch needed is not kept while there is nothing to do. */
+        if (request->trigger == LC_AT_INTERVALS || !ran)
+            lc_slabs_trim(lc_memory_slabs(cx->runtime->memory));
         if (request->trigger == LC_AT_INTERVALS)
             TRY(sleep_until(cx, next));
         else if (!ran)
