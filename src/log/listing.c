@@ -213,6 +213,48 @@ lc_status lc_listing_read(lc_ctx *cx, const lc_log *log, int64_t from, lc_listin
     return LC_OK;
 }
 
+/* A missing commit is the log's end only if so many after it are missing too. */
+enum { WIDEST_GAP = 128, MOST_PROBED_VERSIONS = 500 };
+
+/* `*is_whole` stays false wherever a listing could tell more. */
+LC_MUST_USE static lc_status probe_from(lc_ctx *cx, const lc_log *log, int64_t first,
+                                        lc_listing *out, bool *is_whole)
+{
+    out->latest = first - 1;
+    for (int64_t version = first; version <= out->latest + WIDEST_GAP; version++) {
+        lc_log_file files[] = {lc_commit_file(version), lc_checkpoint_file(version),
+                               lc_checksum_file(version)};
+        bool is_next = version == out->latest + 1;
+        for (size_t i = 0; i < LC_COUNT(files); i++) {
+            bool found, is_checksum = files[i].kind == LC_LOG_CHECKSUM;
+            if (is_checksum && version > out->latest)
+                break;
+            TRY(lc_log_probe(cx, log, &files[i], &found));
+            if (found && files[i].kind == LC_LOG_COMMIT && is_next)
+                out->latest = version;
+            bool is_odd = found ? version > out->latest || (!files[i].size && !is_checksum)
+                                : version == first && !is_checksum;
+            if (is_odd || out->latest - first > MOST_PROBED_VERSIONS)
+                return LC_OK;
+            if (found && files[i].size)
+                TRY(LC_PUSH(cx, &out->of[files[i].kind], files[i]));
+        }
+    }
+    /* A log is cleaned from its old end, so none was cleaned away ahead of the search. */
+    lc_log_file last = lc_commit_file(out->latest);
+    return lc_log_probe(cx, log, &last, is_whole);
+}
+
+lc_status lc_listing_since_checkpoint(lc_ctx *cx, const lc_log *log, int64_t version,
+                                      lc_listing *out)
+{
+    bool is_whole = false;
+    lc_listing_release(out);
+    if (*log->folder == '/' && version >= LC_LONG_LOG && version < INT64_MAX / 2)
+        TRY(probe_from(cx, log, version, out, &is_whole));
+    return is_whole ? LC_OK : lc_listing_read(cx, log, version, out);
+}
+
 size_t lc_log_files_seek(const lc_log_files *files, int64_t version)
 {
     size_t low = 0, high = files->count;

@@ -69,6 +69,12 @@ typedef struct {
 void lc_listing_release(lc_listing *listing);
 /* Replaces the listing with the files of version `from` and later. */
 LC_MUST_USE lc_status lc_listing_read(lc_ctx *cx, const lc_log *log, int64_t from, lc_listing *out);
+/* The same from a checkpoint's version on, without reading all of a long local folder. It may
+ * lack checkpoints and compactions whose names cannot be guessed. */
+LC_MUST_USE lc_status lc_listing_since_checkpoint(lc_ctx *cx, const lc_log *log, int64_t version,
+                                                  lc_listing *out);
+/* A log of so many versions is dearer to list than to search by name. */
+enum { LC_LONG_LOG = 2000 };
 /* The position of the first file that starts at this version or a later one. */
 size_t lc_log_files_seek(const lc_log_files *files, int64_t version);
 /* Whether this entry of the checkpoints is the last part of one that has all its parts. */

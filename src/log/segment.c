@@ -193,7 +193,7 @@ lc_status lc_segment_find(lc_ctx *cx, const lc_log *log, int64_t version, lc_seg
     *out = NULL;
     TRY(lc_log_read_hint(cx, log, &hint));
     if (hint > 0 && (version < 0 || version >= hint)) {
-        TRY(lc_listing_read(cx, log, hint, &listing));
+        TRY(lc_listing_since_checkpoint(cx, log, hint, &listing));
         int64_t target = version < 0 ? listing.latest : version;
         const lc_log_file *checkpoint =
             target <= listing.latest ? newest_checkpoint(&listing, target, NULL) : NULL;

@@ -185,7 +185,7 @@ static const lc_type *collection_type(lc_parser *p, lc_kind kind, type_context c
 
 static const lc_type *nested_type(lc_parser *p, type_context context)
 {
-    if (context.depth >= LC_MAX_TYPE_DEPTH)
+    if (context.depth > LC_MAX_TYPE_DEPTH)
         lc_parser_fail(p, &lc_class_LIMIT_EXCEEDED, "the type nests more than %d levels deep",
                        LC_MAX_TYPE_DEPTH - 1);
     for (size_t i = 0; is_deltalake(p) && i < LC_COUNT(deltalake_types); i++)

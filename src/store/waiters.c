@@ -22,13 +22,12 @@ static lc_status run_step(lc_ctx *cx, void *state, size_t index)
     return status;
 }
 
-lc_status lc_for_each_file(lc_ctx *cx, const char *location, size_t width, size_t count,
-                           lc_status (*run)(lc_ctx *cx, void *state, size_t index), void *state)
+static lc_status run_wide(lc_ctx *cx, size_t width, size_t count,
+                          lc_status (*run)(lc_ctx *cx, void *state, size_t index), void *state)
 {
     lc_runtime wide = *cx->runtime;
     wide.threads = LC_MIN(LC_MIN(width, count), lc_memory_limit(wide.memory) / MEMORY_OF_A_WAITER);
-    if (*location == '/' || wide.threads <= cx->runtime->threads ||
-        !(wide.pool = lc_pool_open(wide.threads - 1)))
+    if (wide.threads <= cx->runtime->threads || !(wide.pool = lc_pool_open(wide.threads - 1)))
         return lc_parallel_for(cx, count, run, state);
     loop self = {cx->runtime, run, state};
     cx->runtime = &wide;
@@ -36,4 +35,17 @@ lc_status lc_for_each_file(lc_ctx *cx, const char *location, size_t width, size_
     cx->runtime = self.runtime;
     lc_pool_close(wide.pool);
     return status;
+}
+
+lc_status lc_for_each_file(lc_ctx *cx, const char *location, size_t width, size_t count,
+                           lc_status (*run)(lc_ctx *cx, void *state, size_t index), void *state)
+{
+    return run_wide(cx, *location == '/' ? 0 : width, count, run, state);
+}
+
+lc_status lc_for_each_sync(lc_ctx *cx, const char *location, size_t count,
+                           lc_status (*run)(lc_ctx *cx, void *state, size_t index), void *state)
+{
+    bool is_narrow = *location == '/' && (count < LC_MANY_SYNCS || cx->runtime->threads == 1);
+    return run_wide(cx, is_narrow ? 0 : LC_MOST_WAITERS, count, run, state);
 }

@@ -11,3 +11,9 @@ enum { LC_MOST_WAITERS = 16 };
 LC_MUST_USE lc_status lc_for_each_file(lc_ctx *cx, const char *location, size_t width, size_t count,
                                        lc_status (*run)(lc_ctx *cx, void *state, size_t index),
                                        void *state);
+/* The same for syncing files or folders. Local ones go wide too if they are many, since a disk
+ * serves all the syncs that are waiting with one flush. */
+enum { LC_MANY_SYNCS = 64 };
+LC_MUST_USE lc_status lc_for_each_sync(lc_ctx *cx, const char *location, size_t count,
+                                       lc_status (*run)(lc_ctx *cx, void *state, size_t index),
+                                       void *state);

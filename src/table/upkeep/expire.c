@@ -117,6 +117,35 @@ LC_MUST_USE static lc_status pick_leftovers(lc_ctx *cx, const lc_segment *segmen
     return LC_OK;
 }
 
+/* Spares a long log the listing, if too little has expired to reach its second checkpoint. */
+LC_MUST_USE static lc_status is_nearly_clean(lc_ctx *cx, const lc_snapshot *snapshot,
+                                             int64_t cutoff, bool *out)
+{
+    const lc_log *log = snapshot->segment->log;
+    int64_t oldest = 0, known = snapshot->version - LC_LONG_LOG;
+    lc_log_file commit = lc_commit_file(LC_MAX(known, 0));
+    bool found = false;
+    *out = false;
+    if (known > 0)
+        TRY(lc_log_probe(cx, log, &commit, &found));
+    if (!found)
+        return LC_OK;
+    while (oldest < known) {
+        commit = lc_commit_file(oldest + (known - oldest) / 2);
+        TRY(lc_log_probe(cx, log, &commit, &found));
+        if (found)
+            known = commit.version;
+        else
+            oldest = commit.version + 1;
+    }
+    int64_t interval =
+        lc_property_number(&snapshot->definition->metadata, "delta.checkpointInterval", 10);
+    commit = lc_commit_file(oldest + LC_MAX(LC_MIN(interval, LC_LONG_LOG), 1));
+    TRY(lc_log_probe(cx, log, &commit, &found));
+    *out = found && commit.modified > cutoff;
+    return LC_OK;
+}
+
 LC_MUST_USE static lc_status find_expired(lc_ctx *cx, const lc_snapshot *snapshot,
                                           int64_t retention, bool whole_days, lc_expired *out)
 {
@@ -125,12 +154,16 @@ LC_MUST_USE static lc_status find_expired(lc_ctx *cx, const lc_snapshot *snapsho
     lc_log_file first = lc_commit_file(0);
     int64_t cutoff = choose_cutoff(cx, retention, whole_days), start;
     size_t expired;
-    bool has_first;
+    bool has_first, can_wait = false;
     TRY_CTX(cx, lc_protocol_check_known(cx, &snapshot->definition->protocol),
             "cannot clean the log of \"%s\"", snapshot->location);
     /* This runs after every checkpoint, and spares a young table the listing. */
     TRY(lc_log_probe(cx, log, &first, &has_first));
     if (whole_days && has_first && first.modified > cutoff)
+        return LC_OK;
+    if (whole_days)
+        TRY(is_nearly_clean(cx, snapshot, cutoff, &can_wait));
+    if (can_wait)
         return LC_OK;
     TRY(lc_timeline_open(cx, snapshot, &timeline));
     TRY(lc_timeline_seek(cx, &timeline, cutoff, &expired));

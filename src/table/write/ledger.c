@@ -74,8 +74,7 @@ static lc_status finish_oldest(lc_ctx *cx, lc_ledger *ledger, size_t count)
     lc_output **outputs = ledger->unsynced.items;
     if (count == 0)
         return LC_OK;
-    TRY(lc_for_each_file(cx, ledger->plan.location, LC_MOST_WAITERS, count, finish_output,
-                         outputs));
+    TRY(lc_for_each_sync(cx, ledger->plan.location, count, finish_output, outputs));
     for (size_t i = 0; i < count; i++)
         lc_drop(outputs[i]);
     ledger->unsynced.count -= count;
@@ -106,6 +105,20 @@ lc_status lc_ledger_report(lc_ctx *cx, lc_ledger *ledger, size_t number, const l
     return finish_oldest(cx, ledger, count > most ? count - most / 2 : 0);
 }
 
+typedef struct {
+    const lc_series_plan *plan;
+    lc_names locations;
+} new_names;
+
+static lc_status sync_share(lc_ctx *cx, void *state, size_t index)
+{
+    const new_names *self = state;
+    lc_store *store = self->plan->store;
+    size_t first = self->locations.count * index / LC_MANY_SYNCS;
+    size_t end = self->locations.count * (index + 1) / LC_MANY_SYNCS;
+    return store->sync(cx, store, self->plan->location, self->locations.items + first, end - first);
+}
+
 lc_status lc_ledger_sync(lc_ctx *cx, lc_ledger *ledger)
 {
     TRY(finish_oldest(cx, ledger, ledger->unsynced.count));
@@ -115,6 +128,10 @@ lc_status lc_ledger_sync(lc_ctx *cx, lc_ledger *ledger)
             TRY(LC_ARENA_PUSH(cx, &ledger->arena, &locations,
                               ledger->series.items[i].locations.items[file]));
     lc_store *store = ledger->plan.store;
+    /* Each share syncs the table's own folder again, so only many folders are worth sharing out. */
+    if (ledger->series.count >= 4 * (size_t)LC_MANY_SYNCS && *ledger->plan.location == '/')
+        return lc_for_each_sync(cx, ledger->plan.location, LC_MANY_SYNCS, sync_share,
+                                &(new_names){&ledger->plan, locations});
     return store->sync(cx, store, ledger->plan.location, locations.items, locations.count);
 }
 
