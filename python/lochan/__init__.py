@@ -64,6 +64,7 @@ _MODULES = {
     "query": "QueryBuilder",
     "result": "Result",
     "schema": "DataType Field Schema",
+    "spark": "",
     "streaming": "for_each_batch read_stream",
     "table": "DeltaTable Metadata",
     "tables": "",

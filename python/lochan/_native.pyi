@@ -45,6 +45,8 @@ class Write(TypedDict, total=False):
     clean_log: int
     max_attempts: int
     keeps_rows: bool
+    merge_schema_hint: str
+    overwrite_schema_hint: str
     encodings: tuple[tuple[str | None, str], ...]
     commit_info: Pairs
     app_versions: tuple[tuple[str, int, int], ...]

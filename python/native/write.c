@@ -37,6 +37,7 @@ static bool read_values(PyObject *dict, lochan_write_options *options)
            READ(dialect, "I") && READ(checkpoint, "I") && READ(clean_log, "I") &&
            READ(max_attempts, "I") && READ(page_rows, "n") && READ(page_bytes, "n") &&
            READ(dictionary_bytes, "n") && READ(bound_bytes, "n") && READ(keeps_rows, "b") &&
+           READ(merge_schema_hint, "s") && READ(overwrite_schema_hint, "s") &&
            read_with(dict, "base", py_to_snapshot, &options->base);
 }
 
