@@ -201,6 +201,10 @@ static void add_csv_value(lc_bytes *out, const lc_vector *vector, size_t row, bo
         SCOPED(lc_bytes) json = {.memory = out->memory};
         lc_json_write_value(&json, vector, row, zone);
         add_csv_text(out, contents(&json, out), alone, false);
+    } else if (kind == LC_BINARY && escapes_formulas) { /* Base64 can start with + */
+        SCOPED(lc_bytes) coded = {.memory = out->memory};
+        add_plain(&coded, vector, row, zone);
+        add_csv_text(out, contents(&coded, out), alone, true);
     } else {
         add_plain(out, vector, row, zone);
     }

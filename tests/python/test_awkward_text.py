@@ -58,7 +58,9 @@ def test_as_a_name(tmp_path, name):
     table.create_checkpoint()
     found = lochan.DeltaTable(path).to_pyarrow_table(columns=[name, "v"], filters=[(name, ">", 0)])
     assert sorted(zip(*found.to_pydict().values(), strict=True)) == [(2, 20), (3, 33), (4, 44)]
-    assert "<script>" not in table._repr_html_() + table.schema()._repr_html_()
+    result = lochan.sql(f"SELECT :x AS {column}", params={"x": name})
+    assert "<script>" not in "".join(x._repr_html_() for x in (table, table.schema(), result))
+    assert not set("\x1b\x07\x9b\r\u202e") & set(str(result))
     assert [entry.name for entry in tmp_path.iterdir()] == ["t"]
 
 
@@ -87,6 +89,28 @@ def test_as_a_tables_folder(cli, tmp_path, name):
     next((tmp_path / name).glob("*.parquet")).write_text("x")
     shown.append(cli("verify", "--deep", f"./{name}", status=1))
     assert not set("\x1b\x07\x9b\r\u202e") & set("".join(d.stdout + d.stderr for d in shown))
+
+
+def test_messages_and_reports_pass_no_control_character(cli, tmp_path):
+    x = "\x1b[2J\x9b\x07\u202e"
+    (tmp_path / f"{x}.csv").write_text(f"a,{x}\n1,2\n3,4,5\n")
+    (tmp_path / f"{x}.sql").write_text(f"CREATE MATERIALIZED VIEW m AS SELECT int('{x}') AS n")
+    mapped = f"TBLPROPERTIES ('{x}' = '{x}', 'delta.columnMapping.mode' = 'name')"
+    statements = [
+        f"CREATE TABLE t (`{x}` STRING COMMENT '{x}') {mapped}; DESCRIBE EXTENDED t",
+        f"INSERT INTO t VALUES ('{x}'); SELECT *, array(*), struct(*) FROM t",
+        f"DELETE FROM t WHERE `{x}` = '{x}'; DESCRIBE HISTORY t",
+        "SHOW CREATE TABLE t",
+        "EXPLAIN SELECT * FROM t",
+        f"SELECT `{x}`",
+        f"SELECT raise_error('{x}')",
+        f"CREATE TABLE `{x}` (a INT)",
+    ]
+    others = [x], ["sql", "-f", x], ["load", "./u", f"{x}.csv"], ["pipeline", "run", f"{x}.sql"]
+    for words in *(["sql", statement] for statement in statements), *others:
+        done = cli(*words, status=None)
+        shown = done.stdout + done.stderr
+        assert "[2J" in shown and not set("\x1b\x9b\x07\u202e") & set(shown), words
 
 
 def test_verify_escapes_what_the_log_names(cli, tmp_path):
@@ -123,6 +147,18 @@ def test_formulas_in_csv(cli, tmp_path):
     assert cells(cli("sql", "--format=csv", "--set", setting, query).stdout) == expected("'")
     cli("sql", f"SET {setting}; {query}", "-o", "out.csv")
     assert cells((tmp_path / "out.csv").read_bytes().decode()) == expected("'")
+
+
+def test_formulas_in_values_that_are_not_strings(cli):
+    query = """SELECT X'F800' a, X'00' b, array('=1') c, parse_json('"=1"') d, -1.5 e"""
+    done = cli("sql", "--format=csv", "--set", "lochan.csv.escapeFormulas=true", query)
+    assert list(csv.reader(done.stdout.splitlines()))[1] == [
+        "'+AA=",
+        "AA==",
+        '["=1"]',
+        '"=1"',
+        "-1.5",
+    ]
 
 
 def test_urls_and_headers(cli):
