@@ -135,9 +135,14 @@ def test_the_tables_rules_hold(table):
     for rows in {"id": [100]}, {"id": [1, None]}, {"id": [1], "g": [3]}:
         assert "CONSTRAINT" in failure(table.plan, rows)
     table.write({"id": [3, 4]})
-    replaces = failure(table.write, {"id": [3]}, mode="overwrite", replace_where="id = 3")
+    version = table.write({"id": [3]}, mode="overwrite", replace_where="id = 3")
+    changes = f"SELECT id, _change_type FROM table_changes('{table.path}', {version}) ORDER BY 2"
+    assert table.sql(changes) == [(3, "delete"), (3, "insert")]
+    table.sql("ALTER TABLE @ SET TBLPROPERTIES ('delta.enableDeletionVectors' = 'false')")
+    table.write({"id": [5, 6]})
+    replaces = failure(table.write, {"id": [5]}, mode="overwrite", replace_where="id = 5")
     assert replaces == "UNSUPPORTED_ON_EXECUTOR"
-    assert len(table.rows()) == 4 and strays(table.path) == []
+    assert len(table.rows()) == 6 and strays(table.path) == []
     table.sql("REPLACE TABLE @ (id BIGINT, n BIGINT GENERATED ALWAYS AS IDENTITY)")
     assert failure(table.plan, {"id": [1]}) == "UNSUPPORTED_ON_EXECUTOR"
 
