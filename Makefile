@@ -52,7 +52,9 @@ coverage: $(VENV)/coverage.installed
 	PATH=$(abspath $(VENV))/bin:$$PATH scripts/coverage $(BUILD)/coverage
 
 test-peers: package $(VENV)/peers.installed
-	$(PYTHON) -m pytest -q -o faulthandler_timeout=1200 tests/peers $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest -q -o faulthandler_timeout=1200 tests/peers/test_cluster_*.py $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest -q -o faulthandler_timeout=1200 tests/peers \
+	    --ignore-glob '*/test_cluster_*' $(PYTEST_FLAGS)
 
 test-services: package services $(VENV)/tests.installed
 	$(configure) -DLOCHAN_TESTS=ON
@@ -158,5 +160,7 @@ $(VENV)/packaging.installed: packaging/requirements.txt $(VENV)/tests.installed
 # Delete the folder to move to newer peers.
 bench/.venv/installed: bench/requirements.txt | python-packages
 	python3 -m venv bench/.venv
+	scripts/install-packages peers
 	$(BENCH_PYTHON) -m pip install --quiet --upgrade -r $<
+	$(BENCH_PYTHON) tests/peers/delta_spark.py
 	touch $@

@@ -220,6 +220,25 @@ class Datasets:
     def _make_log_1m(self, folder: Path) -> None:
         checkpointed_log(folder, self.scaled(1_000_000))
 
+    def _make_files_1m(self, folder: Path) -> None:
+        """The files exist: those of a partition are links to one, of one row."""
+        start_log(folder)
+        row = pa.table({"id": [0], "score": [0.5], "name": ["linked"]})
+        with commit(folder, 1, []).open("a") as log:
+            for number in range(self.scaled(1_000_000)):
+                action = json.loads(add_action(number))
+                path = folder / action["add"]["path"]
+                original = path.with_name("_original")
+                if number < PARTITIONS:
+                    path.parent.mkdir(exist_ok=True)
+                    pq.write_table(row, original)
+                path.hardlink_to(original)
+                stats = json.loads(action["add"]["stats"]) | {"numRecords": 1}
+                action["add"] |= {"size": path.stat().st_size, "stats": json.dumps(stats)}
+                print(json.dumps(action), file=log)
+        deltalake.DeltaTable(folder).create_checkpoint()
+        commit(folder, 1, [])
+
     def _make_log_10m(self, folder: Path) -> None:
         """The smaller log, with its checkpoint's files nine more times under other names."""
         shutil.copytree(self.get("log_1m"), folder, dirs_exist_ok=True)

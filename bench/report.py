@@ -45,7 +45,8 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 def setting(scale: float, runs: int) -> str:
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
     ours = subprocess.check_output([COMMAND, "--version"], text=True).strip()
-    peers = ", ".join(f"{p} {version(p)}" for p in ("deltalake", "polars", "duckdb", "pyarrow"))
+    packages = "deltalake polars duckdb pyarrow pysail delta-spark pyspark".split()
+    peers = ", ".join(f"{package} {version(package)}" for package in packages)
     cores = " of ".join([f"{len(os.sched_getaffinity(0))} cores", *processor])
     return f"{ours}, {peers}; {cores}; scale {scale:g}; medians of {runs}."
 

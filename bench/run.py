@@ -103,7 +103,8 @@ def measure(name: str, data: Datasets, options: argparse.Namespace) -> dict[str,
     samples: dict[str, list[Sample | None]] = {engine: [] for engine in engines}
     is_remote = WORKLOADS[name].dataset == "remote"
     with remote.serving(data.get("remote")) if is_remote else contextlib.nullcontext() as link:
-        for engine in engines * options.runs:
+        # Delta-Spark takes minutes, and is never near the best peer.
+        for engine in engines + [e for e in engines if e != "delta-spark"] * (options.runs - 1):
             sample = run_once(name, engine, data, expected, options)
             samples[engine].append(sample)
             outcome = report.seconds(sample.wall) if sample else "failed"

@@ -16,21 +16,33 @@ from pathlib import Path
 from typing import Any
 
 import queries
+import sparks
 from workloads import COMMAND, WORKLOADS, Job
 
 
-def resident(field: str) -> int:
-    status = Path("/proc/self/status").read_text()
+def resident(field: str, process: int | str = "self") -> int:
+    status = Path(f"/proc/{process}/status").read_text()
     return int(re.findall(rf"{field}:\s+(\d+) kB", status)[0]) * 1024
 
 
+def cpu_seconds(process: int) -> float:
+    fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def cpu_so_far() -> float:
+    return time.process_time() + sum(map(cpu_seconds, sparks.jvms))
+
+
 def measure_call(work: Callable[[], Any]) -> tuple[dict[str, Any], Any]:
-    """The memory is what the work adds, at its peak, to the imports and the input."""
+    """The memory is what the work adds, at its peak, to the imports and the input. A JVM counts
+    whole, since it keeps what it has once had."""
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    memory, cpu, wall = resident("VmRSS"), time.process_time(), time.perf_counter()
+    memory, cpu, wall = resident("VmRSS"), cpu_so_far(), time.perf_counter()
     value = work()
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    return {"wall": wall, "cpu": cpu, "memory": resident("VmHWM") - memory}, value
+    wall, cpu = time.perf_counter() - wall, cpu_so_far() - cpu
+    peak = sum(resident("VmHWM", process) for process in ("self", *sparks.jvms))
+    return {"wall": wall, "cpu": cpu, "memory": peak - memory}, value
 
 
 def measure_process(arguments: list[Any]) -> tuple[dict[str, Any], list[str]]:

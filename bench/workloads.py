@@ -19,6 +19,7 @@ from typing import Any, Literal
 
 import queries
 import remote
+import sparks
 
 COMMAND = Path(os.environ.get("LOCHAN_COMMAND", Path(__file__).parents[1] / "build" / "lochan"))
 PARTITIONS = 1000
@@ -164,8 +165,12 @@ def update(package: Any, job: Job) -> Work:
     return lambda: package.DeltaTable(job.target).update(updates, predicate=CHANGED_ROWS)
 
 
+def read_upserts(job: Job) -> Any:
+    return read_arrow(job.source / UPSERTS)
+
+
 def merge(package: Any, job: Job, **options: Any) -> Work:
-    source = read_arrow(job.source / UPSERTS)
+    source = read_upserts(job)
     return lambda: (
         package.DeltaTable(job.target)
         .merge(source, "t.id = s.id", source_alias="s", target_alias="t", **options)
@@ -175,13 +180,18 @@ def merge(package: Any, job: Job, **options: Any) -> Work:
     )
 
 
+UPSERT = "ON t.id = s.id WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+STATEMENTS = {
+    delete: f"DELETE FROM {{}} WHERE {CHANGED_ROWS}",
+    update: f"UPDATE {{}} SET score = score + 1 WHERE {CHANGED_ROWS}",
+    merge: f"MERGE INTO {{}} t USING s {UPSERT}",
+}
+
+
 def merge_under_limit(job: Job) -> Work:
     """Half of the source's rows match."""
     source = f"SELECT id * 2 AS id, * EXCEPT (id) FROM delta.`{job.source}`"
-    statement = (
-        f"MERGE INTO delta.`{job.target}` t USING ({source}) s ON t.id = s.id"
-        " WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
-    )
+    statement = f"MERGE INTO delta.`{job.target}` t USING ({source}) s {UPSERT}"
     return [COMMAND, "sql", "--memory-limit", MERGE_MEMORY_LIMIT, statement]
 
 
@@ -321,7 +331,8 @@ def query_engines(name: str) -> dict[str, Callable[[Job], Work]]:
         "duckdb": partial(queries.duckdb_runner, connect_duckdb),
         "deltalake-sql": queries.deltalake_runner,
     }
-    return {engine: partial(queries.timed, name, runner) for engine, runner in runners.items()}
+    engines = {engine: partial(queries.timed, name, runner) for engine, runner in runners.items()}
+    return engines | {engine: partial(sparks.query, engine, name) for engine in sparks.SESSIONS}
 
 
 @dataclass
@@ -335,7 +346,10 @@ class Workload:
 
 
 def change(dataset: str, function: Callable[..., Work], bar: float, **options: Any) -> Workload:
-    return Workload(dataset, each_package(function, **options), "table", bar, changes_dataset=True)
+    engines = each_package(function, **options)
+    for engine in sparks.SESSIONS if function in STATEMENTS else ():
+        engines[engine] = partial(sparks.change, engine, STATEMENTS[function], read_upserts)
+    return Workload(dataset, engines, "table", bar, changes_dataset=True)
 
 
 WORKLOADS = {

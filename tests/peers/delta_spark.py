@@ -28,27 +28,48 @@ def fetch_jars():
             subprocess.run(command, check=True)
 
 
-def start(folder):
-    """A small local session on loopback, which keeps its own files in `folder`."""
-    jars = sorted(map(str, JARS.glob("*.jar")))
+def delta_settings():
+    jars = os.pathsep.join(sorted(map(str, JARS.glob("*.jar"))))
     assert jars, f"no jars in {JARS}; run {__file__}"
+    return {
+        "spark.driver.extraClassPath": jars,
+        "spark.executor.extraClassPath": jars,
+        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    }
+
+
+def start_cluster(folder, more=None, megabytes=1024):
+    """Two executor processes of one core each, without Delta's jars unless `more` adds them."""
+    os.environ.update(SPARK_HOME=str(Path(pyspark.__file__).parent), SPARK_SCALA_VERSION="2.13")
+    settings = {
+        "spark.executor.memory": f"{megabytes}m",
+        "spark.executor.extraJavaOptions": QUICK_JVM,
+        "spark.executorEnv.PYTHONPATH": os.environ["PYTHONPATH"],
+        "spark.scheduler.minRegisteredResourcesRatio": "1",
+        "spark.scheduler.maxRegisteredResourcesWaitingTime": "300s",
+        "spark.sql.shuffle.partitions": "2",
+    }
+    return start(folder, f"local-cluster[2,1,{megabytes}]", settings | (more or {}))
+
+
+def start(folder, master="local[2]", more=None):
+    """A small session on loopback, which keeps its own files in `folder`."""
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     settings = {
-        "spark.driver.extraClassPath": os.pathsep.join(jars),
         "spark.driver.extraJavaOptions": QUICK_JVM,
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
-        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
-        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
         "spark.sql.warehouse.dir": str(folder),
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.shuffle.partitions": "1",
         "spark.sql.codegen.wholeStage": "false",
         "spark.databricks.delta.snapshotPartitions": "1",
     }
-    session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    settings |= delta_settings() if more is None else more
+    session = SparkSession.builder.master(master).config(map=settings).getOrCreate()
     session.sparkContext.setLogLevel("ERROR")
     return session
 

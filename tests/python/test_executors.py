@@ -1,4 +1,4 @@
-"""Work that is cut into tasks gives the table that one process gives, whatever befalls the tasks."""
+"""Work that is cut into tasks gives the table that one process gives, whatever befalls them."""
 
 import multiprocessing
 import os
