@@ -1,5 +1,6 @@
 """lochan serve, through beeline and so through Hive's JDBC driver."""
 
+import os
 import runpy
 import subprocess
 from pathlib import Path
@@ -56,16 +57,19 @@ def test_every_type_on_every_transport(cli):
         assert part in shown, shown
 
 
-def test_five_million_rows_in_flat_memory(cli):
+def test_many_rows_in_flat_memory(cli):
+    """The driver makes a round trip for each row, so millions take minutes."""
+    count = int(os.environ.get("LOCHAN_BEELINE_ROWS", 100000))
     with serving["serve"](cli, "--threads", 2) as server:
         script = [f"!connect jdbc:hive2://127.0.0.1:{server.port} reader none"]
-        script += ["SELECT id, 'row' FROM range(5000000);"]
+        script += [f"SELECT id, 'row' FROM range({count});"]
         total, sizes = 0, []
         with start_beeline(cli.folder, script) as beeline:
             for number, line in enumerate(beeline.stdout):
-                if line.endswith("\trow\n") and line[0].isdigit() and line[:-5].isdigit():
+                if line.endswith("\trow\n") and line[:-5].isdigit():
                     total += int(line[:-5])
-                if number % 100000 == 99999:
+                if number % 20000 == 19999:
                     sizes.append(serving["resident_bytes"](server))
-    assert total == sum(range(5000000))
+    assert total == sum(range(count))
+    print("resident bytes:", sizes[0], max(sizes))
     assert max(sizes) - sizes[0] < 16 << 20
