@@ -8,6 +8,8 @@
 #define NO_TEXT "CAST(NULL AS STRING)"
 #define NO_INT "CAST(NULL AS INT)"
 #define IN_CATALOG "'spark_catalog' ILIKE :p0"
+/* Right on a table of information_schema, this spares opening the tables that it rules out. */
+#define NAMED IN_CATALOG " AND table_schema ILIKE :p1 AND table_name ILIKE :p2"
 
 /* `code` is from java.sql.Types. */
 #define WITH_TYPES                                                                               \
@@ -38,9 +40,9 @@ static const char tables[] =
     "TABLE_NAME, "
     "if(table_type = 'VIEW', 'VIEW', 'TABLE') TABLE_TYPE, coalesce(`comment`, '') REMARKS, " NO_TEXT
     " TYPE_CAT, " NO_TEXT " TYPE_SCHEM, " NO_TEXT " TYPE_NAME, " NO_TEXT
-    " SELF_REFERENCING_COL_NAME, " NO_TEXT " REF_GENERATION FROM information_schema.tables) "
-    "WHERE " IN_CATALOG " AND TABLE_SCHEM ILIKE :p1 AND TABLE_NAME ILIKE :p2 "
-    "AND (:p3 = ',' OR contains(upper(:p3), concat(',', TABLE_TYPE, ','))) ORDER BY 4, 2, 3";
+    " SELF_REFERENCING_COL_NAME, " NO_TEXT " REF_GENERATION FROM information_schema.tables "
+    "WHERE " NAMED
+    ") WHERE (:p3 = ',' OR contains(upper(:p3), concat(',', TABLE_TYPE, ','))) ORDER BY 4, 2, 3";
 
 static const char columns[] = WITH_TYPES
     "SELECT table_catalog TABLE_CAT, table_schema TABLE_SCHEM, table_name TABLE_NAME, "
@@ -54,8 +56,8 @@ static const char columns[] = WITH_TYPES
     " CHAR_OCTET_LENGTH, ordinal_position ORDINAL_POSITION, is_nullable IS_NULLABLE, " NO_TEXT
     " SCOPE_CATALOG, " NO_TEXT " SCOPE_SCHEMA, " NO_TEXT " SCOPE_TABLE, "
     "CAST(NULL AS SMALLINT) SOURCE_DATA_TYPE, '' IS_AUTO_INCREMENT "
-    "FROM information_schema.columns LEFT JOIN types ON name = data_type WHERE " IN_CATALOG
-    " AND table_schema ILIKE :p1 AND table_name ILIKE :p2 AND column_name ILIKE :p3 "
+    "FROM (SELECT * FROM information_schema.columns WHERE " NAMED " AND column_name ILIKE :p3) "
+    "LEFT JOIN types ON name = data_type "
     "ORDER BY 2, 3, 17";
 
 /* Functions are built in, so each is there in every schema. */

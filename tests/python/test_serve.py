@@ -348,3 +348,17 @@ def test_no_other_route_leaves_the_warehouse(cli):
         with pytest.raises(hive.OperationalError, match="may not set"):
             connect(server, configuration={"lochan.storage.aws_region": "x"})
     assert not outside.exists()
+
+
+def test_asking_about_one_table_opens_no_other(cli):
+    cli("sql", "CREATE TABLE t AS SELECT 1 id; CREATE TABLE lost AS SELECT 1 id")
+    shutil.rmtree(cli.folder / "lochan-warehouse" / "lost")
+    with serve(cli) as server, connect(server) as db:
+        for pattern, warns in ("T", False), ("%t", True):
+            cursor = db.cursor()
+            answer = db.client.GetColumns(ttypes.TGetColumnsReq(db.sessionHandle, tableName=pattern))
+            cursor._operationHandle, cursor._state = answer.operationHandle, cursor._STATE_RUNNING
+            assert bool(cursor.fetch_logs()) == warns
+            assert [row[2:4] for row in cursor.fetchall()] == [("t", "id")]
+        either = "FROM information_schema.columns WHERE table_name = 'x' OR column_name = 'id'"
+        assert rows(db, f"SELECT table_name {either}") == [("t",)]

@@ -56,9 +56,10 @@ LC_MUST_USE lc_status lc_bind_view(lc_ctx *cx, lc_planner *planner, const lc_tem
 
 LC_MUST_USE lc_status lc_bind_stored(lc_ctx *cx, lc_planner *planner, const lc_catalog_entry *entry,
                                      lc_scope *out);
-/* *found is false unless the name is in information_schema. */
+/* *found is false unless the name is in information_schema. Rows that cannot pass `where`, which
+ * may be NULL, may be left out. */
 LC_MUST_USE lc_status lc_bind_information(lc_ctx *cx, lc_planner *planner, const lc_names *name,
-                                          lc_scope *out, bool *found);
+                                          const lc_syntax *where, lc_scope *out, bool *found);
 
 LC_MUST_USE lc_status lc_bind_input(lc_ctx *cx, lc_planner *planner, const lc_named_input *input,
                                     lc_scope *out);

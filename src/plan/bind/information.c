@@ -1,6 +1,7 @@
 /* information.c: the tables of information_schema. Their rows are made when a query names them. */
 #include <stdio.h>
 
+#include "log/padding.h"
 #include "log/schema.h"
 #include "plan/bind/bind.h"
 #include "vector/rows.h"
@@ -122,6 +123,55 @@ static const struct {
      add_columns},
 };
 
+/* ---- Choosing by name, since each table that is listed has its log read ---- */
+
+static const lc_field name_fields[] = {{"table_catalog", LC_TYPE(LC_STRING)},
+                                       {"table_schema", LC_TYPE(LC_STRING)},
+                                       {"table_name", LC_TYPE(LC_STRING)}};
+static const lc_type name_type = {LC_STRUCT, .field_count = LC_COUNT(name_fields),
+                                  .fields = name_fields};
+
+/* The conjuncts that need only the names. Whatever is wrong with another is found later. */
+static lc_status find_name_tests(lc_ctx *cx, const lc_planner *planner, const lc_syntax *where,
+                                 lc_exprs *out)
+{
+    lc_binder binder = lc_planner_binder(planner);
+    const lc_expr *test;
+    if (where->kind == LC_SYNTAX_AND) {
+        for (size_t i = 0; i < where->args.count; i++)
+            TRY(find_name_tests(cx, planner, where->args.items[i], out));
+        return LC_OK;
+    }
+    lc_binder_use_table(&binder, &name_type);
+    lc_status status = lc_bind_predicate(cx, &binder, where, "WHERE", &test);
+    if (status)
+        return status == LC_NO_MEMORY ? status : LC_OK;
+    return test->is_volatile ? LC_OK : LC_ARENA_PUSH(cx, binder.arena, out, test);
+}
+
+static lc_status may_pass(lc_ctx *cx, const lc_exprs *tests, const lc_catalog_entry *entry,
+                          bool *out)
+{
+    SCOPED(lc_builder) names = {0};
+    SCOPED(lc_batch) row = {0};
+    *out = true;
+    if (!tests->count || !entry->schema)
+        return LC_OK;
+    TRY(lc_builder_init(cx, &names, &name_type));
+    TRY(lc_builder_add_texts(cx, &names,
+                             (const char *const[]){LC_CATALOG_NAME, entry->schema, entry->name}));
+    TRY(lc_builder_finish_batch(cx, &names, &row));
+    for (size_t i = 0; i < tests->count && *out; i++) {
+        uint32_t passed[LC_PADDING];
+        size_t count;
+        /* One that fails is the query's own to run into. */
+        *out = lc_expr_select(cx, tests->items[i], &row, passed, &count) || count;
+    }
+    return LC_OK;
+}
+
+/* ---- Binding ---- */
+
 static void destroy_rows(void *block)
 {
     lc_one_shot *rows = block;
@@ -130,19 +180,26 @@ static void destroy_rows(void *block)
 }
 
 static lc_status bind_table(lc_ctx *cx, lc_planner *planner, lc_catalog *catalog, size_t which,
-                            lc_scope *out)
+                            const lc_syntax *where, lc_scope *out)
 {
     lc_arena *arena = planner->table.arena;
     SCOPED(lc_builder) rows = {0};
     lc_catalog_entries entries = {0};
+    lc_exprs tests = {0};
     const lc_type *schema;
     TRY(lc_parse_columns(cx, arena, lc_str_of(tables[which].columns), &schema));
     TRY(lc_builder_init(cx, &rows, schema));
     TRY(lc_catalog_list(cx, catalog, NULL, arena, &entries));
     for (size_t i = 0, schemas = entries.count; i < schemas; i++)
         TRY(lc_catalog_list(cx, catalog, entries.items[i].name, arena, &entries));
-    for (size_t i = 0; i < entries.count; i++)
-        TRY(tables[which].add(cx, &(listing){planner, &rows}, &entries.items[i]));
+    if (where)
+        TRY(find_name_tests(cx, planner, where, &tests));
+    for (size_t i = 0; i < entries.count; i++) {
+        bool is_wanted;
+        TRY(may_pass(cx, &tests, &entries.items[i], &is_wanted));
+        if (is_wanted)
+            TRY(tables[which].add(cx, &(listing){planner, &rows}, &entries.items[i]));
+    }
 
     SCOPED_BLOCK lc_one_shot *kept = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_rows, &kept));
@@ -157,8 +214,8 @@ static lc_status bind_table(lc_ctx *cx, lc_planner *planner, lc_catalog *catalog
     return lc_scope_rename(cx, out, qualifier, &(lc_names){0});
 }
 
-lc_status lc_bind_information(lc_ctx *cx, lc_planner *planner, const lc_names *name, lc_scope *out,
-                              bool *found)
+lc_status lc_bind_information(lc_ctx *cx, lc_planner *planner, const lc_names *name,
+                              const lc_syntax *where, lc_scope *out, bool *found)
 {
     size_t count = name->count;
     lc_catalog *catalog;
@@ -173,7 +230,7 @@ lc_status lc_bind_information(lc_ctx *cx, lc_planner *planner, const lc_names *n
         return LC_OK;
     for (size_t i = 0; i < LC_COUNT(tables); i++)
         if (lc_name_equal(name->items[count - 1], tables[i].name))
-            return bind_table(cx, planner, catalog, i, out);
+            return bind_table(cx, planner, catalog, i, where, out);
     return lc_hint(cx,
                    LC_FAIL(cx, TABLE_OR_VIEW_NOT_FOUND, "information_schema has no table \"%s\"",
                            name->items[count - 1]),

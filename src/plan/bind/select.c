@@ -139,10 +139,23 @@ static lc_status start(lc_ctx *cx, lc_planner *planner, lc_select_binder *self)
 
 /* ---- Clauses ---- */
 
+static lc_status bind_source(lc_ctx *cx, lc_select_binder *self, const lc_select *select)
+{
+    const lc_relation *from = select->from;
+    bool found = false;
+    if (from->kind == LC_RELATION_TABLE && !from->alias && !from->version && !from->timestamp &&
+        !from->stream)
+        TRY(lc_sql_locate(cx,
+                          lc_bind_information(cx, self->planner, &from->names, select->where,
+                                              &self->from, &found),
+                          from->at));
+    return found ? LC_OK : lc_bind_relation(cx, self->planner, from, &self->from);
+}
+
 static lc_status bind_from(lc_ctx *cx, lc_select_binder *self, const lc_select *select)
 {
     if (select->from) {
-        TRY(lc_bind_relation(cx, self->planner, select->from, &self->from));
+        TRY(bind_source(cx, self, select));
     } else {
         TRY(lc_plan_new(cx, self->binder.arena, LC_PLAN_VALUES, NULL, &self->from.plan));
         self->from.plan->count = 1;

@@ -261,7 +261,7 @@ lc_status lc_bind_table(lc_ctx *cx, lc_planner *planner, const lc_relation *rela
         TRY(lc_bind_file_path(cx, planner, names, out));
         found = true;
     } else {
-        TRY(lc_bind_information(cx, planner, names, out, &found));
+        TRY(lc_bind_information(cx, planner, names, NULL, out, &found));
     }
     if (!found)
         return (planner->environment->bind_table ?: lc_bind_named_table)(cx, planner, relation,
