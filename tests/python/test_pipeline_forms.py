@@ -113,6 +113,19 @@ def test_flows_that_run_once(lake):
     assert len(lake.rows("t")) == 7
 
 
+def test_a_flow_that_runs_once_waits_for_a_file_being_written(cli, lake):
+    lake.land([{"id": 1}])
+    lake.define("""CREATE STREAMING TABLE t TBLPROPERTIES (delta.columnMapping.mode = 'name');
+        CREATE FLOW f AS INSERT INTO ONCE t BY NAME SELECT id FROM STREAM read_files('$IN')""")
+    with (lake.folder / "in/late.json").open("w") as file:
+        print('{"id": 2}', file=file, flush=True)
+        assert "later run" in cli("pipeline", "run", "p.sql").stderr
+    lake.run()
+    lake.land([{"id": 3}])
+    lake.run()
+    assert lake.sql("SELECT id FROM t ORDER BY id") == [(1,), (2,)]
+
+
 @pytest.mark.parametrize("clause", ["", "IGNORE NULL UPDATES"])
 def test_truncations_in_any_order(lake, clause):
     chance = random.Random(len(clause))

@@ -142,6 +142,7 @@ const lc_snapshot *lc_pipeline_recall(const lc_pipeline *pipeline, const char *l
 LC_MUST_USE lc_status lc_pipeline_remember(lc_ctx *cx, lc_pipeline *pipeline,
                                            const lc_snapshot *snapshot);
 
+/* The failure for a ${name} without a value. */
 lc_status lc_variable_missing(lc_ctx *cx, lc_str name);
 /* Says in which file a failure lies. */
 lc_status lc_passage_blame(lc_ctx *cx, const lc_passage *passage, lc_status status);

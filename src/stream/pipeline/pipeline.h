@@ -33,7 +33,7 @@ typedef struct {
     const char *path; /* a file, or a folder of .sql files */
     const char *name; /* in the event log; or NULL for the path's */
     lc_pairs texts;   /* the parameters that are strings */
-    bool (*only_tunes_spark)(const char *setting);
+    bool (*only_tunes_spark)(const char *setting); /* SET warns of such a one */
     lc_trigger trigger;
     int64_t interval_micros;
     bool refreshes; /* the tables named, or all if none is; and what depends on them */

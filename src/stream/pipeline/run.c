@@ -65,9 +65,12 @@ static lc_status run_route(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, l
         TRY(lc_route_check_once(cx, pipeline, stage, route));
     if (route->is_over || !route->schema)
         return LC_OK;
-    for (size_t i = 0; i < route->taps.count; i++)
+    bool has_left_files = false; /* that are still being written */
+    for (size_t i = 0; i < route->taps.count; i++) {
         TRY(drain_tap(cx, pipeline, stage, route, route->taps.items[i], ran));
-    if (!route->once)
+        has_left_files |= route->taps.items[i]->inlet->lag.files > 0;
+    }
+    if (!route->once || has_left_files)
         return LC_OK;
     TRY(drain_tap(cx, pipeline, stage, route, route->once, ran));
     route->is_over = true;
