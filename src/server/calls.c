@@ -287,7 +287,7 @@ void srv_answer(srv_client *client, const srv_message *message, srv_buffer *out)
             answer = calls[i].answer;
     if (!answer) {
         srv_fail(&self.failure, SRV_UNSUPPORTED, "the call %s is not supported", self.name);
-        srv_put_exception(out, message, self.failure.message);
+        srv_put_exception(out, message, SRV_UNKNOWN_CALL, self.failure.message);
         return;
     }
     srv_put_reply(out, message);

@@ -265,10 +265,11 @@ void srv_put_reply(srv_buffer *out, const srv_message *message)
     srv_put_field(out, 0, SRV_STRUCT);
 }
 
-void srv_put_exception(srv_buffer *out, const srv_message *message, const char *text)
+void srv_put_exception(srv_buffer *out, const srv_message *message, srv_exception kind,
+                       const char *text)
 {
     put_header(out, message, EXCEPTION);
     srv_put_text(out, 1, text);
-    srv_put_number(out, 2, SRV_I32, 0);
+    srv_put_number(out, 2, SRV_I32, kind);
     srv_put_stop(out);
 }

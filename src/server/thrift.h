@@ -81,5 +81,8 @@ void srv_put_text(srv_buffer *out, int id, const char *text);
 
 /* Starts the reply to a message, up to the fields of its response. Two stops end it. */
 void srv_put_reply(srv_buffer *out, const srv_message *message);
+/* Thrift's numbers. After the second, clients try an older or newer call. */
+typedef enum { SRV_REFUSED_CALL = 0, SRV_UNKNOWN_CALL = 1 } srv_exception;
 /* A whole reply that says that the call could not be made. */
-void srv_put_exception(srv_buffer *out, const srv_message *message, const char *text);
+void srv_put_exception(srv_buffer *out, const srv_message *message, srv_exception kind,
+                       const char *text);

@@ -85,7 +85,7 @@ static bool exchange(channel *self, uint64_t size, const char *refusal, srv_buff
         warn(self, "closed a connection",
              "its message was malformed, cut short or larger than --max-frame-size");
     else if (refusal)
-        srv_put_exception(out, &message, refusal);
+        srv_put_exception(out, &message, SRV_REFUSED_CALL, refusal);
     else
         srv_answer(self->client, &message, out);
     srv_message_release(&message);
