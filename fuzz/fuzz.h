@@ -22,7 +22,14 @@ typedef struct {
 } trial;
 
 /* What the inputs look like after their first `lead` bytes, so that mutations can keep that. */
-typedef enum { SHAPE_BYTES, SHAPE_TEXT, SHAPE_SQL, SHAPE_PARQUET, SHAPE_FOLDER } input_shape;
+typedef enum {
+    SHAPE_BYTES,
+    SHAPE_TEXT,
+    SHAPE_SQL,
+    SHAPE_PARQUET,
+    SHAPE_FOLDER,
+    SHAPE_PACKED
+} input_shape;
 
 typedef struct {
     const char *name;
@@ -45,6 +52,8 @@ void fuzz_seed(const fuzz_target *target, void (*take)(void *user, lc_str seed),
 /* The trial must stay in place. */
 void trial_open(trial *t);
 void trial_close(trial *t);
+/* Sets the clock and the source of randomness to this many steps after their start. */
+void trial_rewind(uint64_t steps);
 
 _Noreturn void fuzz_fail(const char *file, int line, const char *what, const char *why);
 #define CHECK(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition, ""))

@@ -157,6 +157,12 @@ static void change_in_place(subject *self)
         LLVMFuzzerMutate((uint8_t *)self->data + at, size, size);
 }
 
+/* Most parts follow their size. */
+static void change_packed(subject *self)
+{
+    (below(self, 4) ? change_in_place : change_bytes)(self);
+}
+
 /* Pages are found by their offsets, so only the footer may change its size. */
 static void change_parquet(subject *self)
 {
@@ -192,8 +198,9 @@ static void change_folder(subject *self)
 size_t mutate(const fuzz_target *target, char *data, size_t size, size_t room, uint64_t seed)
 {
     static void (*const changes[])(subject *) = {
-        [SHAPE_BYTES] = change_bytes,     [SHAPE_TEXT] = change_text,     [SHAPE_SQL] = change_sql,
-        [SHAPE_PARQUET] = change_parquet, [SHAPE_FOLDER] = change_folder,
+        [SHAPE_BYTES] = change_bytes,   [SHAPE_TEXT] = change_text,
+        [SHAPE_SQL] = change_sql,       [SHAPE_PARQUET] = change_parquet,
+        [SHAPE_FOLDER] = change_folder, [SHAPE_PACKED] = change_packed,
     };
     subject self = {data, size, room, lc_hash_word(seed)};
     if (size <= target->lead)

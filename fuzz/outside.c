@@ -10,8 +10,9 @@
 #include "store/net/network.h"
 #include "stream/kafka/client.h"
 
-#define INSTEAD_OF(name) __typeof__(name) __wrap_##name; /* NOLINT(bugprone-reserved-identifier) \
-                                                          */
+#define INSTEAD_OF(name)                                                    \
+    __typeof__(name) __wrap_##name; /* NOLINT(bugprone-reserved-identifier) \
+                                     */
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 
 /* The environment may hold credentials and settings. */

@@ -13,8 +13,8 @@ enum { MEMORY_LIMIT = 24 << 20, TEMP_LIMIT = 16 << 20, BATCH_ROWS = 100 };
 static const clock_t patience = CLOCKS_PER_SEC / 4;
 
 extern const fuzz_target csv_target, deletion_target, expression_target, json_target, log_target,
-    parquet_target, server_target, snappy_target, sql_target, store_target, thrift_target,
-    variant_target, zone_target;
+    parquet_target, server_target, snappy_target, sql_target, store_target, task_target,
+    thrift_target, variant_target, zone_target;
 
 const fuzz_target *const fuzz_targets[] = {
     &csv_target,     &deletion_target, &expression_target, &json_target, &log_target,
@@ -22,7 +22,7 @@ const fuzz_target *const fuzz_targets[] = {
 #ifdef FUZZ_NETWORK
     &store_target,
 #endif
-    &thrift_target,  &variant_target,  &zone_target,       NULL,
+    &task_target,    &thrift_target,   &variant_target,    &zone_target, NULL,
 };
 
 static clock_t started;
@@ -68,6 +68,11 @@ static bool is_overdue(void *user, uint64_t done, uint64_t total)
     return !((trial *)user)->take_seed && clock() - started > patience;
 }
 
+void trial_rewind(uint64_t steps)
+{
+    ticks = draws = steps;
+}
+
 void trial_open(trial *t)
 {
     /* Spill files have no names, so the working folder stays as it is. */
@@ -84,7 +89,7 @@ void trial_open(trial *t)
     lc_ctx_init(t->cx, runtime, &t->job, true);
     CHECK(!lochan_connection_open(t->engine, &options, &t->connection, NULL));
     MUST(files_open_store(t->cx, &t->store));
-    ticks = draws = 0;
+    trial_rewind(0);
     started = clock();
 }
 

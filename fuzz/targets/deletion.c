@@ -13,7 +13,7 @@ typedef struct {
 
 static lc_status load(trial *t, lead said, lc_str bytes, lc_row_marks *out)
 {
-    SCOPED(lc_deletion_file) file = lc_deletion_file_make(t->cx);
+    SCOPED(lc_deletion_file) file = lc_deletion_file_make(t->cx, 0);
     lc_deletion_vector vector = {'i', bytes, -1, (int64_t)(bytes.size / 5 * 4), said.cardinality};
     const char *location;
     if (said.form % FORM_COUNT != INLINE) {
@@ -67,7 +67,7 @@ static void seed(trial *t)
         {10, 3, 1}, {1000, 400, 100}, {9000, 2, 1}, {300000, 30000, 1}, {300000, 70000, 500}};
     for (size_t i = 0; i < LC_COUNT(patterns); i++) {
         SCOPED(lc_bytes) packed = lc_bytes_make(t->cx);
-        SCOPED(lc_deletion_file) file = lc_deletion_file_make(t->cx);
+        SCOPED(lc_deletion_file) file = lc_deletion_file_make(t->cx, 0);
         SCOPED_BLOCK uint8_t *bits = NULL;
         lc_deletion_vector vector;
         uint32_t rows = patterns[i].rows;

@@ -136,4 +136,4 @@ static void seed(trial *t)
     }
 }
 
-const fuzz_target server_target = {"server", run, seed, SHAPE_BYTES, 0, LONGEST_INPUT};
+const fuzz_target server_target = {"server", run, seed, SHAPE_PACKED, 0, LONGEST_INPUT};

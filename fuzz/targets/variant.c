@@ -63,8 +63,8 @@ static void seed(trial *t)
 {
     static const char *const texts[] = {
         "{\"a\":[1,2.5,\"3\"],\"b\":{\"c\":null,\"d\":[{}]}}",
-        "[true,false,300,70000,5000000000,1e300,0.123456789012,12345678901234567890.5,\"2024-01-"
-        "31\"]",
+        "[true,false,300,70000,5000000000,1e300,0.123456789012,12345678901234567890.5]",
+        "[\"2024-01-31\"]",
         "\"a string that is too long for the short form, which ends at sixty-three bytes\"",
     };
     static const uint8_t sizes[] = {[LC_VARIANT_DATE] = 4, 8, 8, 4, 3, 3, 8, 8, 8, 16};
