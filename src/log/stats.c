@@ -16,6 +16,7 @@ typedef struct node {
     size_t leaf;  /* if it has no children */
     LC_LIST(struct node) children;
     bool distrusts_null_count;
+    size_t unseen; /* no child has this field or a later one */
 } node;
 
 struct lc_stats_plan {
@@ -39,7 +40,8 @@ LC_MUST_USE static lc_status plant(lc_ctx *cx, lc_arena *arena, node *at, const 
 {
     for (size_t level = 0; level < path.depth; level++) {
         const lc_field *field = &type->fields[path.steps[level]];
-        size_t i = 0;
+        size_t i = path.steps[level] < at->unseen ? 0 : at->children.count;
+        at->unseen = LC_MAX(at->unseen, path.steps[level] + 1);
         while (i < at->children.count && at->children.items[i].field != path.steps[level])
             i++;
         if (i == at->children.count)

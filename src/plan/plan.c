@@ -30,6 +30,10 @@ lc_status lc_columns_schema(lc_ctx *cx, lc_column_table *table, const lc_ids *id
 
 ptrdiff_t lc_ids_find(const lc_ids *ids, size_t id)
 {
+    /* The columns of a wide table are numbered in a row. */
+    if (ids->count > LC_FEW_NAMES && id - ids->items[0] < ids->count &&
+        ids->items[id - ids->items[0]] == id)
+        return (ptrdiff_t)(id - ids->items[0]);
     for (size_t i = 0; i < ids->count; i++)
         if (ids->items[i] == id)
             return (ptrdiff_t)i;

@@ -129,7 +129,7 @@ LC_MUST_USE lc_status lc_column_ref(lc_ctx *cx, lc_column_table *table, size_t i
 LC_MUST_USE lc_status lc_columns_schema(lc_ctx *cx, lc_column_table *table, const lc_ids *ids,
                                         const lc_type **out);
 
-/* The first place of an id in a list, or -1. */
+/* A place of an id in a list, or -1. */
 ptrdiff_t lc_ids_find(const lc_ids *ids, size_t id);
 LC_MUST_USE lc_status lc_ids_append(lc_ctx *cx, lc_arena *arena, lc_ids *to, const lc_ids *from);
 

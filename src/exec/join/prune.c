@@ -4,7 +4,7 @@
 #include "plan/optimize/optimize.h"
 #include "plan/reads.h"
 
-enum { MOST_INTEGERS = 1 << 16, MOST_OTHERS = 1 << 10 };
+enum { MOST_INTEGERS = 1 << 16, MOST_OTHERS = 1 << 10, MOST_KEYS = 32 };
 
 typedef struct {
     lc_arena *arena;
@@ -121,7 +121,7 @@ lc_status lc_join_prune(lc_ctx *cx, lc_executor *executor, const lc_join_table *
     const lc_join_side *ours = &shape->sides[table->side], *theirs = &shape->sides[!table->side];
     if (executor->no_skipping || executor->repeats || theirs->keeps_unmatched || !table->rows.rows)
         return LC_OK;
-    for (size_t i = 0; i < ours->keys.count; i++) {
+    for (size_t i = 0; i < LC_MIN(ours->keys.count, (size_t)MOST_KEYS); i++) {
         key_values key = {executor->arena, table->rows.columns[ours->keys.items[i]]};
         if (!lc_is_nested(key.values->type) && !lc_is_floating(key.values->type) &&
             !(shape->null_safe.items[i] && lc_vector_null_count(key.values)))
