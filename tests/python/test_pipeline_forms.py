@@ -140,7 +140,8 @@ def test_truncations_in_any_order(lake, clause):
     ]
     changes.sort(key=lambda change: change["n"] + chance.uniform(0, 25))
     lake.define(f"""CREATE STREAMING TABLE t;
-        APPLY CHANGES INTO t FROM STREAM read_files('$IN', schema => 'k INT, v INT, n INT, op STRING')
+        APPLY CHANGES INTO t
+        FROM STREAM read_files('$IN', schema => 'k INT, v INT, n INT, op STRING')
         KEYS (k) {clause} APPLY AS DELETE WHEN op = 'delete' APPLY AS TRUNCATE WHEN op = 'truncate'
         SEQUENCE BY n COLUMNS k, v""")
     for end in range(7, 57, 7):

@@ -33,7 +33,8 @@ typedef struct {
     const char *path; /* a file, or a folder of .sql files */
     const char *name; /* in the event log; or NULL for the path's */
     lc_pairs texts;   /* the parameters that are strings */
-    bool (*only_tunes_spark)(const char *setting); /* SET warns of such a one */
+    /* SET warns of such a setting, and refuses others that it cannot make. */
+    bool (*only_tunes_spark)(const char *setting);
     lc_trigger trigger;
     int64_t interval_micros;
     bool refreshes; /* the tables named, or all if none is; and what depends on them */
