@@ -28,8 +28,13 @@ typedef struct {
     lc_shelf shelf;
     lc_batch batch;
     uint32_t row, source; /* `source` numbers the batch among those that the next morsel uses */
-    uint64_t word;        /* the start of the row's key */
 } cursor;
+
+/* A cursor that has rows left, in the heap. */
+typedef struct {
+    unsigned __int128 start; /* of its row's key */
+    cursor *run;
+} contender;
 
 typedef struct {
     lc_source source;
@@ -40,7 +45,8 @@ typedef struct {
     lc_depot *depot;
     lane *lanes;
     size_t lane_count, run_size;
-    LC_LIST(cursor) heap;
+    LC_LIST(cursor) cursors;
+    LC_LIST(contender) heap;
     uint64_t emitted;
 } sort_source;
 
@@ -55,8 +61,12 @@ static void add_place(lc_bytes *key, uint64_t number)
 {
     size_t size = number ? 8 - (size_t)__builtin_clzll(number) / 8 : 0;
     uint64_t big_endian = __builtin_bswap64(number);
-    lc_bytes_add_char(key, (char)size);
-    lc_bytes_add(key, (char *)&big_endian + 8 - size, size);
+    char *room = lc_bytes_room(key, 1 + sizeof big_endian);
+    if (!room)
+        return;
+    room[0] = (char)size;
+    lc_store64(room + 1, size ? big_endian >> 8 * (8 - size) : 0);
+    key->size += 1 + size;
 }
 
 /* Whether a key that starts like this must come after the lane's worst row. */
@@ -174,29 +184,30 @@ typedef struct {
     size_t count, width;
 } merged_morsel;
 
-static bool comes_before(const cursor *a, const cursor *b)
+static inline bool comes_before(const contender *a, const contender *b)
 {
-    if (a->word != b->word)
-        return a->word < b->word;
-    return lc_view_compare(key_at(&a->batch, a->row), key_at(&b->batch, b->row)) < 0;
+    if (LC_LIKELY(a->start != b->start))
+        return a->start < b->start;
+    return lc_view_compare(key_at(&a->run->batch, a->run->row),
+                           key_at(&b->run->batch, b->run->row)) < 0;
 }
 
-static void sift_down(cursor *heap, size_t count, size_t at)
+static void sift_down(contender *heap, size_t count, size_t at)
 {
+    contender moved = heap[at];
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && comes_before(&heap[child + 1], &heap[child]);
-        if (!comes_before(&heap[child], &heap[at]))
-            return;
-        cursor swapped = heap[at];
+        if (!comes_before(&heap[child], &moved))
+            break;
         heap[at] = heap[child];
-        heap[child] = swapped;
     }
+    heap[at] = moved;
 }
 
-static void load_word(cursor *run)
+static contender contender_of(cursor *run)
 {
-    if (run->batch.rows)
-        run->word = lc_key_word(lc_view_str(key_at(&run->batch, run->row)), 0);
+    lc_str key = lc_view_str(key_at(&run->batch, run->row));
+    return (contender){(unsigned __int128)lc_key_word(key, 0) << 64 | lc_key_word(key, 8), run};
 }
 
 static lc_status load_parcel(lc_ctx *cx, sort_source *self, cursor *run)
@@ -209,7 +220,7 @@ static lc_status load_parcel(lc_ctx *cx, sort_source *self, cursor *run)
 
 static lc_status merge_row(lc_ctx *cx, sort_source *self, merged_morsel *morsel)
 {
-    cursor *least = self->heap.items;
+    cursor *least = self->heap.items->run;
     if (least->source == UINT32_MAX) {
         SCOPED(lc_batch) shared = {0};
         least->source = (uint32_t)morsel->sources.count;
@@ -219,10 +230,11 @@ static lc_status merge_row(lc_ctx *cx, sort_source *self, merged_morsel *morsel)
     morsel->picks[morsel->count++] = (lc_pick){least->source, least->row++};
     if (least->row == least->batch.rows)
         TRY(load_parcel(cx, self, least));
-    load_word(least);
-    if (!least->batch.rows) {
+    if (least->batch.rows) {
+        *self->heap.items = contender_of(least);
+    } else {
         lc_shelf_release(&least->shelf);
-        *least = self->heap.items[--self->heap.count];
+        *self->heap.items = self->heap.items[--self->heap.count];
     }
     sift_down(self->heap.items, self->heap.count, 0);
     return LC_OK;
@@ -253,7 +265,7 @@ static lc_status merge_some(lc_ctx *cx, sort_source *self, size_t wanted, size_t
     morsel->morsel.read = read_merged;
     morsel->width = width;
     for (size_t i = 0; i < self->heap.count; i++)
-        self->heap.items[i].source = UINT32_MAX;
+        self->heap.items[i].run->source = UINT32_MAX;
     /* Long rows come in short parcels, which bounds the morsel's bytes too. */
     size_t most_sources = self->heap.count + self->run_size / 8 / PARCEL_SIZE + 1;
     while (self->heap.count && morsel->count < wanted && morsel->sources.count < most_sources)
@@ -262,18 +274,28 @@ static lc_status merge_some(lc_ctx *cx, sort_source *self, size_t wanted, size_t
     return LC_OK;
 }
 
-/* Moves the first runs of the list to the heap. */
+static void release_cursors(sort_source *self)
+{
+    for (; self->cursors.count > 0; self->cursors.count--) {
+        lc_shelf_release(&self->cursors.items[self->cursors.count - 1].shelf);
+        lc_batch_release(&self->cursors.items[self->cursors.count - 1].batch);
+    }
+}
+
+/* Moves the first runs of the list to the heap, which is empty. */
 static lc_status load_runs(lc_ctx *cx, sort_source *self, shelves *runs, size_t count)
 {
+    release_cursors(self);
     TRY(LC_RESERVE(cx, &self->heap, count));
+    TRY(LC_RESERVE(cx, &self->cursors, count));
     for (size_t i = 0; i < count; i++)
-        self->heap.items[self->heap.count++] = (cursor){runs->items[i]};
+        self->cursors.items[self->cursors.count++] = (cursor){runs->items[i]};
     runs->count -= count;
     if (runs->count)
         memmove(runs->items, runs->items + count, runs->count * sizeof *runs->items);
     for (size_t i = 0; i < count; i++) {
-        TRY(load_parcel(cx, self, &self->heap.items[i]));
-        load_word(&self->heap.items[i]);
+        TRY(load_parcel(cx, self, &self->cursors.items[i]));
+        self->heap.items[self->heap.count++] = contender_of(&self->cursors.items[i]);
     }
     for (size_t i = count; i-- > 0;)
         sift_down(self->heap.items, count, i);
@@ -338,10 +360,8 @@ static void destroy_source(void *block)
             lc_shelf_release(&own->runs.items[i]);
         lc_drop(own->runs.items);
     }
-    for (size_t i = 0; i < self->heap.count; i++) {
-        lc_shelf_release(&self->heap.items[i].shelf);
-        lc_batch_release(&self->heap.items[i].batch);
-    }
+    release_cursors(self);
+    lc_drop(self->cursors.items);
     lc_drop(self->heap.items);
     lc_drop(self->input);
     lc_drop(self->depot);

@@ -84,16 +84,20 @@ static lc_status split(lc_ctx *cx, sorter *self, range part, uint64_t differing)
 static lc_status sort_range(lc_ctx *cx, sorter *self, range part)
 {
     entry *entries = self->entries + part.first;
-    for (;; part.depth += 8, part.loaded = false) {
+    for (;; part.loaded = false) {
         if (!part.loaded)
             load_words(self, entries, part.count, part.depth);
         uint64_t differing = 0;
         for (size_t i = 1; i < part.count; i++)
             differing |= entries[i].word ^ entries[0].word;
-        if (differing)
+        size_t same = differing ? (size_t)__builtin_clzll(differing) / 8 : 8;
+        /* Words that start past what all have in common, such as the high bytes of small numbers,
+         * spare the small ranges a look at each key. */
+        if (differing && (same < 2 || part.loaded))
             return split(cx, self, part, differing);
-        if (part.depth + 8 >= key_of(self, entries[0].pick)->size)
+        if (!differing && part.depth + 8 >= key_of(self, entries[0].pick)->size)
             return LC_OK;
+        part.depth += same;
     }
 }
 

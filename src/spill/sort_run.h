@@ -20,6 +20,8 @@ static inline uint64_t lc_key_word(lc_str key, size_t depth)
     uint64_t word = 0;
     if (key.size >= depth + 8)
         word = lc_load64(key.data + depth);
+    else if (key.size > depth && key.size >= 8)
+        word = lc_load64(key.data + key.size - 8) >> 8 * (depth + 8 - key.size);
     else if (key.size > depth)
         memcpy(&word, key.data + depth, key.size - depth);
     return __builtin_bswap64(word);

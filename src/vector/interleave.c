@@ -2,35 +2,50 @@
 #include "vector/reshape.h"
 #include "vector/shell.h"
 
-static bool is_null(lc_vector *const *sources, lc_pick pick)
+/* A source of any form, laid out so that the loops over picks take few loads. A constant, and a
+ * missing source, have a mask of 0 and so give their first row for every other. */
+typedef struct {
+    const uint8_t *data, *validity;
+    const uint32_t *codes; /* or NULL */
+    uint32_t row_mask, validity_mask;
+} tap;
+
+static tap tap_of(const lc_vector *source)
 {
-    return !sources[pick.source] || lc_vector_is_null(sources[pick.source], pick.row);
+    static const uint8_t zeros[sizeof(lc_view)] = {0}, valid = 1;
+    if (!source)
+        return (tap){zeros, zeros};
+    const lc_vector *flat = source->form == LC_FLAT ? source : source->values;
+    const uint8_t *validity = source->form == LC_CONSTANT ? flat->validity : source->validity;
+    uint32_t mask = source->form == LC_CONSTANT ? 0 : UINT32_MAX;
+    return (tap){flat->bools, validity ?: &valid,
+                 source->form == LC_DICTIONARY ? source->codes : NULL, mask, validity ? mask : 0};
 }
 
-static lc_status pick_validity(lc_ctx *cx, lc_vector *result, lc_vector *const *sources,
-                               const lc_pick *picks)
+static lc_status pick_validity(lc_ctx *cx, lc_vector *result, const tap *taps, const lc_pick *picks)
 {
-    for (size_t i = 0; i < result->length; i++) {
-        if (is_null(sources, picks[i])) {
-            TRY(lc_vector_add_validity(cx, result));
-            lc_bit_clear(result->validity, i);
+    for (size_t first = 0; first < result->length; first += 8) {
+        unsigned nulls = 0;
+        for (size_t i = first; i < LC_MIN(first + 8, result->length); i++) {
+            const tap *from = &taps[picks[i].source];
+            nulls |= (unsigned)!lc_bit(from->validity, picks[i].row & from->validity_mask) << i % 8;
         }
+        if (nulls && !result->validity)
+            TRY(lc_vector_add_validity(cx, result));
+        if (result->validity)
+            result->validity[first / 8] = (uint8_t)~nulls;
     }
     return LC_OK;
 }
 
-LC_ALWAYS_INLINE void pick_width(lc_vector *result, lc_vector *const *sources, const lc_pick *picks,
+LC_ALWAYS_INLINE void pick_width(lc_vector *result, const tap *taps, const lc_pick *picks,
                                  size_t width)
 {
     uint8_t *restrict to = result->bools;
     for (size_t i = 0, count = result->length; i < count; i++) {
-        size_t row = picks[i].row;
-        if (sources[picks[i].source]) {
-            const lc_vector *flat = lc_vector_locate(sources[picks[i].source], &row);
-            memcpy(to + i * width, flat->bools + row * width, width);
-        } else {
-            memset(to + i * width, 0, width);
-        }
+        const tap *from = &taps[picks[i].source];
+        size_t row = from->codes ? from->codes[picks[i].row] : picks[i].row & from->row_mask;
+        memcpy(to + i * width, from->data + row * width, width);
     }
 }
 
@@ -39,13 +54,12 @@ static lc_status share_picked_heaps(lc_ctx *cx, lc_vector *result, lc_vector *co
 {
     SCOPED_BLOCK bool *shared = NULL;
     TRY(LC_ALLOC_ZEROED(cx, source_count, &shared));
-    for (size_t i = 0; i < result->length; i++) {
-        uint32_t source = picks[i].source;
-        if (!shared[source] && result->views[i].size > LC_VIEW_INLINE) {
-            shared[source] = true;
+    for (size_t i = 0; i < result->length; i++)
+        if (result->views[i].size > LC_VIEW_INLINE)
+            shared[picks[i].source] = true;
+    for (size_t source = 0; source < source_count; source++)
+        if (shared[source])
             TRY(lc_vector_share_heaps(cx, result, sources[source]));
-        }
-    }
     return LC_OK;
 }
 
@@ -101,20 +115,24 @@ lc_status lc_vector_interleave(lc_ctx *cx, const lc_type *type, lc_vector *const
                                lc_vector **out)
 {
     SCOPED_BLOCK lc_vector *result = NULL;
+    SCOPED_BLOCK tap *taps = NULL;
     TRY(lc_vector_make(cx, type, count, &result));
+    TRY(LC_ALLOC(cx, source_count + 1, &taps));
     bool any_null = false;
-    for (size_t i = 0; i < source_count && !any_null; i++)
-        any_null = !sources[i] || sources[i]->validity || sources[i]->form == LC_CONSTANT;
+    for (size_t i = 0; i < source_count; i++) {
+        taps[i] = tap_of(sources[i]);
+        any_null |= taps[i].validity_mask || !lc_bit(taps[i].validity, 0);
+    }
     if (any_null)
-        TRY(pick_validity(cx, result, sources, picks));
+        TRY(pick_validity(cx, result, taps, picks));
 
     switch (lc_type_width(type)) {
     case 0: TRY(pick_children(cx, result, sources, source_count, picks)); break;
-    case 1: pick_width(result, sources, picks, 1); break;
-    case 2: pick_width(result, sources, picks, 2); break;
-    case 4: pick_width(result, sources, picks, 4); break;
-    case 8: pick_width(result, sources, picks, 8); break;
-    default: pick_width(result, sources, picks, 16);
+    case 1: pick_width(result, taps, picks, 1); break;
+    case 2: pick_width(result, taps, picks, 2); break;
+    case 4: pick_width(result, taps, picks, 4); break;
+    case 8: pick_width(result, taps, picks, 8); break;
+    default: pick_width(result, taps, picks, 16);
     }
     if (lc_type_layout(type) == LC_AS_VIEW)
         TRY(share_picked_heaps(cx, result, sources, source_count, picks));
