@@ -10,7 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from workloads import COMMAND, WORKLOADS
+from sparks import SESSIONS
+from workloads import COMMAND, MERGE_MEMORY_LIMIT, WORKLOADS
 
 MEMORY_LIMIT = 500 * 10**6
 
@@ -51,17 +52,32 @@ def setting(scale: float, runs: int) -> str:
     return f"{ours}, {peers}; {cores}; scale {scale:g}; medians of {runs}."
 
 
+def ratios_of(samples: dict[str, Sample | None]) -> dict[str, float]:
+    """Each other engine's time over lochan's."""
+    ours = samples.get("lochan")
+    return {e: s.wall / ours.wall for e, s in samples.items() if ours and s and e != "lochan"}
+
+
+def best_peer(samples: dict[str, Sample | None]) -> str | None:
+    """Of those that the bars were set against."""
+    found = {e: ratio for e, ratio in ratios_of(samples).items() if e not in SESSIONS}
+    return min(found, key=found.__getitem__, default=None)
+
+
 def ratios(results: Results) -> list[list[str]]:
     rows = []
     for name, samples in results.items():
-        ours = samples.get("lochan")
-        peers = {e: sample for e, sample in samples.items() if sample and e != "lochan"}
-        if ours and peers:
-            best = min(peers, key=lambda engine: peers[engine].wall)
-            ratio, bar = peers[best].wall / ours.wall, WORKLOADS[name].bar
-            times = [seconds(ours.wall), best, seconds(peers[best].wall)]
-            rows.append([f"`{name}`", *times, f"{ratio:.2f}", f"{bar:g}", verdict(ratio >= bar)])
+        if best := best_peer(samples):
+            found, bar = ratios_of(samples), WORKLOADS[name].bar
+            figures = [f"{found[best]:.2f}", f"{bar:g}", verdict(found[best] >= bar)]
+            others = [f"{found[engine]:.1f}" if engine in found else "" for engine in SESSIONS]
+            rows.append([f"`{name}`", seconds(samples["lochan"].wall), best, *figures, *others])
     return rows
+
+
+def least_ratios(results: Results) -> list[tuple[str, float]]:
+    found = {name: ratios_of(samples) for name, samples in results.items()}
+    return [(name, min(each.values())) for name, each in found.items() if each]
 
 
 def verdict(is_met: bool) -> str:
@@ -75,6 +91,10 @@ def limits(results: Results) -> list[list[str]]:
         if sample := ours.get(name):
             figures = [megabytes(sample.memory), megabytes(MEMORY_LIMIT)]
             rows.append([f"`{name}`, peak memory", *figures, verdict(sample.memory < MEMORY_LIMIT)])
+    if sample := ours.get("merge_5x"):
+        most = 1.3 * int(MERGE_MEMORY_LIMIT.removesuffix("MB")) * 2**20
+        figures = [megabytes(sample.memory), megabytes(most), verdict(sample.memory <= most)]
+        rows.append([f"`merge_5x`, peak memory under a limit of {MERGE_MEMORY_LIMIT}", *figures])
     if sample := ours.get("remote_open"):
         trips = sample.round_trips
         rows.append(["`remote_open`, round trips", str(trips), "5", verdict(trips <= 5)])
@@ -109,7 +129,7 @@ def markdown(results: Results, scale: float, runs: int) -> str:
     parts = [
         setting(scale, runs),
         table(
-            ["workload", "lochan", "best peer", "its time", "ratio", "bar", "met"], ratios(results)
+            ["workload", "lochan", "best peer", "ratio", "bar", "met", *SESSIONS], ratios(results)
         ),
         table(["check", "measured", "limit", "met"], limits(results)),
         table(["workload", "engine", "wall", "CPU", "peak memory", "written"], details(results)),

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import answers
+import chart
 import queries
 import remote
 import report
@@ -39,6 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--scale", type=float, default=1, help="a factor on the size of the data")
     add("--runs", type=int, default=3, help="of each engine; the median is reported")
     add("--data", type=Path, default=HERE / "data", help="the folder that keeps the inputs")
+    add("--chart", type=Path, metavar="FILE", help="also draw the ratios, as SVG")
     add("--unchecked", action="store_true", help="do not check the answers")
     add("--under", default="", metavar="COMMAND", help="run each worker under, say, 'perf record'")
     arguments = parser.parse_args()
@@ -122,6 +124,8 @@ def main() -> int:
     data = Datasets(options.data.resolve(), options.scale)
     results = {name: measure(name, data, options) for name in options.workloads or WORKLOADS}
     print(report.markdown(results, options.scale, options.runs))
+    if options.chart:
+        options.chart.write_text(chart.svg(report.least_ratios(results)))
     return 0 if all(all(samples.values()) for samples in results.values()) else 1
 
 
