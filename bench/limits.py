@@ -41,13 +41,11 @@ class Sample:
     memory: int
 
 
-def checkpoint(version: int, then: str) -> Step:
+def checkpoint(version: int) -> Step:
+    """Makes that version, and no checkpoint for as many commits after it."""
     sql = f"ALTER TABLE {T} SET TBLPROPERTIES ('delta.checkpointInterval' = {version})"
-    return Step("checkpoint", sql, "true", f"SELECT count(*) > 0 FROM {checkpoints(then)}")
-
-
-def checkpoints(pattern: str) -> str:
-    return f"parquet.`./t/_delta_log/*{pattern}.checkpoint.parquet`"
+    file = f"parquet.`./t/_delta_log/{version:020}.checkpoint.parquet`"
+    return Step("checkpoint", sql, 1, f"SELECT count(metaData) FROM {file}")
 
 
 def columns(count: int, _: Path) -> Iterator[Step]:
@@ -75,7 +73,7 @@ def columns(count: int, _: Path) -> Iterator[Step]:
         f"ALTER TABLE {T} RENAME COLUMN c1 TO renamed"
     )
     yield Step("ALTER", alter, 2 * (ids + rows), f"SELECT sum(renamed) FROM {T}")
-    yield checkpoint(8, "08")
+    yield checkpoint(8)
 
 
 def partitions(count: int, _: Path) -> Iterator[Step]:
@@ -111,7 +109,7 @@ def commits(count: int, folder: Path) -> Iterator[Step]:
     yield Step("read", ask, count)
     yield Step("time travel", f"{ask} VERSION AS OF {count // 2}", count // 2 + 1)
     yield Step("history", f"DESCRIBE HISTORY {T}", 0)
-    yield checkpoint(count, "")
+    yield checkpoint(count)
     yield Step("100 appends", f"INSERT INTO {T} VALUES (1);" * 100, count + 100, ask)
     yield Step("VACUUM", f"VACUUM {T}", count + 100, ask)
     yield Step("OPTIMIZE", f"OPTIMIZE {T}", count + 100, ask)
