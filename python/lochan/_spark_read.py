@@ -120,7 +120,7 @@ class Reader(_Scan, datasource.DataSourceReader):
 
 def _hint(condition: datasource.Filter) -> Hint:
     operator = _OPERATORS.get(type(condition).__name__)
-    path = getattr(condition, "attribute", ())
+    path: tuple[str, ...] = getattr(condition, "attribute", ())
     value = getattr(condition, "value", None)
     return (operator, path[0], value) if operator and len(path) == 1 else None
 
@@ -173,7 +173,11 @@ class StreamReader(_Scan, datasource.DataSourceStreamReader):
         while True:
             batch, position = _native.feed_pass(connection, feed)
             batches += [batch] if batch else []
-            if not (batch and position) or self._is_bounded or json.loads(position)["version"] > last:
+            if (
+                not (batch and position)
+                or self._is_bounded
+                or json.loads(position)["version"] > last
+            ):
                 break
         if position != self._latest["position"]:
             after = self._latest["position"]

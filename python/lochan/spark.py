@@ -1,7 +1,7 @@
 """A data source for PySpark 4.1 or later, `format("lochan")`. docs/spark.md has its options.
 
 Spark makes each of these objects in one process and unpickles it in others, so they hold plain
-values only. Credentials are in the registered class, and never among the options, which Spark shows.
+values only. Credentials are in the registered class, never in the options, which Spark shows.
 """
 
 from __future__ import annotations

@@ -72,7 +72,7 @@ def test_reading(spark, tmp_path):
     sql(path, f"CREATE TABLE @ PARTITIONED BY (p) {RICH} AS SELECT id, id % 3 p FROM range(9)")
     sql(path, "DELETE FROM @ WHERE id = 4; ALTER TABLE @ RENAME COLUMN p TO q")
     assert ids(read(spark, path, versionAsOf=0)) == list(range(9))
-    ((time,),) = sql(path, "SELECT string(max(`timestamp`)) FROM (DESCRIBE HISTORY @)")
+    time = sql(path, "DESCRIBE HISTORY @ LIMIT 1")[0][1].replace(tzinfo=None).isoformat(" ")
     chosen = read(spark, path, timestampAsOf=time, columns="Q, id", filter="id > 5")
     assert sorted(map(tuple, chosen.collect())) == [(0, 6), (1, 7), (2, 8)]
 
@@ -83,7 +83,9 @@ def test_reading(spark, tmp_path):
         assert len(ids(reused)) == 8
         for (name,) in sql(path, "SELECT DISTINCT _metadata.file_path FROM @ WHERE q <> 1"):
             os.remove(name.removeprefix("file:"))
-        assert ids(read(spark, path, pushFilters=True).filter("q = 1 AND id IN (1, 4)")) == [1]
+        pushing = read(spark, path, pushFilters=True)
+        assert ids(pushing.filter("q = 1 AND id IN (1, 4)")) == [1]
+        assert ids(pushing) == [1], "if Spark no longer reuses the plan, push filters by default"
     finally:
         spark.conf.unset("spark.sql.python.filterPushdown.enabled")
     assert ids(read(spark, path, filter="q = 1")) == [1, 7]
@@ -101,6 +103,11 @@ def test_save_modes_and_the_tables_rules(spark, tmp_path):
     save(spark.range(4), path, saveMode="ignore")
     with pytest.raises(Exception, match="already exists"):
         save(spark.range(4), path, saveMode="error")
+    writer = spark.range(4).write.format("lochan")
+    with pytest.raises(Exception, match="UNSUPPORTED_DATA_SOURCE_SAVE_MODE"):
+        writer.save(str(path))
+    with pytest.raises(Exception, match="partitioning"):
+        writer.mode("append").partitionBy("id").save(str(path))
     spark.conf.set("spark.sql.sources.partitionOverwriteMode", "dynamic")
     try:
         save(spark.range(7, 8), path, "overwrite")
@@ -176,3 +183,19 @@ def test_a_stream_from_table_to_table_is_exactly_once(spark, tmp_path):
     assert deltalake.DeltaTable(sink).transaction_version(query_id) == 3
     assert strays(sink) == []
     assert not any(SECRET.encode() in f.read_bytes() for f in tmp_path.rglob("*") if f.is_file())
+
+
+def test_a_streams_totals_replace_the_sink(spark, tmp_path):
+    source, sink = tmp_path / "source", tmp_path / "sink"
+    sql(source, "CREATE TABLE @ AS SELECT * FROM range(3)")
+    totals = spark.readStream.format("lochan").load(str(source)).selectExpr("sum(id) total")
+    writer = totals.writeStream.format("lochan").outputMode("complete")
+    query = writer.option("checkpointLocation", str(tmp_path / "checkpoint")).start(str(sink))
+    try:
+        query.processAllAvailable()
+        assert sql(sink, "SELECT * FROM @") == [(3,)]
+        sql(source, "INSERT INTO @ VALUES (10); OPTIMIZE @")
+        query.processAllAvailable()
+    finally:
+        query.stop()
+    assert sql(sink, "SELECT * FROM @") == [(13,)]

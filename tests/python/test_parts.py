@@ -34,7 +34,9 @@ class Table:
 
     def plan(self, *parts, attempt=0, **write):
         schema = lochan.Schema.from_arrow(pa.table(parts[0]).schema).to_json()
-        plan = _native.result_outcome(_native.parts_plan(self.connection, self.handle, schema, write))
+        plan = _native.result_outcome(
+            _native.parts_plan(self.connection, self.handle, schema, write)
+        )
         streams = [pa.table(part).__arrow_c_stream__() for part in parts if plan]
         done = [_native.parts_write(self.connection, plan, rows, attempt) for rows in streams]
         return plan, tuple(map(_native.result_outcome, done))
@@ -80,7 +82,9 @@ def test_splits_of_a_version(table):
     assert table.scan(cuts[0]) == table.scan(cuts[1]) == expected
     assert table.scan(cuts[3], some) == [row for row in expected if row[1] == "c" and row[0] > 50]
     ((whole,),) = cuts[0]
-    assert failure(table.scan, [(whole.replace(b"task ", b"task 9", 1),)]) == "TASK_VERSION_MISMATCH"
+    assert (
+        failure(table.scan, [(whole.replace(b"task ", b"task 9", 1),)]) == "TASK_VERSION_MISMATCH"
+    )
     assert failure(table.scan, [(whole[:-9],)]) == "MALFORMED_TASK"
     assert failure(_native.task_run, table.connection, whole, 0) == "MALFORMED_TASK"
     assert failure(table.commit, whole, ()) == "MALFORMED_TASK"
@@ -102,7 +106,9 @@ def test_splits_of_a_stream(table, options, start):
 
     planner, found = feed(), []
     while batch := _native.feed_pass(table.connection, planner)[0]:
-        found.append(table.scan(Result(_native.feed_split(table.connection, feed(), batch, (9, 0)))))
+        found.append(
+            table.scan(Result(_native.feed_split(table.connection, feed(), batch, (9, 0))))
+        )
     assert found == [sorted(b.rows) for b in lochan.read_stream(table.path, **options)] != []
 
 
@@ -189,7 +195,9 @@ def test_commits_since_the_plan(table, rival, mode, expected):
 
 
 def test_rivals_that_create_delete_or_vacuum(table):
-    plans = [table.plan({"id": [n]}, mode=mode) for n, mode in enumerate(["append"] * 2 + ["ignore"])]
+    plans = [
+        table.plan({"id": [n]}, mode=mode) for n, mode in enumerate(["append"] * 2 + ["ignore"])
+    ]
     late = table.plan({"id": [7]}, mode="error")
     assert [table.commit(*planned) for planned in plans] == [0, 1, None]
     assert failure(table.commit, *late)

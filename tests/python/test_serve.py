@@ -356,7 +356,9 @@ def test_asking_about_one_table_opens_no_other(cli):
     with serve(cli) as server, connect(server) as db:
         for pattern, warns in ("T", False), ("%t", True):
             cursor = db.cursor()
-            answer = db.client.GetColumns(ttypes.TGetColumnsReq(db.sessionHandle, tableName=pattern))
+            answer = db.client.GetColumns(
+                ttypes.TGetColumnsReq(db.sessionHandle, tableName=pattern)
+            )
             cursor._operationHandle, cursor._state = answer.operationHandle, cursor._STATE_RUNNING
             assert bool(cursor.fetch_logs()) == warns
             assert [row[2:4] for row in cursor.fetchall()] == [("t", "id")]
