@@ -7,6 +7,12 @@ void lc_command_release(lc_command *command)
     lc_write_result_release(&command->written);
 }
 
+bool lc_command_setting_is(const lc_command *command, const char *key, const char *word)
+{
+    const char *value = lc_pairs_get(&command->settings, key);
+    return value && lc_str_is_word(lc_str_of(value), word);
+}
+
 static lc_status open_query(lc_ctx *cx, lc_command *command, const lc_query *query, lc_source **out)
 {
     lc_planned planned;

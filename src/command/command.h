@@ -22,7 +22,11 @@ typedef struct {
     const char *location; /* of the table written */
 } lc_command;
 
+#define LC_AUTO_MERGE_SETTING "spark.databricks.delta.schema.autoMerge.enabled"
+
 void lc_command_release(lc_command *command);
+/* Whether a setting is in force with this value, in any letter case. */
+bool lc_command_setting_is(const lc_command *command, const char *key, const char *word);
 
 typedef lc_status lc_command_fn(lc_ctx *cx, lc_command *command, const lc_statement *statement);
 LC_MUST_USE lc_command_fn lc_command_query, lc_command_explain, lc_command_analyze,

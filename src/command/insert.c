@@ -1,13 +1,12 @@
-/* insert.c: INSERT and TRUNCATE.
+/* insert.c: INSERT.
  *
  * This only decides which column each value is for. Values convert as they would by CAST, except
  * that one that would change (10.75 into an INT) is an error, where Spark would cut it.
  */
 #include "command/change.h"
+#include "command/insert_values.h"
 #include "expr/cast.h"
 #include "log/lengths.h"
-#include "log/schema.h"
-#include "log/stored.h"
 #include "plan/bind/bind.h"
 #include "table/write/overwrite.h"
 #include "table/write/violation.h"
@@ -217,147 +216,7 @@ static lc_status assign_columns(lc_ctx *cx, insertion *self, lc_source *query, l
     return lc_source_map(cx, query, schema, assign, self, out);
 }
 
-/* ---- DEFAULT, in VALUES or a select list ---- */
-
-static bool is_default(const lc_syntax *node)
-{
-    return node->kind == LC_SYNTAX_NAME && node->names.count == 1 &&
-           lc_name_equal(node->names.items[0], "default") &&
-           lc_ascii_lower(node->at.text[node->at.offset]) == 'd';
-}
-
-static lc_status parse_default(lc_ctx *cx, lc_arena *arena, const lc_field *column,
-                               const lc_syntax **out)
-{
-    const char *text;
-    lc_syntax *cast;
-    TRY(lc_field_get(cx, arena, column, LC_DEFAULT_KEY, &text));
-    TRY(lc_parse_expression(cx, arena, lc_str_of(text ? text : "NULL"), LC_DIALECT_SPARK, out));
-    if (!text)
-        return LC_OK;
-    TRY(LC_NEW(cx, arena, 1, &cast));
-    *cast = (lc_syntax){LC_SYNTAX_CAST, (*out)->height + 1, .at = (*out)->at, .type = column->type};
-    TRY(LC_ARENA_PUSH(cx, arena, &cast->args, *out));
-    *out = cast;
-    return LC_OK;
-}
-
-/* Replaces the keyword at one position of each row. The rows are copies. */
-static lc_status fill_position(lc_ctx *cx, insertion *self, size_t position, lc_syntax_list *rows,
-                               size_t row_count)
-{
-    ptrdiff_t index = lc_type_find(self->table->schema, self->targets.items[position]);
-    lc_field column = index < 0 ? (lc_field){0} : self->table->schema->fields[index];
-    const lc_syntax *value = NULL;
-    size_t count = 0;
-    for (size_t row = 0; row < row_count; row++) {
-        if (position >= rows[row].count || !is_default(rows[row].items[position]))
-            continue;
-        if (!count++)
-            TRY(parse_default(cx, self->arena, &column, &value));
-        rows[row].items[position] = value;
-    }
-    if (count)
-        TRY(lc_column_is_computed(cx, &column, &self->is_left_out[position]));
-    if (!self->is_left_out[position] || count == row_count)
-        return LC_OK;
-    return LC_FAIL(cx, UNSUPPORTED_FEATURE,
-                   "the generated column \"%s\" must be DEFAULT in every row, or in none",
-                   column.name);
-}
-
-static lc_status copy_row(lc_ctx *cx, lc_arena *arena, const lc_syntax_list *row,
-                          lc_syntax_list *out)
-{
-    lc_syntax_list copy = {.count = row->count, .capacity = row->count};
-    TRY(LC_NEW(cx, arena, row->count, &copy.items));
-    for (size_t i = 0; i < row->count; i++)
-        copy.items[i] = row->items[i];
-    *out = copy;
-    return LC_OK;
-}
-
-static size_t count_before_star(const lc_syntax_list *items)
-{
-    size_t count = 0;
-    while (count < items->count && items->items[count]->kind != LC_SYNTAX_STAR)
-        count++;
-    return count;
-}
-
-static bool has_default(const lc_syntax_list *rows, size_t count)
-{
-    for (size_t row = 0; row < count; row++)
-        for (size_t i = 0; i < rows[row].count; i++)
-            if (is_default(rows[row].items[i]))
-                return true;
-    return false;
-}
-
-static lc_status fill_defaults(lc_ctx *cx, insertion *self, const lc_query **query)
-{
-    const lc_query *given = *query;
-    bool is_values = given->kind == LC_QUERY_VALUES;
-    const lc_syntax_list *rows = is_values ? given->rows.items : &given->select.items;
-    size_t count = is_values ? given->rows.count : 1;
-    if (given->kind != LC_QUERY_NESTED && !has_default(rows, count))
-        return LC_OK;
-    lc_query *copy;
-    TRY(LC_NEW(cx, self->arena, 1, &copy));
-    *copy = *given;
-    *query = copy;
-    if (given->kind == LC_QUERY_NESTED) {
-        TRY(LC_NEW(cx, self->arena, 1, &copy->inputs.items));
-        copy->inputs.items[0] = given->inputs.items[0];
-        return fill_defaults(cx, self, &copy->inputs.items[0]);
-    }
-    if (is_values)
-        TRY(LC_NEW(cx, self->arena, count, &copy->rows.items));
-    lc_syntax_list *copies = is_values ? copy->rows.items : &copy->select.items;
-    for (size_t row = 0; row < count; row++)
-        TRY(copy_row(cx, self->arena, &rows[row], &copies[row]));
-    size_t width = LC_MIN(count_before_star(rows), self->targets.count);
-    for (size_t position = 0; position < width; position++)
-        TRY(fill_position(cx, self, position, copies, count));
-    return LC_OK;
-}
-
-/* In VALUES, a lone struct(a, b) is a row of two values, unless the one target is a struct. An
- * alias keeps it whole. */
-static lc_status keep_structs(lc_ctx *cx, insertion *self, const lc_query **query)
-{
-    const lc_query *given = *query;
-    const lc_type *schema = self->table->schema;
-    ptrdiff_t index = self->targets.count == 1 ? lc_type_find(schema, self->targets.items[0]) : -1;
-    if (given->kind != LC_QUERY_VALUES || index < 0 ||
-        schema->fields[index].type->kind != LC_STRUCT)
-        return LC_OK;
-    lc_query *copy;
-    TRY(LC_NEW(cx, self->arena, 1, &copy));
-    *copy = *given;
-    *query = copy;
-    TRY(LC_NEW(cx, self->arena, given->rows.count, &copy->rows.items));
-    for (size_t row = 0; row < given->rows.count; row++) {
-        const lc_syntax *value = given->rows.items[row].items[0];
-        lc_syntax *alias;
-        TRY(copy_row(cx, self->arena, &given->rows.items[row], &copy->rows.items[row]));
-        if (value->kind != LC_SYNTAX_CALL)
-            continue;
-        TRY(LC_NEW(cx, self->arena, 1, &alias));
-        *alias = (lc_syntax){LC_SYNTAX_ALIAS, value->height + 1, .at = value->at};
-        TRY(LC_ARENA_PUSH(cx, self->arena, &alias->args, value));
-        copy->rows.items[row].items[0] = alias;
-    }
-    return LC_OK;
-}
-
-/* ---- The statements ---- */
-
-static bool is_set(const lc_command *command, const char *key, const char *word)
-{
-    const char *value = lc_pairs_get(&command->settings, key);
-    return value && lc_str_is_word(lc_str_of(value), word);
-}
+/* ---- The statement ---- */
 
 static lc_status choose_mode(lc_ctx *cx, const lc_command *command, insertion *self,
                              lc_write *write)
@@ -372,7 +231,7 @@ static lc_status choose_mode(lc_ctx *cx, const lc_command *command, insertion *s
         return LC_OK;
     /* A partition that is named in full is replaced even by no rows. */
     write->replace_partitions =
-        is_set(command, "spark.sql.sources.partitionOverwriteMode", "dynamic") &&
+        lc_command_setting_is(command, "spark.sql.sources.partitionOverwriteMode", "dynamic") &&
         self->partition_tests.count < self->table->partition_count;
     return write->replace_partitions
                ? LC_OK
@@ -388,12 +247,13 @@ static lc_status attempt_insert(lc_ctx *cx, lc_command *command, const lc_target
     TRY(LC_ALLOC_ZEROED(cx, 1, &self));
     *self = (insertion){planner, planner->table.arena, &statement->insert,
                         target->snapshot->definition, .zone = planner->environment->settings.zone};
-    self->evolves = statement->insert.evolves ||
-                    is_set(command, "spark.databricks.delta.schema.autoMerge.enabled", "true");
+    self->evolves =
+        statement->insert.evolves || lc_command_setting_is(command, LC_AUTO_MERGE_SETTING, "true");
     const lc_query *query = statement->query;
     TRY(list_targets(cx, self));
-    TRY(fill_defaults(cx, self, &query));
-    TRY(keep_structs(cx, self, &query));
+    lc_insert_targets targets = {self->arena, self->table->schema, self->targets,
+                                 self->is_left_out};
+    TRY(lc_insert_prepare_values(cx, &targets, &query));
 
     lc_write write = command->defaults;
     SCOPED_BLOCK lc_source *given = NULL;
@@ -412,23 +272,5 @@ static lc_status attempt_insert(lc_ctx *cx, lc_command *command, const lc_target
 lc_status lc_command_insert(lc_ctx *cx, lc_command *command, const lc_statement *statement)
 {
     lc_table_change change = {&statement->name, "WRITE", attempt_insert, (void *)statement};
-    return lc_command_change(cx, command, &change);
-}
-
-static lc_status attempt_truncate(lc_ctx *cx, lc_command *command, const lc_target *target,
-                                  lc_edit *edit, void *state)
-{
-    (void)command, (void)target, (void)state;
-    int64_t start = lc_monotonic_nanos();
-    TRY(lc_txn_remove_all(cx, edit->txn));
-    int64_t removed = lc_txn_count(edit->txn).files_removed;
-    edit->is_needless = !removed && !edit->settings.apps.count;
-    TRY(lc_edit_metric(cx, edit, "numRemovedFiles", removed));
-    return lc_edit_metric(cx, edit, "executionTimeMs", (lc_monotonic_nanos() - start) / 1000000);
-}
-
-lc_status lc_command_truncate(lc_ctx *cx, lc_command *command, const lc_statement *statement)
-{
-    lc_table_change change = {&statement->name, "TRUNCATE", attempt_truncate, .keeps_input = true};
     return lc_command_change(cx, command, &change);
 }

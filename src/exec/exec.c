@@ -144,7 +144,9 @@ static lc_status pass_on(lc_ctx *cx, void *state, lc_batch *batch)
     return LC_OK;
 }
 
-lc_status lc_exec_rename(lc_ctx *cx, lc_source *source, const lc_type *schema, lc_source **out)
+/* The same rows under another schema of the same types. */
+static lc_status rename_columns(lc_ctx *cx, lc_source *source, const lc_type *schema,
+                                lc_source **out)
 {
     return lc_source_map(cx, source, schema, pass_on, NULL, out);
 }
@@ -157,7 +159,7 @@ lc_status lc_exec_query(lc_ctx *cx, lc_planner *planner, const lc_planned *query
     SCOPED_BLOCK lc_source *source = NULL;
     TRY(LC_NEW(cx, executor.arena, planner->table.columns.count, &executor.positions));
     TRY(lc_exec_open(cx, &executor, query->root, &source));
-    return lc_exec_rename(cx, source, query->schema, out);
+    return rename_columns(cx, source, query->schema, out);
 }
 
 static lc_status discard(lc_ctx *cx, void *state, lc_origin origin, lc_batch *batch)
@@ -169,4 +171,12 @@ static lc_status discard(lc_ctx *cx, void *state, lc_origin origin, lc_batch *ba
 lc_status lc_exec_discard(lc_ctx *cx, lc_source *source)
 {
     return lc_source_drain(cx, source, discard, NULL);
+}
+
+lc_status lc_exec_plan(lc_ctx *cx, lc_planner *planner, lc_plan *root, bool profiles,
+                       lc_source **out)
+{
+    lc_planned query = {root};
+    TRY(lc_columns_schema(cx, &planner->table, &root->columns, &query.schema));
+    return lc_exec_query(cx, planner, &query, profiles, out);
 }

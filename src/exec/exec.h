@@ -14,8 +14,8 @@ typedef struct lc_profile {
 LC_MUST_USE lc_status lc_exec_query(lc_ctx *cx, lc_planner *planner, const lc_planned *query,
                                     bool profile, lc_source **out);
 
+/* As lc_exec_query, for a plan whose columns keep their own names. */
+LC_MUST_USE lc_status lc_exec_plan(lc_ctx *cx, lc_planner *planner, lc_plan *root, bool profiles,
+                                   lc_source **out);
 /* Reads a source to its end and drops the rows. */
 LC_MUST_USE lc_status lc_exec_discard(lc_ctx *cx, lc_source *source);
-/* The same rows under another schema of the same types. */
-LC_MUST_USE lc_status lc_exec_rename(lc_ctx *cx, lc_source *source, const lc_type *schema,
-                                     lc_source **out);

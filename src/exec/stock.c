@@ -87,8 +87,9 @@ static lc_status read_stock(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
     return lc_shelf_next(cx, stock->depot, stock->shelves, stock->schema, out);
 }
 
-lc_status lc_stock_morsel(lc_ctx *cx, lc_stock *stock, size_t partition, size_t rows,
-                          lc_morsel **out)
+/* About `rows` of them, or none. */
+static lc_status make_morsel(lc_ctx *cx, lc_stock *stock, size_t partition, size_t rows,
+                             lc_morsel **out)
 {
     SCOPED_BLOCK reader *self = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_reader, &self));
@@ -101,8 +102,8 @@ lc_status lc_stock_morsel(lc_ctx *cx, lc_stock *stock, size_t partition, size_t 
 
 static lc_status next_of_stock(lc_ctx *cx, lc_source *source, lc_morsel **out)
 {
-    return lc_stock_morsel(cx, ((reader *)source)->stock, 0,
-                           BATCHES_PER_MORSEL * cx->runtime->batch_rows, out);
+    return make_morsel(cx, ((reader *)source)->stock, 0,
+                       BATCHES_PER_MORSEL * cx->runtime->batch_rows, out);
 }
 
 lc_status lc_stock_source(lc_ctx *cx, lc_stock *stock, lc_source **out)

@@ -19,9 +19,6 @@ LC_MUST_USE lc_status lc_stock_fill(lc_ctx *cx, lc_source *input, const lc_ids *
 /* These take rows out of a partition, which is for one thread at a time. */
 LC_MUST_USE lc_status lc_stock_take_all(lc_ctx *cx, lc_stock *stock, size_t partition,
                                         lc_batch *out);
-/* About `rows` of them, or none. */
-LC_MUST_USE lc_status lc_stock_morsel(lc_ctx *cx, lc_stock *stock, size_t partition, size_t rows,
-                                      lc_morsel **out);
 /* All of the first partition. */
 LC_MUST_USE lc_status lc_stock_source(lc_ctx *cx, lc_stock *stock, lc_source **out);
 /* The same, but the rows also stay. */

@@ -37,7 +37,7 @@ lc_fit lc_convert_interval(lc_conversion *c, size_t row, lc_i128 value)
     return worse(lc_convert_integer(c, row, value - cut), exact_if(cut == 0));
 }
 
-void lc_convert_double(lc_conversion *c, size_t row, double value)
+static void write_double(lc_conversion *c, size_t row, double value)
 {
     if (c->to->type->kind == LC_FLOAT)
         c->to->f32[row] = (float)value;
@@ -104,7 +104,7 @@ static lc_fit exact_to_floating(lc_conversion *c, size_t row)
     lc_decimal number = exact_value(c, row);
     char text[LC_DECIMAL_TEXT_SIZE];
     if (c->to->type->kind == LC_DOUBLE || c->from->type->kind == LC_TIMESTAMP)
-        lc_convert_double(c, row, lc_decimal_to_double(number.value, number.scale));
+        write_double(c, row, lc_decimal_to_double(number.value, number.scale));
     else if (number.scale == 0)
         c->to->f32[row] = (float)number.value;
     else /* by way of a double it would be rounded twice */
@@ -186,7 +186,7 @@ static lc_fit floating_to_integer(lc_conversion *c, size_t row)
 static lc_fit floating_to_floating(lc_conversion *c, size_t row)
 {
     double value = lc_vector_double(c->from, row), back;
-    lc_convert_double(c, row, value);
+    write_double(c, row, value);
     if (c->mode != LC_CAST_LOSSLESS || isnan(value) || lc_vector_double(c->to, row) == value)
         return LC_FIT_EXACT;
     char text[LC_NUMBER_TEXT_SIZE];

@@ -25,6 +25,5 @@ lc_converter *lc_text_converter_for(const lc_type *to);
 /* These write one value, checking its range. */
 lc_fit lc_convert_integer(lc_conversion *c, size_t row, lc_i128 value);
 lc_fit lc_convert_interval(lc_conversion *c, size_t row, lc_i128 value);
-void lc_convert_double(lc_conversion *c, size_t row, double value);
 /* Whether the FLOAT or DOUBLE just written, by its shortest digits or exactly, is this number. */
 bool lc_conversion_kept(const lc_conversion *c, size_t row, lc_decimal number);

@@ -9,8 +9,9 @@ void lc_frame_release(lc_frame *frame)
     lc_drop(frame->owned_rows);
 }
 
-lc_status lc_frame_pick(lc_ctx *cx, const lc_frame *frame, const uint32_t *picks, size_t count,
-                        lc_frame *out)
+/* The frame of these rows of another. It may borrow `picks`. */
+static lc_status pick_rows(lc_ctx *cx, const lc_frame *frame, const uint32_t *picks, size_t count,
+                           lc_frame *out)
 {
     *out = (lc_frame){frame->batch, picks, count};
     if (frame->rows) {
@@ -32,7 +33,7 @@ lc_status lc_eval_picked(lc_ctx *cx, const lc_expr *expr, const lc_frame *frame,
     if (expr->kind == LC_EXPR_LITERAL)
         return lc_vector_make_constant(cx, expr->value, 0, count, out);
     SCOPED(lc_frame) picked = {0};
-    TRY(lc_frame_pick(cx, frame, picks, count, &picked));
+    TRY(pick_rows(cx, frame, picks, count, &picked));
     return lc_eval(cx, expr, &picked, out);
 }
 
@@ -40,7 +41,7 @@ lc_status lc_eval_lambda(lc_ctx *cx, const lc_expr *lambda, const lc_frame *fram
                          const uint32_t *owners, const lc_batch *variables, lc_vector **out)
 {
     SCOPED(lc_frame) inner = {0};
-    TRY(lc_frame_pick(cx, frame, owners, variables->rows, &inner));
+    TRY(pick_rows(cx, frame, owners, variables->rows, &inner));
     SCOPED(lc_batch) outer = lc_batch_move(&inner.variables);
     TRY(lc_batch_make(cx, lambda->index + variables->width, variables->rows, &inner.variables));
     for (size_t i = 0; i < LC_MIN(lambda->index, outer.width); i++)

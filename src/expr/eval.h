@@ -15,9 +15,6 @@ typedef struct lc_frame {
 } lc_frame;
 
 void lc_frame_release(lc_frame *frame);
-/* The frame of these rows of another. It may borrow `picks`. */
-LC_MUST_USE lc_status lc_frame_pick(lc_ctx *cx, const lc_frame *frame, const uint32_t *picks,
-                                    size_t count, lc_frame *out);
 
 LC_MUST_USE lc_status lc_eval(lc_ctx *cx, const lc_expr *expr, const lc_frame *frame,
                               lc_vector **out);

@@ -179,3 +179,9 @@ lc_file_key lc_action_key(const lc_vector *actions, size_t row, lc_bytes *scratc
     return lc_file_key_of(lc_text_or_empty(actions->children[LC_ACTION_PATH], row), &deletion,
                           scratch);
 }
+
+bool lc_action_is_change(const lc_vector *actions, size_t row)
+{
+    const lc_vector *flags = actions->children[LC_ACTION_DATA_CHANGE];
+    return lc_vector_is_null(flags, row) || flags->bools[row];
+}

@@ -57,6 +57,8 @@ LC_MUST_USE lc_status lc_struct_of(lc_ctx *cx, const lc_type *type, size_t lengt
                                    lc_vector *const *children, lc_vector **out);
 
 lc_deletion_vector lc_action_deletion(const lc_vector *actions, size_t row);
+/* Its dataChange, which is true if absent. */
+bool lc_action_is_change(const lc_vector *actions, size_t row);
 
 /* What identifies a file in the log: 96 bits of a hash, which no table will see collide. */
 typedef struct {

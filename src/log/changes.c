@@ -41,12 +41,6 @@ static void feed_release(feed *state)
 
 /* ---- The files of one commit ---- */
 
-static bool changes_data(const lc_vector *actions, size_t row)
-{
-    const lc_vector *flags = actions->children[LC_ACTION_DATA_CHANGE];
-    return lc_vector_is_null(flags, row) || flags->bools[row];
-}
-
 lc_status lc_files_keep(lc_ctx *cx, const lc_snapshot *snapshot, const lc_vector *actions,
                         lc_arena *arena, const lc_batch **out)
 {
@@ -121,7 +115,7 @@ LC_MUST_USE static lc_status add_derived(lc_ctx *cx, feed *state, lc_change_kind
     for (size_t row = 0; row < twins->length; row++) {
         lc_file_key key = key_at(&index, twins, row);
         bool added = false;
-        if (changes_data(twins, row))
+        if (lc_action_is_change(twins, row))
             TRY(lc_map_add(cx, &index.paths, lc_file_key_bytes(&key), NULL, &added));
         if (added)
             TRY(LC_PUSH(cx, &index.rows, row));
@@ -130,7 +124,7 @@ LC_MUST_USE static lc_status add_derived(lc_ctx *cx, feed *state, lc_change_kind
         lc_file_key key = key_at(&index, actions, row);
         size_t number;
         bool has_twin = lc_map_find(&index.paths, lc_file_key_bytes(&key), &number);
-        if (changes_data(actions, row))
+        if (lc_action_is_change(actions, row))
             TRY(add_change(cx, state, kind, files, row, twins,
                            has_twin ? (ptrdiff_t)index.rows.items[number] : -1));
     }
@@ -258,7 +252,7 @@ LC_MUST_USE static lc_status check_recorded(lc_ctx *cx, feed *state, const lc_ac
     const lc_snapshot *table = state->changes->snapshot;
     bool removes = false;
     for (size_t row = 0; row < actions->of[REMOVES]->length; row++)
-        removes |= changes_data(actions->of[REMOVES], row);
+        removes |= lc_action_is_change(actions->of[REMOVES], row);
     if (!removes || actions->of[RECORDED]->length)
         return LC_OK;
     if (state->stamp.version < table->version)

@@ -22,14 +22,8 @@ lc_status lc_checksum_recall(lc_ctx *cx, const lc_snapshot *snapshot, lc_totals 
 
 lc_status lc_checksum_count(lc_ctx *cx, const lc_snapshot *snapshot, lc_totals *out)
 {
-    SCOPED_BLOCK lc_files *files = NULL;
-    TRY(lc_files_open(cx, snapshot, &(lc_files_request){0}, &files));
-    for (bool has_more = true; has_more;) {
-        SCOPED(lc_batch) batch = {0};
-        TRY(lc_files_next(cx, files, &batch));
-        has_more = batch.rows > 0;
-    }
-    lc_file_counts counts = lc_files_counts(files);
+    lc_file_counts counts;
+    TRY(lc_count_files(cx, snapshot, &counts));
     *out = (lc_totals){true, counts.files_kept, counts.bytes_kept};
     return LC_OK;
 }

@@ -51,20 +51,6 @@ LC_MUST_USE static lc_status add_pairs(lc_ctx *cx, lc_builder *column, const lc_
 }
 
 /* Reads a list of physical names, and gives the dotted name that users know. */
-LC_MUST_USE static lc_status count_files(lc_ctx *cx, const lc_snapshot *snapshot,
-                                         lc_file_counts *out)
-{
-    SCOPED_BLOCK lc_files *files = NULL;
-    TRY(lc_files_open(cx, snapshot, &(lc_files_request){0}, &files));
-    for (bool more = true; more;) {
-        SCOPED(lc_batch) batch = {0};
-        TRY(lc_files_next(cx, files, &batch));
-        more = batch.rows > 0;
-    }
-    *out = lc_files_counts(files);
-    return LC_OK;
-}
-
 LC_MUST_USE static lc_status add_detail(lc_ctx *cx, const lc_snapshot *snapshot, const char *name,
                                         lc_arena *arena, lc_builder *column)
 {
@@ -77,7 +63,7 @@ LC_MUST_USE static lc_status add_detail(lc_ctx *cx, const lc_snapshot *snapshot,
     int64_t created, modified;
     TRY(lc_clustering_columns(cx, arena, snapshot, &clustering));
     TRY(lc_protocol_features(cx, arena, protocol, &features));
-    TRY(count_files(cx, snapshot, &counts));
+    TRY(lc_count_files(cx, snapshot, &counts));
     TRY(lc_snapshot_timestamp(cx, snapshot, &modified));
     for (size_t i = 0; i < LC_COUNT(texts); i++)
         TRY(add_text(cx, column++, texts[i]));

@@ -312,3 +312,16 @@ const lc_type *lc_files_schema(const lc_files *files)
 {
     return files->schema;
 }
+
+lc_status lc_count_files(lc_ctx *cx, const lc_snapshot *snapshot, lc_file_counts *out)
+{
+    SCOPED_BLOCK lc_files *files = NULL;
+    TRY(lc_files_open(cx, snapshot, &(lc_files_request){0}, &files));
+    for (bool more = true; more;) {
+        SCOPED(lc_batch) batch = {0};
+        TRY(lc_files_next(cx, files, &batch));
+        more = batch.rows > 0;
+    }
+    *out = lc_files_counts(files);
+    return LC_OK;
+}

@@ -59,6 +59,8 @@ const lc_type *lc_files_schema(const lc_files *files);
 LC_MUST_USE lc_status lc_files_next(lc_ctx *cx, lc_files *files, lc_batch *out);
 /* Of what has been read so far. */
 lc_file_counts lc_files_counts(const lc_files *files);
+/* Lists every file of the version, only to count. */
+LC_MUST_USE lc_status lc_count_files(lc_ctx *cx, const lc_snapshot *snapshot, lc_file_counts *out);
 /* Whether every row of every file read so far passes the predicate. */
 bool lc_files_are_exact(const lc_files *files);
 

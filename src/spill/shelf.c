@@ -11,7 +11,7 @@
 enum { FORCED_LIMIT = 1024 };
 
 struct lc_depot {
-    atomic_bool has_spilled, is_tight;
+    atomic_bool is_tight;
     pthread_mutex_t lock; /* guards the two below */
     lc_output *output;
     lc_input *input;
@@ -30,11 +30,6 @@ lc_status lc_depot_open(lc_ctx *cx, lc_depot **out)
     TRY(LC_ALLOC_OBJECT(cx, destroy_depot, out));
     pthread_mutex_init(&(*out)->lock, NULL);
     return LC_OK;
-}
-
-bool lc_depot_has_spilled(const lc_depot *depot)
-{
-    return atomic_load(&depot->has_spilled);
 }
 
 size_t lc_spill_limit(const lc_ctx *cx)
@@ -82,7 +77,6 @@ static lc_status spill(lc_ctx *cx, lc_depot *depot, lc_parcel *parcel)
         status = lc_output_write(cx, depot->output, (lc_str){run, parcel->size});
     }
     pthread_mutex_unlock(&depot->lock);
-    atomic_store(&depot->has_spilled, true);
     return status;
 }
 

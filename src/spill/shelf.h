@@ -27,8 +27,6 @@ LC_MUST_USE lc_status lc_depot_open(lc_ctx *cx, lc_depot **out);
 /* From now on rows stay in memory only while an eighth of it is in use, for a caller that will need
  * the rest. Tells whether more is, so that shelves should be evicted. */
 bool lc_depot_tighten(lc_ctx *cx, lc_depot *depot);
-/* Whether anything has gone to the scratch file. */
-bool lc_depot_has_spilled(const lc_depot *depot);
 
 typedef struct {
     char *run; /* a block, or NULL if it is in the scratch file */

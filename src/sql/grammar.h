@@ -155,6 +155,8 @@ const lc_syntax *lc_rule_fragment(lc_parser *p, const lc_fragment *fragment);
 const lc_syntax *lc_rule_expression(lc_parser *p);
 /* Stops short of IN, LIKE, BETWEEN, IS, AND and OR. */
 const lc_syntax *lc_rule_value(lc_parser *p);
+/* Sets one of them, if VERSION AS OF or TIMESTAMP AS OF follows. */
+void lc_rule_as_of(lc_parser *p, const lc_syntax **version, const lc_syntax **timestamp);
 /* With its alias, if it has one. */
 const lc_syntax *lc_rule_named_expression(lc_parser *p);
 /* Whether a function's name and "(" come next. */

@@ -25,14 +25,19 @@ void lc_rule_table_alias(lc_parser *p, lc_relation *relation)
         relation->columns = lc_rule_name_list(p);
 }
 
-static void time_travel(lc_parser *p, lc_relation *table)
+void lc_rule_as_of(lc_parser *p, const lc_syntax **version, const lc_syntax **timestamp)
 {
     if (lc_parser_match(p, 2, "AS OF"))
         take(p, "FOR");
     if (take(p, "VERSION AS OF|SYSTEM_VERSION AS OF"))
-        table->version = lc_rule_value(p);
+        *version = lc_rule_value(p);
     else if (take(p, "TIMESTAMP AS OF|SYSTEM_TIME AS OF"))
-        table->timestamp = lc_rule_value(p);
+        *timestamp = lc_rule_value(p);
+}
+
+static void time_travel(lc_parser *p, lc_relation *table)
+{
+    lc_rule_as_of(p, &table->version, &table->timestamp);
     if (looking_at(p, "@"))
         lc_parser_unsupported(p, "time travel with @ (write VERSION AS OF or TIMESTAMP AS OF)");
     if (looking_at(p, "WITH ("))

@@ -52,9 +52,6 @@ LC_MUST_USE lc_status lc_alter_parameter(lc_ctx *cx, lc_alteration *self, const 
 
 /* ---- The rows that are there (rows.c) ---- */
 
-/* The commit depends on the rows that are asked for. */
-LC_MUST_USE lc_status lc_alter_open_rows(lc_ctx *cx, lc_alteration *self,
-                                         const lc_scan_request *request, lc_stream **out);
 /* A batch that starts with a row for which `test` is false or NULL; or none. The commit depends on
  * there being no such row. */
 LC_MUST_USE lc_status lc_alter_find_violation(lc_ctx *cx, lc_alteration *self, const lc_expr *test,

@@ -1,7 +1,7 @@
 /* columns.c: the actions on columns, and on fields inside them. None touches a data file.
  *
  * While a schema is being changed, each string carries its own CHAR or VARCHAR length. */
-#include "command/alter/alteration.h"
+#include "command/alter/draft.h"
 
 #include "base/json.h"
 #include "log/features.h"
@@ -11,117 +11,12 @@
 #include "log/stored.h"
 #include "log/widening.h"
 
-/* ---- Places in the schema ---- */
-
-/* A nested type within the new schema that may be changed. It has room for one more field. */
-typedef struct {
-    lc_type *type;
-    lc_field *fields;
-    lc_field *owner;   /* the nearest field of a struct that holds it; NULL at the top */
-    const char *inner; /* the way from there, if that leads through arrays or maps */
-} place;
-
-/* Makes the type one that can be changed, with room for another field. */
-static lc_status open_type(lc_ctx *cx, lc_alteration *self, const lc_type **type, place *out)
-{
-    size_t count = (*type)->field_count, at = 0;
-    while (at < self->drafts.count && self->drafts.items[at].type != *type)
-        at++;
-    if (at == self->drafts.count)
-        TRY(LC_ARENA_PUSH(cx, self->arena, &self->drafts, (lc_draft_type){0}));
-    lc_draft_type *draft = &self->drafts.items[at];
-    if (draft->fields != (*type)->fields || draft->room <= count) {
-        draft->room = 2 * count + 1;
-        TRY(LC_NEW(cx, self->arena, 1, &draft->type));
-        TRY(LC_NEW(cx, self->arena, draft->room, &draft->fields));
-        for (size_t i = 0; i < count; i++)
-            draft->fields[i] = (*type)->fields[i];
-        *draft->type = **type;
-        draft->type->fields = draft->fields;
-    }
-    *type = out->type = draft->type;
-    out->fields = draft->fields;
-    return LC_OK;
-}
-
-/* Where changes of the type of a field are noted. */
-static lc_status step_in(lc_ctx *cx, lc_arena *arena, size_t index, place *at)
-{
-    if (at->type->kind == LC_STRUCT) {
-        at->owner = &at->fields[index];
-        at->inner = NULL;
-        return LC_OK;
-    }
-    return lc_arena_printf(cx, arena, &at->inner, "%s%s%s", at->inner ?: "", at->inner ? "." : "",
-                           at->fields[index].name);
-}
-
-/* The type around the field that a change names, in the new schema. */
-static lc_status open_parent(lc_ctx *cx, lc_alteration *self, const lc_column_change *change,
-                             place *out)
-{
-    lc_names names = {change->path.items, change->path.count - 1};
-    lc_field_path path;
-    *out = (place){0};
-    TRY(lc_schema_resolve(cx, self->arena, self->spec.schema, &names, &path));
-    TRY(open_type(cx, self, &self->spec.schema, out));
-    for (size_t level = 0; level < path.depth; level++) {
-        TRY(step_in(cx, self->arena, path.steps[level], out));
-        TRY(open_type(cx, self, &out->fields[path.steps[level]].type, out));
-    }
-    return LC_OK;
-}
-
-/* A field that the table has. */
-typedef struct {
-    lc_field_path path; /* in the table as it was */
-    lc_label name;
-    place parent;
-    size_t index;
-} located;
-
-static lc_status locate(lc_ctx *cx, lc_alteration *self, const lc_column_change *change,
-                        located *out)
-{
-    lc_field_path now;
-    SCOPED(lc_bytes) name = lc_bytes_make(cx);
-    TRY(lc_schema_resolve(cx, self->arena, self->table->schema, &change->path, &out->path));
-    TRY(lc_schema_resolve(cx, self->arena, self->spec.schema, &change->path, &now));
-    lc_field_path_print(&name, self->table->schema, out->path);
-    out->name = lc_label_of(&name);
-    out->index = now.steps[now.depth - 1];
-    return open_parent(cx, self, change, &out->parent);
-}
-
-static lc_status need_struct(lc_ctx *cx, const located *field, const char *what)
+static lc_status need_struct(lc_ctx *cx, const lc_draft_field *field, const char *what)
 {
     if (field->parent.type->kind == LC_STRUCT)
         return LC_OK;
     return LC_FAIL(cx, DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP,
                    "%s is part of an array or a map, so it cannot be %s", field->name.text, what);
-}
-
-static lc_field take_out(place *at, size_t index)
-{
-    lc_field field = at->fields[index];
-    memmove(&at->fields[index], &at->fields[index + 1],
-            (--at->type->field_count - index) * sizeof field);
-    return field;
-}
-
-static lc_status put_in(lc_ctx *cx, place *at, const lc_column_change *change, lc_field field)
-{
-    size_t count = at->type->field_count, index = change->is_first ? 0 : count;
-    if (change->after) {
-        ptrdiff_t before = lc_type_find(at->type, change->after);
-        if (before < 0)
-            return lc_unknown_column(cx, at->type, change->after);
-        index = (size_t)before + 1;
-    }
-    memmove(&at->fields[index + 1], &at->fields[index], (count - index) * sizeof field);
-    at->fields[index] = field;
-    at->type->field_count++;
-    return LC_OK;
 }
 
 static lc_status begin(lc_ctx *cx, lc_alteration *self)
@@ -225,10 +120,10 @@ static lc_status add_column(lc_ctx *cx, lc_alteration *self, const lc_column_cha
                             lc_bytes *json)
 {
     const char *name;
-    place parent;
+    lc_draft_place parent;
     TRY(dotted(cx, self, &change->path, NULL, &name));
     TRY(check_addable(cx, self, &change->field));
-    TRY(open_parent(cx, self, change, &parent));
+    TRY(lc_draft_open_parent(cx, self, change, &parent));
     if (parent.type->kind != LC_STRUCT)
         return lc_hint(cx,
                        LC_FAIL(cx, DELTA_ADD_COLUMN_PARENT_NOT_STRUCT,
@@ -237,7 +132,7 @@ static lc_status add_column(lc_ctx *cx, lc_alteration *self, const lc_column_cha
                        "A struct in an array or a map is named as in a.element.x or m.value.x.");
     if (lc_type_find(parent.type, change->field.name) >= 0)
         return LC_FAIL(cx, FIELD_ALREADY_EXISTS, "the table has a column %s already", name);
-    TRY(put_in(cx, &parent, change, change->field));
+    TRY(lc_draft_put_in(cx, &parent, change, change->field));
     lc_json_add_comma(json);
     lc_bytes_add_text(json, "{\"column\":");
     TRY(describe_field(cx, name, &change->field, json));
@@ -266,8 +161,8 @@ lc_status lc_alter_drop_columns(lc_ctx *cx, lc_alteration *self)
     for (size_t i = 0; i < self->syntax->columns.count; i++) {
         const lc_column_change *change = &self->syntax->columns.items[i];
         const char *name;
-        located field;
-        lc_status status = locate(cx, self, change, &field);
+        lc_draft_field field;
+        lc_status status = lc_draft_locate(cx, self, change, &field);
         if (status && self->syntax->if_exists && LC_FAILED_WITH(cx, UNRESOLVED_COLUMN))
             continue;
         TRY(status ?: need_struct(cx, &field, "dropped"));
@@ -276,7 +171,7 @@ lc_status lc_alter_drop_columns(lc_ctx *cx, lc_alteration *self)
             return LC_FAIL(cx, DELTA_UNSUPPORTED_DROP_COLUMN,
                            "%s cannot be dropped, since it is the only %s", field.name.text,
                            field.path.depth > 1 ? "field of its struct" : "column");
-        take_out(&field.parent, field.index);
+        lc_draft_take_out(&field.parent, field.index);
         TRY(dotted(cx, self, &change->path, NULL, &name));
         TRY(LC_ARENA_PUSH(cx, self->arena, &dropped, name));
     }
@@ -289,9 +184,9 @@ lc_status lc_alter_rename_column(lc_ctx *cx, lc_alteration *self)
 {
     const lc_column_change *change = &self->syntax->columns.items[0];
     const char *name = change->field.name, *before, *after;
-    located field;
+    lc_draft_field field;
     TRY(begin(cx, self));
-    TRY(locate(cx, self, change, &field));
+    TRY(lc_draft_locate(cx, self, change, &field));
     TRY(need_struct(cx, &field, "renamed"));
     TRY(dotted(cx, self, &change->path, NULL, &before));
     TRY(dotted(cx, self, &change->path, name, &after));
@@ -317,7 +212,7 @@ static lc_status copy_note(lc_ctx *cx, lc_arena *arena, const lc_field *from, co
 }
 
 /* Every string that fits the old length must fit the new one as it is. */
-static lc_status change_length(lc_ctx *cx, lc_alteration *self, const located *at,
+static lc_status change_length(lc_ctx *cx, lc_alteration *self, const lc_draft_field *at,
                                const lc_field *wanted, lc_field *field)
 {
     lc_length_limits *from, *to;
@@ -332,8 +227,8 @@ static lc_status change_length(lc_ctx *cx, lc_alteration *self, const located *a
     return copy_note(cx, self->arena, wanted, LC_LENGTH_KEY, field);
 }
 
-static lc_status refuse_type(lc_ctx *cx, const located *at, const lc_type *from, const lc_type *to,
-                             const char *hint)
+static lc_status refuse_type(lc_ctx *cx, const lc_draft_field *at, const lc_type *from,
+                             const lc_type *to, const char *hint)
 {
     return lc_hint(cx,
                    LC_FAIL(cx, DELTA_UNSUPPORTED_ALTER_TABLE_CHANGE_COL_OP,
@@ -342,7 +237,8 @@ static lc_status refuse_type(lc_ctx *cx, const located *at, const lc_type *from,
                    "%s", hint);
 }
 
-static lc_status retype(lc_ctx *cx, lc_alteration *self, const located *at, const lc_field *wanted)
+static lc_status retype(lc_ctx *cx, lc_alteration *self, const lc_draft_field *at,
+                        const lc_field *wanted)
 {
     lc_field *field = &at->parent.fields[at->index];
     const lc_type *from = field->type, *to = wanted->type;
@@ -366,14 +262,14 @@ static lc_status retype(lc_ctx *cx, lc_alteration *self, const located *at, cons
         return refuse_type(cx, at, from, to,
                            "Allow it with ALTER TABLE … SET TBLPROPERTIES "
                            "('delta.enableTypeWidening' = 'true').");
-    place inside = at->parent;
-    TRY(step_in(cx, self->arena, at->index, &inside));
+    lc_draft_place inside = at->parent;
+    TRY(lc_draft_step_in(cx, self->arena, at->index, &inside));
     return lc_widening_note(cx, self->arena, inside.owner, inside.inner, from, to);
 }
 
 /* ---- ALTER COLUMN ---- */
 
-static lc_status set_note(lc_ctx *cx, lc_alteration *self, const located *at, lc_pair note)
+static lc_status set_note(lc_ctx *cx, lc_alteration *self, const lc_draft_field *at, lc_pair note)
 {
     lc_field *field = &at->parent.fields[at->index];
     TRY(need_struct(cx, at, "given a comment or a default"));
@@ -391,8 +287,8 @@ static lc_status change_column(lc_ctx *cx, lc_alteration *self, const lc_column_
                                lc_bytes *json)
 {
     const char *name;
-    located at;
-    TRY(locate(cx, self, change, &at));
+    lc_draft_field at;
+    TRY(lc_draft_locate(cx, self, change, &at));
     lc_field *field = &at.parent.fields[at.index];
     if (change->field.type)
         TRY(retype(cx, self, &at, &change->field));
@@ -411,7 +307,7 @@ static lc_status change_column(lc_ctx *cx, lc_alteration *self, const lc_column_
     if (!change->is_first && (!change->after || lc_name_equal(change->after, field->name)))
         return LC_OK;
     TRY(need_struct(cx, &at, "moved"));
-    return put_in(cx, &at.parent, change, take_out(&at.parent, at.index));
+    return lc_draft_put_in(cx, &at.parent, change, lc_draft_take_out(&at.parent, at.index));
 }
 
 lc_status lc_alter_change_columns(lc_ctx *cx, lc_alteration *self)
@@ -444,25 +340,10 @@ lc_status lc_alter_change_columns(lc_ctx *cx, lc_alteration *self)
 
 /* ---- REPLACE COLUMNS: fields are matched by name, and keep their values ---- */
 
-static lc_status locate_child(lc_ctx *cx, lc_alteration *self, const place *parent,
-                              lc_field_path outer, size_t index, located *out)
-{
-    size_t *steps;
-    SCOPED(lc_bytes) name = lc_bytes_make(cx);
-    TRY(LC_NEW(cx, self->arena, outer.depth + 1, &steps));
-    for (size_t level = 0; level < outer.depth; level++)
-        steps[level] = outer.steps[level];
-    steps[outer.depth] = index;
-    *out = (located){{steps, outer.depth + 1}, .parent = *parent, .index = index};
-    lc_field_path_print(&name, self->table->schema, out->path);
-    out->name = lc_label_of(&name);
-    return LC_OK;
-}
+static lc_status replace_fields(lc_ctx *cx, lc_alteration *self, lc_draft_place *parent,
+                                lc_field_path path, const lc_type *wanted);
 
-static lc_status replace_fields(lc_ctx *cx, lc_alteration *self, place *parent, lc_field_path path,
-                                const lc_type *wanted);
-
-static lc_status replace_field(lc_ctx *cx, lc_alteration *self, const located *at,
+static lc_status replace_field(lc_ctx *cx, lc_alteration *self, const lc_draft_field *at,
                                const lc_field *wanted)
 {
     lc_field *field = &at->parent.fields[at->index];
@@ -475,20 +356,20 @@ static lc_status replace_field(lc_ctx *cx, lc_alteration *self, const located *a
     if (field->type->kind != wanted->type->kind || !lc_is_nested(field->type) ||
         field->type->kind == LC_VARIANT)
         return retype(cx, self, at, wanted);
-    place inside = at->parent;
-    TRY(step_in(cx, self->arena, at->index, &inside));
-    TRY(open_type(cx, self, &field->type, &inside));
+    lc_draft_place inside = at->parent;
+    TRY(lc_draft_step_in(cx, self->arena, at->index, &inside));
+    TRY(lc_draft_open_type(cx, self, &field->type, &inside));
     return replace_fields(cx, self, &inside, at->path, wanted->type);
 }
 
-static lc_status replace_fields(lc_ctx *cx, lc_alteration *self, place *parent, lc_field_path path,
-                                const lc_type *wanted)
+static lc_status replace_fields(lc_ctx *cx, lc_alteration *self, lc_draft_place *parent,
+                                lc_field_path path, const lc_type *wanted)
 {
     const char *dropped = NULL;
     for (size_t i = 0; i < parent->type->field_count; i++) {
-        located at;
+        lc_draft_field at;
         ptrdiff_t match = lc_type_find(wanted, parent->fields[i].name);
-        TRY(locate_child(cx, self, parent, path, i, &at));
+        TRY(lc_draft_locate_child(cx, self, parent, path, i, &at));
         TRY(match < 0 ? lc_alter_affect(cx, self, at.path, LC_FIELD_DROPPED, NULL)
                       : replace_field(cx, self, &at, &wanted->fields[match]));
         dropped = match < 0 ? parent->fields[i].name : dropped;
@@ -517,9 +398,9 @@ lc_status lc_alter_replace_columns(lc_ctx *cx, lc_alteration *self)
 {
     const lc_type *wanted = self->syntax->schema;
     SCOPED(lc_bytes) json = lc_bytes_make(cx);
-    place top = {0};
+    lc_draft_place top = {0};
     TRY(begin(cx, self));
-    TRY(open_type(cx, self, &self->spec.schema, &top));
+    TRY(lc_draft_open_type(cx, self, &self->spec.schema, &top));
     TRY(replace_fields(cx, self, &top, (lc_field_path){0}, wanted));
     lc_bytes_add_char(&json, '[');
     for (size_t i = 0; i < wanted->field_count; i++) {

@@ -6,8 +6,9 @@
 #include "table/write/violation.h"
 #include "vector/compare.h"
 
-lc_status lc_alter_open_rows(lc_ctx *cx, lc_alteration *self, const lc_scan_request *request,
-                             lc_stream **out)
+/* The commit depends on the rows that are asked for. */
+static lc_status open_rows(lc_ctx *cx, lc_alteration *self, const lc_scan_request *request,
+                           lc_stream **out)
 {
     SCOPED_BLOCK lc_dataset *dataset = NULL;
     SCOPED_BLOCK lc_source *rows = NULL;
@@ -27,7 +28,7 @@ lc_status lc_alter_find_violation(lc_ctx *cx, lc_alteration *self, const lc_expr
     TRY(lc_expr_not(cx, self->arena, test, &ways[0]));
     TRY(lc_expr_is_null(cx, self->arena, test, &ways[1]));
     TRY(lc_expr_junction(cx, self->arena, LC_EXPR_OR, ways, 2, &request.predicate));
-    TRY(lc_alter_open_rows(cx, self, &request, &stream));
+    TRY(open_rows(cx, self, &request, &stream));
     return lc_stream_next(cx, stream, out);
 }
 
@@ -84,7 +85,7 @@ lc_status lc_alter_sync_identity(lc_ctx *cx, lc_alteration *self, lc_field *colu
     lc_scan_request request = {0};
     SCOPED_BLOCK lc_stream *stream = NULL;
     TRY(lc_nested_type(cx, self->arena, LC_STRUCT, column, 1, &request.schema));
-    TRY(lc_alter_open_rows(cx, self, &request, &stream));
+    TRY(open_rows(cx, self, &request, &stream));
     for (;;) {
         SCOPED(lc_batch) batch = {0};
         size_t least, greatest;

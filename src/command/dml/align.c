@@ -1,6 +1,6 @@
 /* align.c: from a clause's assignments to a whole new value for each column that it changes. */
+#include "command/dml/assignment_cast.h"
 #include "command/dml/dml.h"
-#include "command/dml/store.h"
 #include "expr/dialect.h"
 #include "log/schema.h"
 #include "log/stored.h"
@@ -12,7 +12,7 @@ typedef struct {
     const lc_dml *dml;
     lc_arena *arena;
     const lc_type *schema; /* as the edit defines it */
-    lc_storing storing;
+    lc_assignment_rules storing;
     const lc_dml_clause *clause;
 } aligner;
 
@@ -67,7 +67,7 @@ static lc_status field_place(lc_ctx *cx, const aligner *self, const place *paren
 static lc_status unchanged(lc_ctx *cx, const aligner *self, const place *at, const lc_expr **out)
 {
     *out = at->old;
-    return at->old ? lc_store_as(cx, &self->storing, at->path, at->field->type, out)
+    return at->old ? lc_cast_for_assignment(cx, &self->storing, at->path, at->field->type, out)
                    : lc_expr_null(cx, self->arena, at->field->type, out);
 }
 
@@ -104,7 +104,7 @@ static lc_status overlay(lc_ctx *cx, const aligner *self, const place *at, const
 {
     const lc_type *type = at->field->type;
     if (!at->old || !lacks_fields((*value)->type, type))
-        return lc_store_as(cx, &self->storing, at->path, type, value);
+        return lc_cast_for_assignment(cx, &self->storing, at->path, type, value);
     lc_exprs args = {0};
     for (size_t i = 0; i < type->field_count; i++) {
         place inner;
@@ -139,7 +139,7 @@ static lc_status assigned_value(lc_ctx *cx, const aligner *self, const place *at
         bool is_computed = given->kind != LC_SYNTAX_NAME && given->kind != LC_SYNTAX_LITERAL;
         TRY(lc_deltalake_before_store(cx, &binder, at->field->type, is_computed, out));
     }
-    return lc_store_as(cx, &self->storing, at->path, at->field->type, out);
+    return lc_cast_for_assignment(cx, &self->storing, at->path, at->field->type, out);
 }
 
 static lc_status new_value(lc_ctx *cx, const aligner *self, const place *at, const lc_expr **out)

@@ -151,12 +151,9 @@ static lc_status apply_batch(lc_ctx *cx, void *state, lc_origin origin, lc_batch
 
 static lc_status run_query(lc_ctx *cx, applier *self)
 {
-    lc_planner *planner = self->dml->planner;
-    lc_planned query = {self->dml->root};
     SCOPED_BLOCK lc_source *rows = NULL;
-    TRY(lc_columns_schema(cx, &planner->table, &query.root->columns, &query.schema));
-    self->schema = query.schema;
-    TRY(lc_exec_query(cx, planner, &query, false, &rows));
+    TRY(lc_exec_plan(cx, self->dml->planner, self->dml->root, false, &rows));
+    self->schema = rows->schema;
     return lc_source_drain(cx, rows, apply_batch, self);
 }
 

@@ -4,8 +4,6 @@
 #include "command/explain.h"
 #include "plan/optimize/optimize.h"
 
-static const char auto_merge[] = "spark.databricks.delta.schema.autoMerge.enabled";
-
 /* What lasts from one attempt to the next. */
 typedef struct {
     const lc_statement *statement;
@@ -29,10 +27,10 @@ static const char *operation_of(const lc_statement *statement)
 static lc_status bind(lc_ctx *cx, lc_command *command, const lc_statement *statement,
                       const lc_target *target, lc_edit *edit, lc_dml *out)
 {
-    const char *setting = lc_pairs_get(&command->settings, auto_merge);
     *out = (lc_dml){statement->kind, statement, statement->syntax, &command->planner, edit};
     out->evolves =
-        out->syntax->source && (out->syntax->evolves || (setting && strcmp(setting, "true") == 0));
+        out->syntax->source &&
+        (out->syntax->evolves || lc_command_setting_is(command, LC_AUTO_MERGE_SETTING, "true"));
     for (size_t i = 0; i < out->syntax->clauses.count; i++)
         if (out->syntax->clauses.items[i].then != LC_THEN_INSERT)
             TRY(lc_txn_check_removes(cx, edit->txn));
@@ -153,11 +151,9 @@ static lc_status profile_query(lc_ctx *cx, lc_dml *dml)
 {
     SCOPED_BLOCK lc_stock *spool = NULL;
     SCOPED_BLOCK lc_source *rows = NULL;
-    lc_planned query = {dml->root};
     if (dml->spool)
         TRY(lc_dml_narrow(cx, dml, true, &spool));
-    TRY(lc_columns_schema(cx, &dml->planner->table, &query.root->columns, &query.schema));
-    TRY(lc_exec_query(cx, dml->planner, &query, true, &rows));
+    TRY(lc_exec_plan(cx, dml->planner, dml->root, true, &rows));
     return lc_exec_discard(cx, rows);
 }
 

@@ -128,9 +128,7 @@ LC_MUST_USE static lc_status count_matches(lc_ctx *cx, const erasure *self, work
     TRY(lc_edit_begin(cx, base->store, base->location, base, &(lc_write_settings){0}, &edit));
     TRY(plan_deletion(cx, self, &edit, &dml));
     TRY(optimize(cx, &dml));
-    lc_planned query = {dml.root};
-    TRY(lc_columns_schema(cx, &dml.planner->table, &dml.root->columns, &query.schema));
-    TRY(lc_exec_query(cx, dml.planner, &query, false, &source));
+    TRY(lc_exec_plan(cx, dml.planner, dml.root, false, &source));
     TRY(lc_stream_open(cx, source, &stream));
     for (;;) {
         SCOPED(lc_batch) batch = {0};

@@ -1,8 +1,8 @@
 /* vacuum.c: VACUUM, of data files and of the log.
  *
  * VACUUM START is committed before the first file goes, and the commits before it are read after
- * that. So a RESTORE, or a write whose new files are not old enough to be safe, either comes earlier
- * and has its files spared, or sees that a VACUUM runs.
+ * that. So a RESTORE, or a write whose new files are not old enough to be safe, either comes
+ * earlier and has its files spared, or sees that a VACUUM runs.
  */
 #include <inttypes.h>
 
@@ -33,12 +33,6 @@ typedef struct {
 static void vacuum_release(vacuum *self)
 {
     lc_usage_release(&self->usage);
-}
-
-static bool is_on(const lc_command *command, const char *setting)
-{
-    const char *value = lc_pairs_get(&command->settings, setting);
-    return !value || strcmp(value, "false") != 0;
 }
 
 LC_MUST_USE static lc_status choose_retention(lc_ctx *cx, vacuum *self, const lc_snapshot *snapshot)
@@ -231,8 +225,11 @@ static void tell(lc_ctx *cx, const lc_upkeep_syntax *syntax, lc_tally tally, con
 lc_status lc_command_vacuum(lc_ctx *cx, lc_command *command, const lc_statement *statement)
 {
     const lc_upkeep_syntax *syntax = statement->syntax;
-    SCOPED(vacuum) self = {command, syntax, .checks_retention = is_on(command, CHECK_SETTING),
-                           .records = is_on(command, LOGGING_SETTING), .records_empty = true};
+    SCOPED(vacuum) self = {command, syntax,
+                           .checks_retention =
+                               !lc_command_setting_is(command, CHECK_SETTING, "false"),
+                           .records = !lc_command_setting_is(command, LOGGING_SETTING, "false"),
+                           .records_empty = true};
     SCOPED(lc_builder) report = {0};
     const lc_snapshot *snapshot;
     TRY(lc_upkeep_options(cx, &syntax->options,

@@ -164,3 +164,13 @@ lc_status lc_accumulator_results(lc_ctx *cx, lc_accumulator *self, size_t first,
         TRY(self->call->method->result(cx, self->call, state_at(self, i), &results));
     return lc_builder_finish(cx, &results, out);
 }
+
+lc_status lc_aggregate_of_no_rows(lc_ctx *cx, lc_arena *arena, const lc_aggregate *call,
+                                  const lc_expr **out)
+{
+    SCOPED(lc_accumulator) empty = {call};
+    SCOPED_BLOCK lc_vector *result = NULL;
+    TRY(lc_accumulator_grow(cx, &empty, 1));
+    TRY(lc_accumulator_results(cx, &empty, 0, 1, &result));
+    return lc_expr_literal(cx, arena, result, 0, out);
+}

@@ -113,3 +113,7 @@ LC_MUST_USE lc_status lc_accumulator_merge(lc_ctx *cx, lc_accumulator *self,
                                            const lc_vector *partials, const uint32_t *groups);
 LC_MUST_USE lc_status lc_accumulator_results(lc_ctx *cx, lc_accumulator *self, size_t first,
                                              size_t count, lc_vector **out);
+
+/* The literal that the call gives over no rows. */
+LC_MUST_USE lc_status lc_aggregate_of_no_rows(lc_ctx *cx, lc_arena *arena, const lc_aggregate *call,
+                                              const lc_expr **out);

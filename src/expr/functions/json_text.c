@@ -29,7 +29,8 @@ static bool make_standard(lc_str text, bool with_controls, lc_bytes *out)
     return changed;
 }
 
-void lc_json_end_value(lc_json *json)
+/* Rejects a number or word at the top that runs on into something else, such as 2024-03-10. */
+static void end_value(lc_json *json)
 {
     if (json->at > json->start && json->at < json->end && !strchr("\"]}", json->at[-1]) &&
         !strchr(" \t\r\n", json->at[0]))
@@ -41,7 +42,7 @@ static lc_status visit_standard(lc_ctx *cx, lc_str text, lc_json_visitor *visit,
 {
     SCOPED(lc_json) json = lc_json_make(cx, text);
     TRY(visit(cx, &json, state));
-    lc_json_end_value(&json);
+    end_value(&json);
     *problem = json.problem;
     return json.out_of_memory ? lc_out_of_memory(cx, text.size) : LC_OK;
 }
@@ -134,7 +135,7 @@ lc_status lc_json_to_variant(lc_ctx *cx, lc_json *json, lc_builder *out)
     SCOPED(lc_bytes) value = lc_bytes_make(cx);
     TRY(lc_variant_from_json(cx, json, &metadata, &value));
     if (!json->depth)
-        lc_json_end_value(json);
+        end_value(json);
     if (json->problem)
         return LC_OK;
     return lc_variant_append(cx, (lc_str){metadata.data, metadata.size},

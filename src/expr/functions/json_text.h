@@ -12,8 +12,6 @@ typedef lc_status lc_json_visitor(lc_ctx *cx, lc_json *json, void *state);
  * the text is no JSON. */
 LC_MUST_USE lc_status lc_json_visit(lc_ctx *cx, lc_str text, bool with_controls,
                                     lc_json_visitor *visit, void *state, const char **problem);
-/* Rejects a number or word at the top that runs on into something else, such as 2024-03-10. */
-void lc_json_end_value(lc_json *json);
 
 bool lc_json_is_whole(lc_str number);
 /* The next value without white space, and with its numbers and strings written anew. */

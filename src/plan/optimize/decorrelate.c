@@ -185,11 +185,10 @@ static lc_status key_groups(lc_ctx *cx, const unnesting *self, lc_plan *plan, lc
 static lc_status result_of_none(lc_ctx *cx, lc_arena *arena, const lc_aggregate *call,
                                 const lc_expr **out)
 {
-    SCOPED(lc_accumulator) nothing = {call};
-    SCOPED_BLOCK lc_vector *result = NULL;
-    TRY(lc_accumulator_grow(cx, &nothing, 1));
-    TRY(lc_accumulator_results(cx, &nothing, 0, 1, &result));
-    return lc_vector_is_null(result, 0) ? LC_OK : lc_expr_literal(cx, arena, result, 0, out);
+    const lc_expr *result;
+    TRY(lc_aggregate_of_no_rows(cx, arena, call, &result));
+    *out = lc_vector_is_null(result->value, 0) ? *out : result;
+    return LC_OK;
 }
 
 /* Gives each row of *plan the totals for its `values`, also where they are those of no rows. */

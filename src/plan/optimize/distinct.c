@@ -113,16 +113,6 @@ static lc_status compute_below(lc_ctx *cx, split *self, size_t made, lc_aggregat
     return lc_aggregate_bind(cx, arena, call);
 }
 
-static lc_status result_of_no_rows(lc_ctx *cx, lc_arena *arena, const lc_aggregate *call,
-                                   const lc_expr **out)
-{
-    SCOPED(lc_accumulator) empty = {call};
-    SCOPED_BLOCK lc_vector *result = NULL;
-    TRY(lc_accumulator_grow(cx, &empty, 1));
-    TRY(lc_accumulator_results(cx, &empty, 0, 1, &result));
-    return lc_expr_literal(cx, arena, result, 0, out);
-}
-
 /* Without keys there is a row even for no input, and in it max gives NULL where count gives 0. */
 static lc_status fill_in_empty_results(lc_ctx *cx, lc_column_table *table, lc_plan **slot)
 {
@@ -136,7 +126,7 @@ static lc_status fill_in_empty_results(lc_ctx *cx, lc_column_table *table, lc_pl
         TRY(lc_column_ref(cx, table, upper->made.items[i], &either[0]));
         TRY(add_column(cx, table, upper, &either[0]));
         upper->made.items[i] = either[0]->index;
-        TRY(result_of_no_rows(cx, table->arena, call, &either[1]));
+        TRY(lc_aggregate_of_no_rows(cx, table->arena, call, &either[1]));
         TRY(lc_expr_call(cx, table->arena, &call->settings, "coalesce", either, 2, &value));
         TRY(LC_ARENA_PUSH(cx, table->arena, &(*slot)->exprs, value));
     }

@@ -48,12 +48,7 @@ static void vacuum(lc_parser *p, lc_statement *statement, lc_upkeep_syntax *synt
 
 static bool as_of(lc_parser *p, lc_upkeep_syntax *syntax)
 {
-    if (lc_parser_match(p, 2, "AS OF"))
-        take(p, "FOR");
-    if (take(p, "VERSION AS OF|SYSTEM_VERSION AS OF"))
-        syntax->version = lc_rule_value(p);
-    else if (take(p, "TIMESTAMP AS OF|SYSTEM_TIME AS OF"))
-        syntax->timestamp = lc_rule_value(p);
+    lc_rule_as_of(p, &syntax->version, &syntax->timestamp);
     return syntax->version || syntax->timestamp;
 }
 

@@ -95,8 +95,6 @@ lc_status lc_walk_commits(lc_ctx *cx, const lc_log *log, const lc_log_file *comm
     for (size_t first = 0; first < count; first += COMMITS_AT_ONCE) {
         SCOPED(commit_run) run = {log, commits + first};
         size_t size = LC_MIN(count - first, COMMITS_AT_ONCE);
-        if (size > 1)
-            TRY(lc_log_fetch_ahead(cx, log, run.commits, size));
         TRY(lc_log_fetch_ahead(cx, log, run.commits, size));
         TRY(lc_parallel_for(cx, size, read_commit, &run));
         for (size_t i = 0; i < size; i++) {

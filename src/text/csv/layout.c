@@ -23,7 +23,8 @@ lc_str lc_csv_layout_field(const lc_csv_layout *layout, const lc_csv_line *line,
                           lc_csv_record_ends(&layout->index, line->record) + field, 1);
 }
 
-lc_str lc_csv_layout_value(const lc_csv_layout *layout, const lc_csv_line *line, size_t field)
+/* The same without quotes and space, though still with its escapes. */
+static lc_str value_of(const lc_csv_layout *layout, const lc_csv_line *line, size_t field)
 {
     lc_str text = lc_csv_layout_field(layout, line, field);
     bool quoted;
@@ -132,7 +133,7 @@ static bool header_by_names(lc_csv_layout *layout, const lc_type *schema, size_t
     for (size_t h = 0; schema && h < LC_MIN(layout->lines.count, (size_t)MOST_TITLES); h++) {
         lc_csv_line *line = &layout->lines.items[h];
         for (size_t i = 0; i < line->reach; i++)
-            line->matches += is_in_schema(schema, lc_csv_layout_value(layout, line, i));
+            line->matches += is_in_schema(schema, value_of(layout, line, i));
         layout->header = h;
         if (2 * line->matches > line->filled && (line->filled > 1 || usual == 1))
             return true;

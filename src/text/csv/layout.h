@@ -31,5 +31,3 @@ LC_MUST_USE lc_status lc_csv_layout_read(lc_ctx *cx, const lc_text_plan *plan, b
 size_t lc_csv_usual_fields(const lc_csv_layout *layout, size_t first);
 /* A field as it stands in the file. */
 lc_str lc_csv_layout_field(const lc_csv_layout *layout, const lc_csv_line *line, size_t field);
-/* The same without quotes and space, though still with its escapes. */
-lc_str lc_csv_layout_value(const lc_csv_layout *layout, const lc_csv_line *line, size_t field);

@@ -1,5 +1,5 @@
-/* store.c: a function that SQL has no name for, and the check of its types. */
-#include "command/dml/store.h"
+/* assignment_cast.c: a function that SQL has no name for, and the check of its types. */
+#include "command/dml/assignment_cast.h"
 
 #include "command/dml/errors.h"
 #include "expr/node.h"
@@ -57,7 +57,7 @@ static lc_status run_store(lc_ctx *cx, lc_call *call, lc_vector **out)
 
 static const lc_function store = {.name = "store", .sees_nulls = true, .run = run_store};
 
-static lc_status check_fields(lc_ctx *cx, const lc_storing *how, const char *path,
+static lc_status check_fields(lc_ctx *cx, const lc_assignment_rules *how, const char *path,
                               const lc_type *from, const lc_type *to)
 {
     const char *problem = NULL, *field = NULL;
@@ -79,8 +79,8 @@ static lc_status check_fields(lc_ctx *cx, const lc_storing *how, const char *pat
                    "EVOLUTION adds new ones and fills in missing ones.");
 }
 
-static lc_status check(lc_ctx *cx, const lc_storing *how, const char *path, const lc_type *from,
-                       const lc_type *to)
+static lc_status check(lc_ctx *cx, const lc_assignment_rules *how, const char *path,
+                       const lc_type *from, const lc_type *to)
 {
     if (!have_same_shape(from, to))
         return lc_cast_allowed(from, to, LC_CAST_ANSI)
@@ -98,8 +98,8 @@ static lc_status check(lc_ctx *cx, const lc_storing *how, const char *path, cons
     return LC_OK;
 }
 
-lc_status lc_store_as(lc_ctx *cx, const lc_storing *how, const char *path, const lc_type *type,
-                      const lc_expr **value)
+lc_status lc_cast_for_assignment(lc_ctx *cx, const lc_assignment_rules *how, const char *path,
+                                 const lc_type *type, const lc_expr **value)
 {
     const lc_expr *given = *value;
     if (lc_type_identical(given->type, type))
