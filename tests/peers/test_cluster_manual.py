@@ -12,7 +12,9 @@ manual = runpy.run_path(str(Path(__file__).parents[1] / "python" / "manual.py"))
 
 @pytest.mark.parametrize("page", manual["pages_with"]("cluster"))
 def test_the_examples_run(cluster, tmp_path, page):
-    lochan.sql(f"CREATE TABLE delta.`{tmp_path}/orders` AS SELECT 1 AS id, DATE '2026-01-05' AS day")
+    lochan.sql(
+        f"CREATE TABLE delta.`{tmp_path}/orders` AS SELECT 1 AS id, DATE '2026-01-05' AS day"
+    )
     names = {"lochan": lochan, "spark": cluster}
     try:
         for block in manual["blocks_of"](page):

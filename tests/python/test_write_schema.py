@@ -215,3 +215,9 @@ def test_column_mapping_writes_physical_names_and_ids(path):
     assert stored.name == mapped["delta.columnMapping.physicalName"]
     assert int(stored.metadata[b"PARQUET:field_id"]) == mapped["delta.columnMapping.id"]
     assert rows(path) == [(1, "x", {"x": 2})]
+
+
+def test_an_insert_that_brings_in_void_warns_once(cli):
+    insert = "INSERT WITH SCHEMA EVOLUTION INTO t SELECT 2 AS id, NULL AS v;"
+    done = cli("sql", "CREATE TABLE t AS SELECT 1 AS id;" + insert * 2)
+    assert done.stderr.count("NULLs without a type") == 1

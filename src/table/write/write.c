@@ -164,7 +164,10 @@ lc_status lc_edit_write(lc_ctx *cx, lc_edit *edit, const lc_write *write)
     SCOPED_BLOCK lc_overwrite *overwrite = NULL;
     TRY(lc_overwrite_open(cx, edit, write, &overwrite));
     edit->commit.may_join = !edit->base && write->mode == LC_WRITE_APPEND;
-    return write->source ? write_rows(cx, edit, write, overwrite) : LC_OK;
+    if (write->source)
+        TRY(write_rows(cx, edit, write, overwrite));
+    warn_of_new_voids(cx, edit);
+    return LC_OK;
 }
 
 static lc_status write_and_commit(lc_ctx *cx, lc_store *store, const char *location,
@@ -173,12 +176,9 @@ static lc_status write_and_commit(lc_ctx *cx, lc_store *store, const char *locat
 {
     SCOPED(lc_edit) edit = {0};
     TRY(lc_edit_begin(cx, store, location, base, &write->settings, &edit));
-    if (edit.is_needless)
-        return lc_edit_commit(cx, &edit, out);
-    TRY(lc_edit_write(cx, &edit, write));
-    TRY(lc_edit_commit(cx, &edit, out));
-    warn_of_new_voids(cx, &edit);
-    return LC_OK;
+    if (!edit.is_needless)
+        TRY(lc_edit_write(cx, &edit, write));
+    return lc_edit_commit(cx, &edit, out);
 }
 
 /* ---- Not writing ---- */
