@@ -148,3 +148,16 @@ lc_status lc_arena_grow(lc_ctx *cx, lc_arena *arena, void *items_variable, size_
     *capacity = wanted;
     return LC_OK;
 }
+
+lc_status lc_arena_copy_pairs(lc_ctx *cx, lc_arena *arena, lc_pairs *pairs)
+{
+    lc_pairs copy = {0};
+    for (size_t i = 0; i < pairs->count; i++) {
+        lc_pair pair;
+        TRY(lc_arena_copy(cx, arena, pairs->items[i].key, &pair.key));
+        TRY(lc_arena_copy(cx, arena, pairs->items[i].value, &pair.value));
+        TRY(LC_ARENA_PUSH(cx, arena, &copy, pair));
+    }
+    *pairs = copy;
+    return LC_OK;
+}

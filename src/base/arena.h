@@ -28,6 +28,8 @@ LC_MUST_USE lc_status lc_arena_text(lc_ctx *cx, lc_arena *arena, lc_str text, co
 /* Copies a C string; NULL stays NULL. */
 LC_MUST_USE lc_status lc_arena_copy(lc_ctx *cx, lc_arena *arena, const char *text,
                                     const char **out);
+/* Replaces the list by a copy, with copies of its strings. */
+LC_MUST_USE lc_status lc_arena_copy_pairs(lc_ctx *cx, lc_arena *arena, lc_pairs *pairs);
 LC_PRINTF(4, 5)
 LC_MUST_USE lc_status lc_arena_printf(lc_ctx *cx, lc_arena *arena, const char **out,
                                       const char *format, ...);

@@ -95,3 +95,10 @@ void lc_random_uuid(lc_ctx *cx, char text[LC_UUID_SIZE])
     bytes[8] = (bytes[8] & 0x3f) | 0x80;
     lc_format_uuid(bytes, text);
 }
+
+void lc_back_off(lc_ctx *cx, int64_t most_micros)
+{
+    uint32_t random;
+    lc_random(cx, &random, sizeof random);
+    lc_sleep_micros(cx, random % most_micros);
+}

@@ -109,8 +109,15 @@ void lc_progress_advance(lc_ctx *cx, uint64_t bytes);
 /* For measuring only: it is not the injected clock. */
 int64_t lc_monotonic_nanos(void);
 
+static inline int64_t lc_millis_since(int64_t nanos)
+{
+    return (lc_monotonic_nanos() - nanos) / 1000000;
+}
+
 int64_t lc_now_micros(lc_ctx *cx);
 void lc_sleep_micros(lc_ctx *cx, int64_t micros);
+/* For a random time below that, so that rivals fall out of step. */
+void lc_back_off(lc_ctx *cx, int64_t most_micros);
 void lc_random(lc_ctx *cx, void *bytes, size_t size);
 enum { LC_UUID_SIZE = 37 }; /* with the NUL */
 void lc_random_uuid(lc_ctx *cx, char text[LC_UUID_SIZE]);

@@ -119,5 +119,9 @@ void lc_json_add_boolean(lc_bytes *out, bool value);
 void lc_json_add_comma(lc_bytes *out);
 /* That comma, the key and a colon. */
 void lc_json_add_key(lc_bytes *out, const char *key);
+/* A key and its string; nothing if that is NULL. */
+void lc_json_add_member(lc_bytes *out, const char *key, const char *text);
+/* An array of strings. */
+void lc_json_add_names(lc_bytes *out, const lc_names *names);
 /* An object of strings. */
 void lc_json_add_pairs(lc_bytes *out, const lc_pairs *pairs);

@@ -105,3 +105,21 @@ void lc_json_add_pairs(lc_bytes *out, const lc_pairs *pairs)
     }
     lc_bytes_add_char(out, '}');
 }
+
+void lc_json_add_member(lc_bytes *out, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    lc_json_add_key(out, key);
+    lc_json_add_text(out, text);
+}
+
+void lc_json_add_names(lc_bytes *out, const lc_names *names)
+{
+    lc_bytes_add_char(out, '[');
+    for (size_t i = 0; i < names->count; i++) {
+        lc_json_add_comma(out);
+        lc_json_add_text(out, names->items[i]);
+    }
+    lc_bytes_add_char(out, ']');
+}

@@ -134,3 +134,21 @@ void lc_suggest(lc_suggestion *suggestion, const char *candidate)
         suggestion->distance = distance;
     }
 }
+
+bool lc_names_have(const lc_names *names, const char *name)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (lc_name_equal(names->items[i], name))
+            return true;
+    return false;
+}
+
+int lc_compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+int lc_compare_keys(const void *a, const void *b)
+{
+    return strcmp(((const lc_pair *)a)->key, ((const lc_pair *)b)->key);
+}

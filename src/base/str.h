@@ -41,6 +41,16 @@ static inline bool lc_str_is(lc_str a, const char *b)
     return lc_str_equal(a, lc_str_of(b));
 }
 
+static inline lc_str lc_str_from(lc_str text, size_t at)
+{
+    return (lc_str){text.data + at, text.size - at};
+}
+
+static inline bool lc_str_has_prefix(lc_str text, lc_str prefix)
+{
+    return text.size >= prefix.size && memcmp(text.data, prefix.data, prefix.size) == 0;
+}
+
 static inline bool lc_is_digit(char c)
 {
     return (unsigned char)(c - '0') < 10;
@@ -53,6 +63,9 @@ static inline char lc_ascii_lower(char c)
 
 /* By unsigned bytes, which for UTF-8 is by code point. */
 int lc_str_compare(lc_str a, lc_str b);
+/* The same for qsort: of C strings, and of pairs by their keys. */
+int lc_compare_texts(const void *a, const void *b);
+int lc_compare_keys(const void *a, const void *b);
 bool lc_str_starts_with(lc_str text, const char *prefix);
 bool lc_str_ends_with(lc_str text, const char *suffix);
 /* Equal but for the case of ASCII letters: for keywords and option values. */
@@ -64,6 +77,8 @@ int lc_hex_digit(char c);
 
 /* Whether two column or table names are the same, ignoring case in any script. */
 bool lc_name_equal(const char *a, const char *b);
+/* Whether one of the names is that one, in the same sense. */
+bool lc_names_have(const lc_names *names, const char *name);
 /* A hash on which equal names agree. */
 uint64_t lc_name_hash(const char *name);
 

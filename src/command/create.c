@@ -179,12 +179,7 @@ static lc_status describe_names(lc_ctx *cx, lc_arena *arena, const char *key, co
 {
     SCOPED(lc_bytes) text = lc_bytes_make(cx);
     lc_pair parameter = {key};
-    lc_bytes_add_char(&text, '[');
-    for (size_t i = 0; i < names->count; i++) {
-        lc_json_add_comma(&text);
-        lc_json_add_text(&text, names->items[i]);
-    }
-    lc_bytes_add_char(&text, ']');
+    lc_json_add_names(&text, names);
     TRY(lc_bytes_keep(cx, &text, arena, &parameter.value));
     return LC_ARENA_PUSH(cx, arena, &write->parameters, parameter);
 }

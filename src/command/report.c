@@ -23,13 +23,8 @@ lc_status lc_report_matches(lc_ctx *cx, lc_arena *arena, const char *patterns, c
     return LC_OK;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 void lc_names_sort(lc_names *names)
 {
     if (names->count)
-        qsort(names->items, names->count, sizeof *names->items, compare_names);
+        qsort(names->items, names->count, sizeof *names->items, lc_compare_texts);
 }

@@ -10,7 +10,7 @@ static lc_status attempt_truncate(lc_ctx *cx, lc_command *command, const lc_targ
     int64_t removed = lc_txn_count(edit->txn).files_removed;
     edit->is_needless = !removed && !edit->settings.apps.count;
     TRY(lc_edit_metric(cx, edit, "numRemovedFiles", removed));
-    return lc_edit_metric(cx, edit, "executionTimeMs", (lc_monotonic_nanos() - start) / 1000000);
+    return lc_edit_metric(cx, edit, "executionTimeMs", lc_millis_since(start));
 }
 
 lc_status lc_command_truncate(lc_ctx *cx, lc_command *command, const lc_statement *statement)

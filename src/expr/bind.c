@@ -143,8 +143,7 @@ static const char *special_time(lc_str text)
 static lc_status bind_cast(lc_ctx *cx, lc_binder *binder, const lc_expr *value, const lc_type *type,
                            lc_cast_mode mode, const lc_expr **out)
 {
-    if (type->kind >= LC_DATE && type->kind <= LC_TIMESTAMP_NTZ && value->type->kind == LC_STRING &&
-        lc_expr_is_value(value)) {
+    if (lc_is_datetime(type) && value->type->kind == LC_STRING && lc_expr_is_value(value)) {
         const char *meaning = special_time(lc_vector_text(value->value, 0));
         lc_expr_settings settings = binder->settings;
         if (meaning && meaning[0] == '\'' && type->kind == LC_TIMESTAMP)
@@ -163,7 +162,7 @@ static lc_status bind_literal(lc_ctx *cx, lc_binder *binder, const lc_syntax *no
     lc_str text = {node->text, node->size};
     if (type->kind == LC_VOID)
         return lc_expr_null(cx, binder->arena, type, out);
-    if (type->kind <= LC_LONG || type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME)
+    if (type->kind <= LC_LONG || lc_is_interval(type))
         return lc_expr_integer(cx, binder->arena, type, node->integer, out);
     TRY(lc_expr_string(cx, binder->arena, text, out));
     if (type->kind == LC_STRING)

@@ -249,18 +249,3 @@ lc_status lc_expr_refine(lc_ctx *cx, const lc_expr *predicate, const lc_batch *b
     *count = kept;
     return LC_OK;
 }
-
-lc_status lc_expr_filter(lc_ctx *cx, const lc_expr *predicate, lc_batch *batch)
-{
-    SCOPED_BLOCK uint32_t *rows = NULL;
-    size_t count;
-    TRY(LC_ALLOC(cx, batch->rows, &rows));
-    TRY(lc_expr_select(cx, predicate, batch, rows, &count));
-    if (count == batch->rows)
-        return LC_OK;
-    SCOPED(lc_batch) kept = {0};
-    TRY(lc_batch_gather(cx, batch, rows, count, &kept));
-    lc_batch_release(batch);
-    *batch = lc_batch_move(&kept);
-    return LC_OK;
-}

@@ -3,16 +3,6 @@
 #include "expr/variant_cast.h"
 #include "sql/interval.h"
 
-static bool is_datetime(const lc_type *type)
-{
-    return type->kind >= LC_DATE && type->kind <= LC_TIMESTAMP_NTZ;
-}
-
-static bool is_interval(const lc_type *type)
-{
-    return type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME;
-}
-
 static bool is_exact(const lc_type *type)
 {
     return lc_is_integer(type) || type->kind == LC_DECIMAL;
@@ -21,21 +11,6 @@ static bool is_exact(const lc_type *type)
 static bool same_shape(const lc_type *a, const lc_type *b)
 {
     return lc_is_nested(a) && a->kind == b->kind && a->field_count == b->field_count;
-}
-
-bool lc_type_identical(const lc_type *a, const lc_type *b)
-{
-    if (a == b)
-        return true;
-    if (a->kind != b->kind || a->precision != b->precision || a->scale != b->scale ||
-        a->first_unit != b->first_unit || a->last_unit != b->last_unit ||
-        a->field_count != b->field_count)
-        return false;
-    for (size_t i = 0; i < a->field_count; i++)
-        if ((a->kind == LC_STRUCT && strcmp(a->fields[i].name, b->fields[i].name) != 0) ||
-            !lc_type_identical(a->fields[i].type, b->fields[i].type))
-            return false;
-    return true;
 }
 
 bool lc_type_is_ordered(const lc_type *type)
@@ -65,13 +40,13 @@ static bool simple_cast_allowed(const lc_type *from, const lc_type *to, lc_cast_
         return to->kind != LC_VOID;
     if (lc_is_numeric(from))
         return lc_is_numeric(to) || to->kind == LC_BOOLEAN || to->kind == LC_TIMESTAMP ||
-               (is_exact(from) && is_interval(to)) ||
+               (is_exact(from) && lc_is_interval(to)) ||
                (mode == LC_CAST_LEGACY && lc_is_integer(from) && to->kind == LC_BINARY);
     if (from->kind == LC_BOOLEAN)
         return lc_is_numeric(to);
-    if (is_datetime(from))
-        return is_datetime(to) || (from->kind == LC_TIMESTAMP && lc_is_numeric(to));
-    return is_interval(from) && is_exact(to);
+    if (lc_is_datetime(from))
+        return lc_is_datetime(to) || (from->kind == LC_TIMESTAMP && lc_is_numeric(to));
+    return lc_is_interval(from) && is_exact(to);
 }
 
 bool lc_cast_allowed(const lc_type *from, const lc_type *to, lc_cast_mode mode)
@@ -118,7 +93,8 @@ bool lc_cast_assignable(const lc_type *from, const lc_type *to)
     if (lc_is_nested(from))
         return all_fields(from, to, lc_cast_assignable);
     return from->kind == to->kind || to->kind == LC_STRING ||
-           (lc_is_numeric(from) && lc_is_numeric(to)) || (is_datetime(from) && is_datetime(to));
+           (lc_is_numeric(from) && lc_is_numeric(to)) ||
+           (lc_is_datetime(from) && lc_is_datetime(to));
 }
 
 bool lc_cast_is_widening(const lc_type *from, const lc_type *to)
@@ -157,9 +133,9 @@ bool lc_cast_can_fail(const lc_type *from, const lc_type *to, lc_cast_mode mode)
         return false;
     return mode == LC_CAST_LOSSLESS ||
            !(to->kind == LC_STRING || to->kind == LC_BINARY ||
-             (is_interval(from) && is_interval(to)) ||
+             (lc_is_interval(from) && lc_is_interval(to)) ||
              (lc_is_numeric(from) && (lc_is_floating(to) || to->kind == LC_BOOLEAN)) ||
-             (is_datetime(from) && to->kind == LC_DATE));
+             (lc_is_datetime(from) && to->kind == LC_DATE));
 }
 
 /* Past 38 digits the fraction gives way. */
@@ -184,7 +160,7 @@ typedef struct {
 
 static const lc_type *common_with_string(const lc_type *other, rules by)
 {
-    if (lc_is_nested(other) || (by.ansi && is_interval(other)))
+    if (lc_is_nested(other) || (by.ansi && lc_is_interval(other)))
         return NULL;
     if (by.ansi)
         return lc_is_integer(other)   ? LC_TYPE(LC_LONG)
@@ -203,9 +179,9 @@ static const lc_type *common_simple(const lc_type *a, const lc_type *b, rules by
         return common_with_string(a->kind == LC_STRING ? b : a, by);
     if (lc_is_numeric(a) && lc_is_numeric(b))
         return common_number(a, b, by.ansi);
-    if (is_datetime(a) && is_datetime(b))
+    if (lc_is_datetime(a) && lc_is_datetime(b))
         return a->kind == LC_DATE ? b : a;
-    if (is_interval(a) && a->kind == b->kind)
+    if (lc_is_interval(a) && a->kind == b->kind)
         return lc_interval_type(LC_MIN(a->first_unit, b->first_unit),
                                 LC_MAX(a->last_unit, b->last_unit));
     return NULL;

@@ -150,7 +150,7 @@ lc_status lc_compare_vectors(lc_ctx *cx, lc_comparison comparison, const lc_vect
     if (a->form == LC_CONSTANT && !is_constant)
         return lc_compare_vectors(cx, lc_comparison_mirror(comparison), b, a, out);
     if (is_constant && !sees_nulls && lc_vector_is_null(b, 0))
-        return lc_make_null_constant(cx, LC_TYPE(LC_BOOLEAN), a->length, out);
+        return lc_vector_make_null_constant(cx, LC_TYPE(LC_BOOLEAN), a->length, out);
     if (is_constant && (a->form == LC_CONSTANT || (lc_prefer_dictionary(a) && !sees_nulls)))
         return compare_values(cx, comparison, a, b, out);
 

@@ -49,11 +49,6 @@ static bool is_number(const lc_type *type)
     return lc_is_integer(type) || lc_is_floating(type) || type->kind == LC_DECIMAL;
 }
 
-static bool is_time(const lc_type *type)
-{
-    return type->kind >= LC_DATE && type->kind <= LC_TIMESTAMP_NTZ;
-}
-
 static bool is_of_class(const lc_type *type, char class)
 {
     if (type->kind == LC_VOID)
@@ -67,10 +62,10 @@ static bool is_of_class(const lc_type *type, char class)
     case 'b': return type->kind == LC_STRING || type->kind == LC_BINARY;
     case 'D': return type->kind == LC_DATE;
     case 'z': return type->kind == LC_TIMESTAMP;
-    case 't': return is_time(type);
-    case 'T': return is_time(type) || type->kind == LC_STRING;
+    case 't': return lc_is_datetime(type);
+    case 'T': return lc_is_datetime(type) || type->kind == LC_STRING;
     case 'y': return type->kind == LC_DAY_TIME;
-    case 'v': return type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME;
+    case 'v': return lc_is_interval(type);
     case 'a': return type->kind == LC_ARRAY;
     case 'l': return type->kind == LC_ARRAY && !lc_is_nested(type->fields[0].type);
     case 'w': return type->kind == LC_ARRAY && type->fields[0].type->kind == LC_STRING;
@@ -158,13 +153,13 @@ static const char *cast_rule(const lc_type *from, const lc_type *to)
     if (to->kind == LC_STRING && lc_is_floating(from))
         return from->kind == LC_FLOAT ? FLOATING_TEXT("1e-6", "1e13")
                                       : FLOATING_TEXT("1e-5", "1e16");
-    if (to->kind == LC_STRING && is_time(from) && from->kind != LC_DATE)
+    if (to->kind == LC_STRING && lc_is_datetime(from) && from->kind != LC_DATE)
         return from->kind == LC_TIMESTAMP ? ISO_TIME " || 'Z'" : ISO_TIME;
     if (to->kind == LC_STRING && (lc_is_nested(from) || is_of_class(from, 'v')))
         return from->kind == LC_VOID ? NULL : "";
-    if (is_time(from) && is_number(to))
+    if (lc_is_datetime(from) && is_number(to))
         return from->kind == LC_DATE ? "unix_date(a)" : "unix_micros(CAST(a AS TIMESTAMP))";
-    if (is_number(from) && is_time(to))
+    if (is_number(from) && lc_is_datetime(to))
         return to->kind == LC_DATE ? "date_from_unix_date(CAST(a AS INT))" : "timestamp_seconds(a)";
     if (from->kind == LC_STRING && to->kind == LC_TIMESTAMP_NTZ) /* an offset is applied */
         return "CAST(a AS TIMESTAMP)";
@@ -293,7 +288,8 @@ static lc_status arrow_cast(lc_ctx *cx, lc_binder *binder, const lc_exprs *args,
     for (size_t i = 0; i < LC_COUNT(arrow_types); i++) {
         const lc_type *type = LC_TYPE(arrow_types[i].kind);
         /* There a number would count the type's unit, and not seconds as in CAST. */
-        if (is_text(name, arrow_types[i].name) && !(is_number((*out)->type) && is_time(type))) {
+        if (is_text(name, arrow_types[i].name) &&
+            !(is_number((*out)->type) && lc_is_datetime(type))) {
             binder->has_translated = true;
             return cast(cx, binder, type, out);
         }

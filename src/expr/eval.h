@@ -53,9 +53,6 @@ static inline bool lc_prefer_dictionary(const lc_vector *vector)
 /* The rows of a dictionary or constant, given a result for each of its values. */
 LC_MUST_USE lc_status lc_spread_values(lc_ctx *cx, const lc_vector *input, const lc_vector *results,
                                        lc_vector **out);
-/* In constant form. */
-LC_MUST_USE lc_status lc_make_null_constant(lc_ctx *cx, const lc_type *type, size_t length,
-                                            lc_vector **out);
 /* Makes a vector under construction NULL wherever `from`, which is not constant, is. */
 LC_MUST_USE lc_status lc_inherit_nulls(lc_ctx *cx, lc_vector *vector, const lc_vector *from);
 /* Writes 1 for each row of a BOOLEAN vector that is `wanted`, and 0 for the others and NULL. */

@@ -153,6 +153,11 @@ LC_MUST_USE lc_status lc_expr_conjoin(lc_ctx *cx, lc_arena *arena, const lc_expr
 void lc_expr_print(lc_bytes *out, const lc_expr *expr);
 /* The same, cut for a message. */
 lc_label lc_expr_label(lc_ctx *cx, const lc_expr *expr);
+/* The failures of any kind of function. `index` counts from 0, and `wanted` follows "must be". */
+LC_MUST_USE lc_status lc_refuse_argument(lc_ctx *cx, const char *function, size_t index,
+                                         const lc_expr *argument, const char *wanted);
+LC_MUST_USE lc_status lc_refuse_argument_count(lc_ctx *cx, const char *function, size_t count,
+                                               const char *usage);
 
 /* ---- Evaluating. Columns of the batch that the tree does not read may be NULL pointers. ---- */
 
@@ -172,5 +177,3 @@ LC_MUST_USE lc_status lc_expr_select(lc_ctx *cx, const lc_expr *predicate, const
 /* The same among the *count ascending rows that `rows` holds already. */
 LC_MUST_USE lc_status lc_expr_refine(lc_ctx *cx, const lc_expr *predicate, const lc_batch *batch,
                                      uint32_t *rows, size_t *count);
-/* Keeps only those rows of the batch, none of whose columns may be missing. */
-LC_MUST_USE lc_status lc_expr_filter(lc_ctx *cx, const lc_expr *predicate, lc_batch *batch);

@@ -103,11 +103,6 @@ const lc_function *lc_function_find(const char *name)
     return function;
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 lc_status lc_function_names(lc_ctx *cx, lc_arena *arena, lc_names *names)
 {
     lc_function_cursor cursor = {0};
@@ -119,7 +114,7 @@ lc_status lc_function_names(lc_ctx *cx, lc_arena *arena, lc_names *names)
                 TRY(LC_ARENA_PUSH(cx, arena, names, name));
         }
     }
-    qsort(names->items, names->count, sizeof *names->items, by_text);
+    qsort(names->items, names->count, sizeof *names->items, lc_compare_texts);
     return LC_OK;
 }
 
@@ -138,4 +133,21 @@ lc_status lc_unknown_function(lc_ctx *cx, const char *name)
     lc_status status = LC_FAIL(cx, UNRESOLVED_ROUTINE, "there is no function `%s`", name);
     return suggestion.best ? lc_hint(cx, status, "Did you mean `%s`?", suggestion.best)
                            : lc_hint(cx, status, "SHOW FUNCTIONS lists them all.");
+}
+
+lc_status lc_refuse_argument(lc_ctx *cx, const char *function, size_t index,
+                             const lc_expr *argument, const char *wanted)
+{
+    return LC_FAIL(cx, DATATYPE_MISMATCH_UNEXPECTED_INPUT_TYPE,
+                   "argument %zu of %s must be %s, but %s is %s", index + 1, function, wanted,
+                   lc_expr_label(cx, argument).text, lc_type_name(cx, argument->type).text);
+}
+
+lc_status lc_refuse_argument_count(lc_ctx *cx, const char *function, size_t count,
+                                   const char *usage)
+{
+    return lc_hint(cx,
+                   LC_FAIL(cx, WRONG_NUM_ARGS_WITHOUT_SUGGESTION, "%s does not take %zu argument%s",
+                           function, count, count == 1 ? "" : "s"),
+                   "%s", usage);
 }

@@ -148,7 +148,7 @@ apply(lc_ctx *cx, const lc_expr *expr, const lc_frame *frame, const lc_batch *ar
     for (size_t i = 0; i < args->width && !expr->function->sees_nulls; i++) {
         const lc_vector *arg = args->columns[i];
         if (arg && arg->form == LC_CONSTANT && lc_vector_is_null(arg, 0))
-            return lc_make_null_constant(cx, expr->type, args->rows, out);
+            return lc_vector_make_null_constant(cx, expr->type, args->rows, out);
     }
     const lc_vector *driver = driving_argument(expr->function, args);
     if (driver) {

@@ -1,13 +1,6 @@
 /* kernel.c: the small vector operations that the evaluator's loops share. */
 #include "expr/eval.h"
 
-lc_status lc_make_null_constant(lc_ctx *cx, const lc_type *type, size_t length, lc_vector **out)
-{
-    SCOPED_BLOCK lc_vector *null = NULL;
-    TRY(lc_vector_make_nulls(cx, type, 1, &null));
-    return lc_vector_make_constant(cx, null, 0, length, out);
-}
-
 lc_status lc_inherit_nulls(lc_ctx *cx, lc_vector *vector, const lc_vector *from)
 {
     if (!from->validity || from->validity == vector->validity)

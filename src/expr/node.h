@@ -54,8 +54,6 @@ LC_MUST_USE lc_status lc_comparison_type(lc_ctx *cx, lc_arena *arena,
 const lc_type *lc_decimal_type_for(const lc_type *type);
 /* The same beside a decimal operand, where an integer literal counts only its own digits. */
 const lc_type *lc_decimal_operand_type(const lc_expr *operand);
-/* Whether the types differ in nothing that shows in a result: the case of names counts. */
-bool lc_type_identical(const lc_type *a, const lc_type *b);
 bool lc_cast_can_fail(const lc_type *from, const lc_type *to, lc_cast_mode mode);
 
 /* Chooses the row for a call and casts the arguments. Lambdas are NULL in `args` until they are

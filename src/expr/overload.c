@@ -62,8 +62,7 @@ static const lc_type *implicit_type(int parameter, const lc_expr *arg)
     const lc_type *target = default_type(parameter);
     if (type->kind == LC_VOID || (type->kind == LC_VARIANT && parameter == LC_STRING))
         return target;
-    if (parameter == LC_INTEGRAL || lc_is_nested(target) || target->kind == LC_YEAR_MONTH ||
-        target->kind == LC_DAY_TIME)
+    if (parameter == LC_INTEGRAL || lc_is_nested(target) || lc_is_interval(target))
         return NULL;
     if (parameter == LC_DECIMAL && lc_is_integer(type))
         return lc_decimal_type_for(type);

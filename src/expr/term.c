@@ -1,16 +1,11 @@
 #include "expr/term.h"
 
-static bool is_time(const lc_type *type)
-{
-    return type->kind >= LC_DATE && type->kind <= LC_TIMESTAMP_NTZ;
-}
-
 static bool cast_keeps_order(const lc_expr *cast)
 {
     const lc_type *from = cast->args[0]->type, *to = cast->type;
     if (lc_is_numeric(from) && lc_is_numeric(to))
         return cast->mode != LC_CAST_LEGACY || !lc_is_integer(to) || lc_cast_is_widening(from, to);
-    return is_time(from) && is_time(to);
+    return lc_is_datetime(from) && lc_is_datetime(to);
 }
 
 int lc_ordered_argument(const lc_expr *expr)

@@ -10,20 +10,7 @@
 static void add_names(lc_bytes *out, const char *key, const lc_names *names)
 {
     lc_json_add_key(out, key);
-    lc_bytes_add_char(out, '[');
-    for (size_t i = 0; i < names->count; i++) {
-        lc_json_add_comma(out);
-        lc_json_add_text(out, names->items[i]);
-    }
-    lc_bytes_add_char(out, ']');
-}
-
-static void add_text(lc_bytes *out, const char *key, const char *text)
-{
-    if (!text)
-        return;
-    lc_json_add_key(out, key);
-    lc_json_add_text(out, text);
+    lc_json_add_names(out, names);
 }
 
 void lc_write_protocol_object(lc_bytes *out, const lc_protocol *protocol)
@@ -47,15 +34,15 @@ void lc_write_protocol(lc_bytes *out, const lc_protocol *protocol)
 void lc_write_metadata_object(lc_bytes *out, const lc_metadata *metadata)
 {
     lc_bytes_add_char(out, '{');
-    add_text(out, "id", metadata->id);
-    add_text(out, "name", metadata->name);
-    add_text(out, "description", metadata->description);
+    lc_json_add_member(out, "id", metadata->id);
+    lc_json_add_member(out, "name", metadata->name);
+    lc_json_add_member(out, "description", metadata->description);
     lc_bytes_add_text(out, ",\"format\":{");
-    add_text(out, "provider", metadata->provider);
+    lc_json_add_member(out, "provider", metadata->provider);
     lc_json_add_key(out, "options");
     lc_json_add_pairs(out, &metadata->format_options);
     lc_bytes_add_char(out, '}');
-    add_text(out, "schemaString", metadata->schema_json);
+    lc_json_add_member(out, "schemaString", metadata->schema_json);
     add_names(out, "partitionColumns", &metadata->partition_columns);
     lc_json_add_key(out, "configuration");
     lc_json_add_pairs(out, &metadata->properties);
@@ -74,7 +61,7 @@ void lc_write_metadata(lc_bytes *out, const lc_metadata *metadata)
 void lc_write_app_version(lc_bytes *out, const lc_app_version *app)
 {
     lc_bytes_add_text(out, "{\"txn\":{");
-    add_text(out, "appId", app->app_id);
+    lc_json_add_member(out, "appId", app->app_id);
     lc_bytes_printf(out, ",\"version\":%" PRId64, app->version);
     if (app->updated_millis >= 0)
         lc_bytes_printf(out, ",\"lastUpdated\":%" PRId64, app->updated_millis);
@@ -84,8 +71,8 @@ void lc_write_app_version(lc_bytes *out, const lc_app_version *app)
 void lc_write_domain(lc_bytes *out, lc_pair domain)
 {
     lc_bytes_add_text(out, "{\"domainMetadata\":{");
-    add_text(out, "domain", domain.key);
-    add_text(out, "configuration", domain.value ? domain.value : "{}");
+    lc_json_add_member(out, "domain", domain.key);
+    lc_json_add_member(out, "configuration", domain.value ? domain.value : "{}");
     lc_bytes_printf(out, ",\"removed\":%s}}\n", domain.value ? "false" : "true");
 }
 

@@ -223,13 +223,6 @@ LC_MUST_USE static lc_status read_back(lc_ctx *cx, const lc_log *log, const atte
     return LC_OK;
 }
 
-static void back_off(lc_ctx *cx, int64_t most_micros)
-{
-    uint32_t random;
-    lc_random(cx, &random, sizeof random);
-    lc_sleep_micros(cx, random % most_micros);
-}
-
 /* A store that retries can answer "exists" about our own first try, so that is checked too. */
 LC_MUST_USE static lc_status put(lc_ctx *cx, const lc_log *log, const attempt *next, bool *won)
 {
@@ -249,7 +242,7 @@ LC_MUST_USE static lc_status put(lc_ctx *cx, const lc_log *log, const attempt *n
             *won = (status = store->put_if_absent(cx, store, location, text)) == LC_OK;
         if (status == LC_OK)
             return LC_OK;
-        back_off(cx, INT64_C(20000) << doubts);
+        lc_back_off(cx, INT64_C(20000) << doubts);
     }
     status = LC_FAIL(cx, DELTA_COMMIT_OUTCOME_UNKNOWN,
                      "version %" PRId64 " of \"%s\" may or may not have been committed: %s",
@@ -331,7 +324,7 @@ lc_status lc_txn_commit(lc_ctx *cx, lc_txn *txn, const lc_commit_options *option
         SCOPED(attempt) next = {.text = lc_bytes_make(cx)};
         bool won;
         if (lost > 1)
-            back_off(cx, INT64_C(500) << LC_MIN(lost, 7));
+            lc_back_off(cx, INT64_C(500) << LC_MIN(lost, 7));
         TRY(lc_txn_catch_up(cx, txn, options->may_join));
         TRY(check_own_files(cx, txn, options));
         TRY(prepare(cx, txn, options, &next));

@@ -109,16 +109,11 @@ void lc_commit_reader_release(lc_commit_reader *reader)
     lc_json_release(&reader->json);
 }
 
-static bool starts_with(lc_str line, lc_str prefix)
-{
-    return line.size >= prefix.size && memcmp(line.data, prefix.data, prefix.size) == 0;
-}
-
 /* Most lines are file actions, and those can be passed over unread, unless they look cut short. */
 static bool is_unwanted(const lc_commit_reader *reader, lc_str line)
 {
-    return ((!reader->wants_adds && starts_with(line, LC_STR("{\"add\":{"))) ||
-            (!reader->wants_removes && starts_with(line, LC_STR("{\"remove\":{")))) &&
+    return ((!reader->wants_adds && lc_str_has_prefix(line, LC_STR("{\"add\":{"))) ||
+            (!reader->wants_removes && lc_str_has_prefix(line, LC_STR("{\"remove\":{")))) &&
            memcmp(line.data + line.size - 2, "}}", 2) == 0;
 }
 

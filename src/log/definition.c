@@ -21,19 +21,6 @@ LC_MUST_USE static lc_status copy_names(lc_ctx *cx, lc_arena *arena, lc_names *n
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status copy_pairs(lc_ctx *cx, lc_arena *arena, lc_pairs *pairs)
-{
-    lc_pairs copy = {0};
-    for (size_t i = 0; i < pairs->count; i++) {
-        lc_pair pair;
-        TRY(lc_arena_copy(cx, arena, pairs->items[i].key, &pair.key));
-        TRY(lc_arena_copy(cx, arena, pairs->items[i].value, &pair.value));
-        TRY(LC_ARENA_PUSH(cx, arena, &copy, pair));
-    }
-    *pairs = copy;
-    return LC_OK;
-}
-
 LC_MUST_USE static lc_status own_members(lc_ctx *cx, lc_definition *definition)
 {
     lc_arena *arena = &definition->arena;
@@ -42,8 +29,8 @@ LC_MUST_USE static lc_status own_members(lc_ctx *cx, lc_definition *definition)
                             &metadata->provider, &metadata->schema_json};
     for (size_t i = 0; i < LC_COUNT(texts); i++)
         TRY(lc_arena_copy(cx, arena, *texts[i], texts[i]));
-    TRY(copy_pairs(cx, arena, &metadata->format_options));
-    TRY(copy_pairs(cx, arena, &metadata->properties));
+    TRY(lc_arena_copy_pairs(cx, arena, &metadata->format_options));
+    TRY(lc_arena_copy_pairs(cx, arena, &metadata->properties));
     TRY(copy_names(cx, arena, &metadata->partition_columns));
     TRY(copy_names(cx, arena, &definition->protocol.reader_features));
     return copy_names(cx, arena, &definition->protocol.writer_features);

@@ -5,11 +5,6 @@ static char char_at(lc_str text, size_t at)
     return at < text.size ? text.data[at] : '\0';
 }
 
-static lc_str after(lc_str text, size_t size)
-{
-    return (lc_str){text.data + size, text.size - size};
-}
-
 /* The size of the space at the front, or 0. Text pasted from a page often has the wide kinds. */
 static size_t space_size(lc_str text)
 {
@@ -31,9 +26,9 @@ static size_t word_char_size(lc_str text, size_t at)
     if ((uint8_t)c < 0x80)
         return (c >= 'a' && c <= 'z') || lc_is_digit(c) || c == '_';
     uint32_t code;
-    size_t size = lc_utf8_decode(after(text, at), &code);
+    size_t size = lc_utf8_decode(lc_str_from(text, at), &code);
     bool is_punctuation = code < 0xC0 || (code >= 0x2000 && code < 0x2C00) || code == 0xFFFD;
-    return is_punctuation || space_size(after(text, at)) ? 0 : size;
+    return is_punctuation || space_size(lc_str_from(text, at)) ? 0 : size;
 }
 
 static size_t word_end(lc_str text, size_t at)
@@ -163,14 +158,14 @@ static lc_token_kind classify(lc_str text, lc_dialect dialect, size_t *size)
 lc_token lc_lex(lc_str *rest, lc_dialect dialect)
 {
     for (size_t size; (size = blank_size(*rest));)
-        *rest = after(*rest, size);
+        *rest = lc_str_from(*rest, size);
     lc_token token = {.kind = LC_TOKEN_END, .text = {rest->data, 0}};
     if (rest->size == 0)
         return token;
     token.kind = classify(*rest, dialect, &token.text.size);
     if (token.text.size == 0)
         token = (lc_token){.kind = LC_TOKEN_UNCLOSED, .text = *rest};
-    *rest = after(*rest, token.text.size);
+    *rest = lc_str_from(*rest, token.text.size);
     return token;
 }
 
@@ -237,7 +232,7 @@ size_t lc_token_unquote(const lc_token *token, lc_dialect dialect, char *out)
     lc_str body = {token->text.data + is_raw + 1, token->text.size - is_raw - 2};
     for (size_t at = 0; at < body.size;) {
         if (backslashes && body.data[at] == '\\') {
-            at += unescape(after(body, at), &to);
+            at += unescape(lc_str_from(body, at), &to);
         } else {
             *to++ = body.data[at];
             at += body.data[at] == quote ? 2 : 1;

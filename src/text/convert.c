@@ -226,8 +226,7 @@ static lc_status convert_strings(lc_ctx *cx, lc_text_conversion *job)
 LC_ALWAYS_INLINE lc_status convert_flat(lc_ctx *cx, lc_text_conversion *job, bool avx2)
 {
     const lc_type *type = job->vector->type;
-    bool by_pattern = type->kind >= LC_DATE && type->kind <= LC_TIMESTAMP_NTZ &&
-                      lc_has_patterns(&job->records->plan->options);
+    bool by_pattern = lc_is_datetime(type) && lc_has_patterns(&job->records->plan->options);
     switch (by_pattern ? LC_VOID : type->kind) {
     case LC_BOOLEAN: return convert_by(cx, job, avx2, quick_boolean, 1, LC_CELL_BOOLEAN);
     case LC_BYTE: return convert_by(cx, job, avx2, quick_narrow, 1, LC_CELL_NUMBER);

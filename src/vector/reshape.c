@@ -307,3 +307,11 @@ lc_status lc_batch_flatten(lc_ctx *cx, lc_batch *batch)
     }
     return LC_OK;
 }
+
+lc_status lc_vector_make_null_constant(lc_ctx *cx, const lc_type *type, size_t length,
+                                       lc_vector **out)
+{
+    SCOPED_BLOCK lc_vector *null = NULL;
+    TRY(lc_vector_make_nulls(cx, type, 1, &null));
+    return lc_vector_make_constant(cx, null, 0, length, out);
+}

@@ -119,7 +119,7 @@ lc_status lc_map_type(lc_ctx *cx, lc_arena *arena, const lc_type *key, const lc_
 
 lc_status lc_type_copy(lc_ctx *cx, lc_arena *arena, const lc_type *type, const lc_type **out)
 {
-    if (type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME) {
+    if (lc_is_interval(type)) {
         lc_type *copy;
         TRY(LC_NEW(cx, arena, 1, &copy));
         *copy = *type;
@@ -140,7 +140,7 @@ lc_status lc_type_copy(lc_ctx *cx, lc_arena *arena, const lc_type *type, const l
     return LC_OK;
 }
 
-bool lc_type_equal(const lc_type *a, const lc_type *b)
+static bool same_type(const lc_type *a, const lc_type *b, bool case_counts)
 {
     if (a == b)
         return true;
@@ -148,11 +148,25 @@ bool lc_type_equal(const lc_type *a, const lc_type *b)
         a->first_unit != b->first_unit || a->last_unit != b->last_unit ||
         a->field_count != b->field_count)
         return false;
-    for (size_t i = 0; i < a->field_count; i++)
-        if (!lc_type_equal(a->fields[i].type, b->fields[i].type) ||
-            (a->kind == LC_STRUCT && !lc_name_equal(a->fields[i].name, b->fields[i].name)))
+    for (size_t i = 0; i < a->field_count; i++) {
+        const lc_field *x = &a->fields[i], *y = &b->fields[i];
+        if (a->kind == LC_STRUCT &&
+            (case_counts ? strcmp(x->name, y->name) != 0 : !lc_name_equal(x->name, y->name)))
             return false;
+        if (!same_type(x->type, y->type, case_counts))
+            return false;
+    }
     return true;
+}
+
+bool lc_type_equal(const lc_type *a, const lc_type *b)
+{
+    return same_type(a, b, false);
+}
+
+bool lc_type_identical(const lc_type *a, const lc_type *b)
+{
+    return same_type(a, b, true);
 }
 
 bool lc_type_contains(const lc_type *type, lc_kind kind)
@@ -226,7 +240,7 @@ static void print_type(lc_bytes *out, const lc_type *type, bool simple)
     add_word(out, kinds[type->kind], simple);
     if (type->kind == LC_DECIMAL) {
         lc_bytes_printf(out, "(%d,%d)", type->precision, type->scale);
-    } else if (type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME) {
+    } else if (lc_is_interval(type)) {
         add_word(out, units[type->first_unit], simple);
         if (type->last_unit != type->first_unit) {
             add_word(out, " TO ", simple);

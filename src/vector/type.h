@@ -96,6 +96,8 @@ LC_MUST_USE lc_status lc_type_copy(lc_ctx *cx, lc_arena *arena, const lc_type *t
 
 /* Ignores NOT NULL, ids, metadata and the letter case of names. */
 bool lc_type_equal(const lc_type *a, const lc_type *b);
+/* The same, but the letter case of names counts: they differ in nothing that shows in a result. */
+bool lc_type_identical(const lc_type *a, const lc_type *b);
 /* Whether this type, or any inside it, is of the kind. */
 bool lc_type_contains(const lc_type *type, lc_kind kind);
 /* The field with exactly this name, else the first in another letter case, else -1. */
@@ -131,6 +133,17 @@ static inline bool lc_is_floating(const lc_type *type)
 static inline bool lc_is_numeric(const lc_type *type)
 {
     return type->kind >= LC_BYTE && type->kind <= LC_DECIMAL;
+}
+
+/* A date or a timestamp. */
+static inline bool lc_is_datetime(const lc_type *type)
+{
+    return type->kind >= LC_DATE && type->kind <= LC_TIMESTAMP_NTZ;
+}
+
+static inline bool lc_is_interval(const lc_type *type)
+{
+    return type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME;
 }
 
 static inline bool lc_is_nested(const lc_type *type)

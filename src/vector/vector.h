@@ -68,6 +68,9 @@ LC_MUST_USE lc_status lc_vector_make_nulls(lc_ctx *cx, const lc_type *type, size
 /* `length` times the row of `source`, in constant form. */
 LC_MUST_USE lc_status lc_vector_make_constant(lc_ctx *cx, const lc_vector *source, size_t row,
                                               size_t length, lc_vector **out);
+/* `length` NULLs, in constant form. */
+LC_MUST_USE lc_status lc_vector_make_null_constant(lc_ctx *cx, const lc_type *type, size_t length,
+                                                   lc_vector **out);
 /* A dictionary over `values`, which it retains; its codes are yet to be written. */
 LC_MUST_USE lc_status lc_vector_make_dictionary(lc_ctx *cx, const lc_vector *values, size_t length,
                                                 lc_vector **out);

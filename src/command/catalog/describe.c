@@ -50,11 +50,6 @@ static lc_status protocol_properties(lc_ctx *cx, lc_arena *arena, const lc_proto
     return LC_OK;
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return strcmp(((const lc_pair *)a)->key, ((const lc_pair *)b)->key);
-}
-
 lc_status lc_describe_name(lc_ctx *cx, lc_command *command, const lc_names *name, lc_position at,
                            lc_described *out)
 {
@@ -82,7 +77,7 @@ lc_status lc_describe_name(lc_ctx *cx, lc_command *command, const lc_names *name
         if (!lc_pairs_get(&out->properties, properties->items[i].key))
             TRY(LC_ARENA_PUSH(cx, arena, &out->properties, properties->items[i]));
     if (out->properties.count)
-        qsort(out->properties.items, out->properties.count, sizeof(lc_pair), compare_keys);
+        qsort(out->properties.items, out->properties.count, sizeof(lc_pair), lc_compare_keys);
     return LC_OK;
 }
 

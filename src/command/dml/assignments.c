@@ -19,14 +19,6 @@ static lc_status add_assignment(lc_ctx *cx, const lc_dml *dml, lc_position at, c
     return append(cx, dml, assignment, clause);
 }
 
-static bool is_listed(const lc_names *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (lc_name_equal(names->items[i], name))
-            return true;
-    return false;
-}
-
 static lc_status find_column(lc_ctx *cx, const lc_dml *dml, const lc_scope *scope, const char *name,
                              const lc_expr **out)
 {
@@ -57,7 +49,7 @@ static lc_status expand_star(lc_ctx *cx, const lc_dml *dml, lc_dml_clause *claus
         const char *name = listed->entries.items[i].name;
         const lc_expr *value;
         bool is_computed = false;
-        if (listed->entries.items[i].hidden || is_listed(&syntax->except, name))
+        if (listed->entries.items[i].hidden || lc_names_have(&syntax->except, name))
             continue;
         TRY(find_column(cx, dml, &dml->source, name, &value));
         if (!value) /* so these are the target's, in the table's order */

@@ -115,11 +115,6 @@ typedef struct {
     int64_t files_before; /* of the target, skipped ones too */
 } lc_dml_counts;
 
-static inline int64_t lc_millis_since(int64_t nanos)
-{
-    return (lc_monotonic_nanos() - nanos) / 1000000;
-}
-
 /* Before the query is optimized: sets `done` if the log alone could do a DELETE. */
 LC_MUST_USE lc_status lc_dml_delete_files(lc_ctx *cx, const lc_dml *dml, bool *done,
                                           lc_dml_counts *counts);

@@ -68,7 +68,7 @@ static lc_status assemble(lc_ctx *cx, const lc_join_table *table, const lc_batch
         if (column.side == LC_MARK_COLUMN)
             TRY(make_marks(cx, &rows, made));
         else if (!(column.side == table->side ? rows.ours : rows.theirs))
-            TRY(lc_make_null_constant(cx, column.type, rows.count, made));
+            TRY(lc_vector_make_null_constant(cx, column.type, rows.count, made));
         else if (column.side == table->side)
             TRY(take_ours(cx, table->rows.columns[column.position], &rows, made));
         else if (whole)

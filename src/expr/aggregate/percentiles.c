@@ -8,11 +8,6 @@
 
 enum { CONTINUOUS, DISCRETE };
 
-static bool is_interval(const lc_type *type)
-{
-    return type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME;
-}
-
 static const lc_vector *fractions_of(const lc_aggregate *call)
 {
     const lc_vector *value = call->args.items[1]->value;
@@ -96,8 +91,8 @@ static void release_samples(void *state)
 
 static double number_at(const lc_vector *values, size_t row)
 {
-    return is_interval(values->type) ? (double)lc_vector_integer(values, row)
-                                     : lc_vector_double(values, row);
+    return lc_is_interval(values->type) ? (double)lc_vector_integer(values, row)
+                                        : lc_vector_double(values, row);
 }
 
 static lc_status add_weight(lc_ctx *cx, int64_t weight, int64_t *total)
@@ -164,7 +159,7 @@ static lc_status add_between(lc_ctx *cx, double place, double low, double high, 
     double value =
         below == above || low == high ? low : (above - place) * low + (place - below) * high;
     lc_builder *values = out->child_count ? out->children : out;
-    return is_interval(values->type)
+    return lc_is_interval(values->type)
                ? lc_builder_add_integer(cx, values, LC_MIN((lc_i128)value, INT64_MAX))
                : lc_builder_add_double(cx, values, value);
 }
@@ -238,13 +233,13 @@ static lc_status percentile_bind(lc_ctx *cx, lc_arena *arena, lc_aggregate *call
                                                .result_of_sorted = percentile_of_sorted};
     const lc_type *type = call->args.items[0]->type;
     call->method = &method;
-    if (!is_interval(type))
+    if (!lc_is_interval(type))
         TRY(lc_aggregate_as_double(cx, arena, call, 0));
     if (call->args.count == 3 && !lc_is_integer(call->args.items[2]->type))
         return lc_aggregate_refuse(cx, call, 2, "an integer");
     if (call->args.count == 3)
         TRY(lc_aggregate_cast(cx, arena, call, 2, LC_TYPE(LC_LONG)));
-    return bind_fractions(cx, arena, call, LC_TYPE(is_interval(type) ? type->kind : LC_DOUBLE));
+    return bind_fractions(cx, arena, call, LC_TYPE(lc_is_interval(type) ? type->kind : LC_DOUBLE));
 }
 
 static lc_status median_bind(lc_ctx *cx, lc_arena *arena, lc_aggregate *call)

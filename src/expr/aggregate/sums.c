@@ -190,7 +190,7 @@ static lc_status sum_bind(lc_ctx *cx, lc_arena *arena, lc_aggregate *call)
                                      LC_MIN(scale, LC_DECIMAL_MAX_DIGITS));
         return LC_OK;
     }
-    if (type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME) {
+    if (lc_is_interval(type)) {
         call->type = average ? LC_TYPE(type->kind) : type;
         return LC_OK;
     }

@@ -31,10 +31,7 @@ const lc_aggregate_function *lc_aggregate_find(const char *name)
 
 lc_status lc_aggregate_refuse(lc_ctx *cx, const lc_aggregate *call, size_t arg, const char *wanted)
 {
-    const lc_expr *value = call->args.items[arg];
-    return LC_FAIL(cx, DATATYPE_MISMATCH_UNEXPECTED_INPUT_TYPE,
-                   "argument %zu of %s must be %s, but %s is %s", arg + 1, call->function->name,
-                   wanted, lc_expr_label(cx, value).text, lc_type_name(cx, value->type).text);
+    return lc_refuse_argument(cx, call->function->name, arg, call->args.items[arg], wanted);
 }
 
 lc_status lc_aggregate_cast(lc_ctx *cx, lc_arena *arena, lc_aggregate *call, size_t arg,
@@ -78,11 +75,7 @@ lc_status lc_aggregate_bind(lc_ctx *cx, lc_arena *arena, lc_aggregate *call)
         if (!lc_type_is_ordered(call->args.items[i]->type))
             return lc_aggregate_refuse(cx, call, i, "of a type with an order");
     if (count < function->min_args || count > function->max_args)
-        return lc_hint(cx,
-                       LC_FAIL(cx, WRONG_NUM_ARGS_WITHOUT_SUGGESTION,
-                               "%s does not take %zu argument%s", function->name, count,
-                               count == 1 ? "" : "s"),
-                       "%s", function->usage);
+        return lc_refuse_argument_count(cx, function->name, count, function->usage);
     for (size_t i = 0; call->distinct && i < count; i++)
         if (!lc_type_is_ordered(call->args.items[i]->type))
             return lc_aggregate_refuse(cx, call, i, "of a type that DISTINCT can compare");

@@ -364,7 +364,7 @@ static lc_status bind_sequence(lc_ctx *cx, lc_binding *call)
     lc_binding ends = *call;
     ends.count = call->count == 3 && lc_is_integer(call->args[2]->type) ? 3 : 2;
     TRY(lc_binding_unify(cx, &ends, 0, 1, &type));
-    bool is_time = type->kind >= LC_DATE && type->kind <= LC_TIMESTAMP_NTZ;
+    bool is_time = lc_is_datetime(type);
     if (!is_time && !lc_is_integer(type))
         return lc_binding_mismatch(cx, call, 0, "an integer, a date or a timestamp");
     lc_kind step = call->count > ends.count ? call->args[2]->type->kind : LC_VOID;

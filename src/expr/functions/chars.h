@@ -43,11 +43,6 @@ static inline size_t lc_char_offset(lc_str text, size_t count)
     return at;
 }
 
-static inline lc_str lc_str_from(lc_str text, size_t at)
-{
-    return (lc_str){text.data + at, text.size - at};
-}
-
 static inline lc_str lc_str_until(lc_str text, size_t at)
 {
     return (lc_str){text.data, at};

@@ -184,7 +184,7 @@ static lc_status bind_extract(lc_ctx *cx, lc_binding *call)
     if (lc_vector_is_null(field, 0))
         return lc_expr_null(cx, call->arena, LC_TYPE(LC_DOUBLE), &call->replacement);
     const lc_type *type = call->args[1]->type;
-    bool is_interval = type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME;
+    bool is_interval = lc_is_interval(type);
     lc_str name = lc_vector_text(field, 0);
     for (size_t i = 0; i < LC_COUNT(parts); i++)
         if (lc_is_among_words(name, parts[i].names) &&

@@ -34,11 +34,6 @@ static void classify(like_pattern *p)
     }
 }
 
-static bool starts_with(lc_str text, lc_str start)
-{
-    return text.size >= start.size && memcmp(text.data, start.data, start.size) == 0;
-}
-
 static lc_status compile_like(lc_ctx *cx, const lc_expr *call, lc_str source, void **out)
 {
     lc_str escape = call->arg_count > 2 ? lc_vector_text(call->args[2]->value, 0) : LC_STR("\\");
@@ -47,13 +42,14 @@ static lc_status compile_like(lc_ctx *cx, const lc_expr *call, lc_str source, vo
         return LC_NO_MEMORY;
     p->text = (char *)p->roles + source.size;
     for (size_t at = 0; at < source.size;) {
-        bool is_escaped = starts_with(lc_str_from(source, at), escape);
+        bool is_escaped = lc_str_has_prefix(lc_str_from(source, at), escape);
         at += is_escaped ? escape.size : 0;
         char c = at < source.size ? source.data[at] : '\0';
         if (is_escaped && at == source.size)
             return LC_FAIL(cx, INVALID_FORMAT_ESC_AT_THE_END,
                            "the LIKE pattern '%.*s' ends in the escape character", LC_SHOW(source));
-        if (is_escaped && c != '%' && c != '_' && !starts_with(lc_str_from(source, at), escape))
+        if (is_escaped && c != '%' && c != '_' &&
+            !lc_str_has_prefix(lc_str_from(source, at), escape))
             return LC_FAIL(
                 cx, INVALID_FORMAT_ESC_IN_THE_MIDDLE,
                 "in the LIKE pattern '%.*s', the escape character must come before %%, _ or itself",
@@ -100,8 +96,8 @@ static inline bool has_shape(shape wanted, lc_str text, lc_str needle)
         return false;
     switch (wanted) {
     case EQUALS: return lc_str_equal(text, needle);
-    case STARTS: return starts_with(text, needle);
-    case ENDS: return starts_with(lc_str_from(text, text.size - needle.size), needle);
+    case STARTS: return lc_str_has_prefix(text, needle);
+    case ENDS: return lc_str_has_prefix(lc_str_from(text, text.size - needle.size), needle);
     default: return lc_str_find(text, needle) >= 0;
     }
 }

@@ -275,7 +275,7 @@ static lc_status bind_to_char(lc_ctx *cx, lc_binding *call)
     const lc_type *type = call->args[0]->type;
     if (type->kind == LC_BINARY)
         return bind_binary_to_char(cx, call);
-    if (type->kind >= LC_DATE && type->kind <= LC_TIMESTAMP_NTZ)
+    if (lc_is_datetime(type))
         return lc_binding_expand(cx, call, "date_format(a, b)");
     if (lc_is_floating(type))
         TRY(lc_binding_cast(cx, call, 0,

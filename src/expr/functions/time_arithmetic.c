@@ -5,11 +5,6 @@
 #include "expr/functions/clock.h"
 #include "sql/interval.h"
 
-static bool is_interval(const lc_type *type)
-{
-    return type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME;
-}
-
 static void swap_operands(lc_binding *call)
 {
     const lc_expr *first = call->args[0];
@@ -20,12 +15,12 @@ static void swap_operands(lc_binding *call)
 /* interval * number, interval / number */
 static lc_status bind_scaling(lc_ctx *cx, lc_binding *call)
 {
-    if (call->function->variant == LC_MULTIPLY && is_interval(call->args[1]->type))
+    if (call->function->variant == LC_MULTIPLY && lc_is_interval(call->args[1]->type))
         swap_operands(call);
     lc_kind factor = call->args[1]->type->kind;
     if (factor == LC_STRING || factor == LC_VOID)
         TRY(lc_binding_cast(cx, call, 1, LC_TYPE(LC_DOUBLE)));
-    if (!is_interval(call->args[0]->type) || !lc_is_numeric(call->args[1]->type))
+    if (!lc_is_interval(call->args[0]->type) || !lc_is_numeric(call->args[1]->type))
         return lc_refuse_operands(cx, call);
     call->type = call->args[0]->type->kind == LC_YEAR_MONTH ? lc_interval_type(LC_YEAR, LC_MONTH)
                                                             : lc_interval_type(LC_DAY, LC_SECOND);
@@ -65,23 +60,24 @@ lc_status lc_bind_time_arithmetic(lc_ctx *cx, lc_binding *call)
     lc_operator op = call->function->variant;
     if (op == LC_MULTIPLY || op == LC_DIVIDE)
         return bind_scaling(cx, call);
-    if (op == LC_ADD && (!lc_is_temporal(call->args[0]->type) || is_interval(call->args[0]->type)))
+    if (op == LC_ADD &&
+        (!lc_is_temporal(call->args[0]->type) || lc_is_interval(call->args[0]->type)))
         swap_operands(call);
     const lc_type *left = call->args[0]->type, *right = call->args[1]->type;
-    bool are_intervals = (is_interval(left) || left->kind == LC_VOID) &&
-                         (is_interval(right) || right->kind == LC_VOID);
+    bool are_intervals = (lc_is_interval(left) || left->kind == LC_VOID) &&
+                         (lc_is_interval(right) || right->kind == LC_VOID);
     if (are_intervals && op <= LC_DIV) {
         TRY(bind_alike(cx, call));
         call->type = op == LC_DIV ? LC_TYPE(LC_LONG) : call->type;
         return LC_OK;
     }
-    if (op == LC_ADD && is_interval(left) && !is_interval(right)) { /* text + interval */
+    if (op == LC_ADD && lc_is_interval(left) && !lc_is_interval(right)) { /* text + interval */
         swap_operands(call);
         return bind_shift(cx, call);
     }
-    if (op > LC_SUBTRACT || is_interval(left))
+    if (op > LC_SUBTRACT || lc_is_interval(left))
         return lc_refuse_operands(cx, call);
-    if (is_interval(right))
+    if (lc_is_interval(right))
         return bind_shift(cx, call);
     if (op == LC_ADD && right->kind == LC_VOID) {
         TRY(lc_binding_cast(cx, call, 1, lc_interval_type(LC_DAY, LC_SECOND)));
@@ -143,9 +139,9 @@ lc_status lc_time_arithmetic(lc_ctx *cx, lc_call *call)
         return b ? lc_return_checked(cx, call, a / b)
                  : LC_FAIL_ON_VALUES(cx, call, DIVIDE_BY_ZERO, "division by zero");
     b = op == LC_SUBTRACT ? -b : b;
-    if (is_interval(lc_arg_type(call, 0)))
+    if (lc_is_interval(lc_arg_type(call, 0)))
         return lc_return_time(cx, call, a + b);
-    if (is_interval(lc_arg_type(call, 1)))
+    if (lc_is_interval(lc_arg_type(call, 1)))
         return shift_time(cx, call, b);
     if (lc_arg_type(call, 0)->kind == LC_DATE)
         return lc_return_time(cx, call, (a + b) * LC_MICROS_PER_DAY);

@@ -34,7 +34,7 @@ static lc_status parse_time(lc_ctx *cx, lc_call *call)
 static lc_status bind_parse(lc_ctx *cx, lc_binding *call)
 {
     const lc_type *type = call->args[0]->type;
-    if (type->kind >= LC_DATE && type->kind <= LC_TIMESTAMP_NTZ)
+    if (lc_is_datetime(type))
         return lc_expr_cast(cx, call->arena, call->settings, call->args[0], call->type,
                             LC_CAST_ANSI, &call->replacement);
     if (lc_is_nested(type))

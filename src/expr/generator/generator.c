@@ -15,10 +15,7 @@ static lc_status add_column(lc_ctx *cx, lc_arena *arena, lc_generator_call *call
 lc_status lc_generator_refuse(lc_ctx *cx, const lc_generator_call *call, size_t arg,
                               const char *wanted)
 {
-    const lc_expr *value = call->args.items[arg];
-    return LC_FAIL(cx, DATATYPE_MISMATCH_UNEXPECTED_INPUT_TYPE,
-                   "argument %zu of %s must be %s, but %s is %s", arg + 1, call->function->name,
-                   wanted, lc_expr_label(cx, value).text, lc_type_name(cx, value->type).text);
+    return lc_refuse_argument(cx, call->function->name, arg, call->args.items[arg], wanted);
 }
 
 /* ---- Arrays and maps ---- */
@@ -308,10 +305,6 @@ lc_status lc_generator_bind(lc_ctx *cx, lc_arena *arena, lc_generator_call *call
     const lc_generator *function = call->function;
     size_t count = call->args.count;
     if (count < function->min_args || count > function->max_args)
-        return lc_hint(cx,
-                       LC_FAIL(cx, WRONG_NUM_ARGS_WITHOUT_SUGGESTION,
-                               "%s does not take %zu argument%s", function->name, count,
-                               count == 1 ? "" : "s"),
-                       "%s", function->usage);
+        return lc_refuse_argument_count(cx, function->name, count, function->usage);
     return function->bind(cx, arena, call);
 }

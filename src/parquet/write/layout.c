@@ -212,7 +212,7 @@ static lc_status add_group(lc_ctx *cx, schema_walk *walk, const lc_type *type,
 
 static lc_status check_storable(lc_ctx *cx, const schema_walk *walk, const lc_type *type)
 {
-    bool is_interval = type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME;
+    bool is_interval = lc_is_interval(type);
     if (!is_interval && !(type->kind == LC_STRUCT && type->field_count == 0))
         return LC_OK;
     lc_status status =

@@ -18,8 +18,8 @@ static lc_status fit_offset(lc_ctx *cx, lc_binder *binder, const lc_type *key,
                             const lc_expr **offset)
 {
     const lc_type *type = (*offset)->type;
-    bool is_time = key->kind >= LC_DATE && key->kind <= LC_TIMESTAMP_NTZ;
-    bool is_span = type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME;
+    bool is_time = lc_is_datetime(key);
+    bool is_span = lc_is_interval(type);
     if (is_span && (is_time || type->kind == key->kind))
         return LC_OK;
     if (!is_time && !lc_is_numeric(key) && key->kind != LC_YEAR_MONTH && key->kind != LC_DAY_TIME)

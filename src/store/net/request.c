@@ -96,17 +96,12 @@ void lc_request_body(lc_request *request, lc_bytes *bytes)
     request->body = (lc_str){bytes->data, bytes->size};
 }
 
-static int compare_pairs(const void *a, const void *b)
-{
-    return strcmp(((const lc_pair *)a)->key, ((const lc_pair *)b)->key);
-}
-
 void lc_request_sort(lc_request *request)
 {
     if (request->query.count)
-        qsort(request->query.items, request->query.count, sizeof(lc_pair), compare_pairs);
+        qsort(request->query.items, request->query.count, sizeof(lc_pair), lc_compare_keys);
     if (request->headers.count)
-        qsort(request->headers.items, request->headers.count, sizeof(lc_pair), compare_pairs);
+        qsort(request->headers.items, request->headers.count, sizeof(lc_pair), lc_compare_keys);
 }
 
 void lc_add_form(lc_bytes *out, const lc_pairs *pairs)

@@ -180,7 +180,8 @@ lc_status lc_rewrite_insert(lc_ctx *cx, lc_rewrite *rewrite, size_t lane, const 
     TRY(lc_batch_share(cx, rows, &complete));
     if (!rewrite->plan.spec.inserts_are_complete)
         TRY(lc_row_rules_insert(cx, rewrite->rules, &complete));
-    return lc_shelf_put(cx, rewrite->plan.depot, &rewrite->inserted[lane], &complete, lc_parcel_rows(cx, &complete));
+    return lc_shelf_put(cx, rewrite->plan.depot, &rewrite->inserted[lane], &complete,
+                        lc_parcel_rows(cx, &complete));
 }
 
 static lc_status delete_found(lc_ctx *cx, void *rewrite, lc_origin origin, lc_batch *batch)
@@ -397,6 +398,6 @@ lc_status lc_rewrite_finish(lc_ctx *cx, lc_rewrite *rewrite, lc_rewrite_counts *
         lc_txn_preserve_row_ids(rewrite->results.edit->txn);
     count_scanned(rewrite);
     TRY(lc_results_finish(cx, &rewrite->results, out));
-    out->millis = (lc_monotonic_nanos() - start) / 1000000;
+    out->millis = lc_millis_since(start);
     return LC_OK;
 }

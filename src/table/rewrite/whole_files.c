@@ -63,6 +63,6 @@ lc_status lc_rewrite_delete_files(lc_ctx *cx, lc_edit *edit, const lc_expr *pred
     TRY(lc_results_finish(cx, &results, out));
     out->files_scanned = out->files_removed;
     out->bytes_scanned = out->bytes_removed;
-    out->millis = (lc_monotonic_nanos() - start) / 1000000;
+    out->millis = lc_millis_since(start);
     return LC_OK;
 }

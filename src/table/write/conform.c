@@ -21,13 +21,6 @@ static void destroy_conformer(void *object)
     lc_drop(c->zone);
 }
 
-static lc_status make_constant_null(lc_ctx *cx, const lc_type *type, size_t length, lc_vector **out)
-{
-    SCOPED_BLOCK lc_vector *null = NULL;
-    TRY(lc_vector_make_nulls(cx, type, 1, &null));
-    return lc_vector_make_constant(cx, null, 0, length, out);
-}
-
 /* Text that is not of the column's type says more about the schema than about the one value. */
 static lc_status fail_misfit(lc_ctx *cx, const lc_conformer *c, const lc_match *match,
                              const lc_type *from)
@@ -79,7 +72,7 @@ static lc_status convert(lc_ctx *cx, const lc_conformer *c, const lc_match *matc
         return LC_OK;
     }
     if (!vector || vector->type->kind == LC_VOID)
-        return make_constant_null(cx, match->field->type, length, out);
+        return lc_vector_make_null_constant(cx, match->field->type, length, out);
     return match->children ? convert_nested(cx, c, match, vector, out)
                            : convert_simple(cx, c, match, vector, out);
 }

@@ -12,11 +12,6 @@ enum { HEAD_SIZE = 4096 };
         literal, sizeof(literal) - 1 \
     }
 
-static bool has_prefix(lc_str text, lc_str prefix)
-{
-    return text.size >= prefix.size && memcmp(text.data, prefix.data, prefix.size) == 0;
-}
-
 static bool strip_suffix(lc_str *name, const char *suffix)
 {
     size_t size = strlen(suffix);
@@ -37,11 +32,11 @@ bool lc_has_extension(const char *location, const char *extension)
 
 static lc_file_compression compression_of(lc_str head)
 {
-    if (has_prefix(head, LC_STR("\x1f\x8b")))
+    if (lc_str_has_prefix(head, LC_STR("\x1f\x8b")))
         return LC_FILE_GZIP;
     bool skippable_frame = head.size >= 4 && lc_load32(head.data) >> 4 == 0x184d2a5;
-    return skippable_frame || has_prefix(head, LC_STR("\x28\xb5\x2f\xfd")) ? LC_FILE_ZSTD
-                                                                           : LC_FILE_PLAIN;
+    return skippable_frame || lc_str_has_prefix(head, LC_STR("\x28\xb5\x2f\xfd")) ? LC_FILE_ZSTD
+                                                                                  : LC_FILE_PLAIN;
 }
 
 static lc_status refuse_foreign(lc_ctx *cx, const char *location, lc_str head)
@@ -68,11 +63,11 @@ static lc_status refuse_foreign(lc_ctx *cx, const char *location, lc_str head)
         {BYTES("<!doctype "), 0, "a web page"},
         {BYTES("<html"), 0, "a web page"},
     };
-    bool orc = has_prefix(head, LC_STR("ORC")) && lc_has_extension(location, ".orc");
+    bool orc = lc_str_has_prefix(head, LC_STR("ORC")) && lc_has_extension(location, ".orc");
     const char *what = orc ? "an ORC file" : NULL;
     for (size_t i = 0; i < LC_COUNT(foreign) && !what; i++) {
         size_t offset = LC_MIN(foreign[i].offset, head.size);
-        if (has_prefix((lc_str){head.data + offset, head.size - offset}, foreign[i].magic))
+        if (lc_str_has_prefix((lc_str){head.data + offset, head.size - offset}, foreign[i].magic))
             what = foreign[i].what;
     }
     if (!what)
@@ -84,23 +79,25 @@ static lc_status refuse_foreign(lc_ctx *cx, const char *location, lc_str head)
 /* Without a byte-order mark, UTF-16 shows by the zeros in its first characters. */
 static const char *wide_encoding(lc_str head)
 {
-    if (has_prefix(head, LC_STR("\xff\xfe\0\0")))
+    if (lc_str_has_prefix(head, LC_STR("\xff\xfe\0\0")))
         return "UTF-32LE";
-    if (has_prefix(head, LC_STR("\0\0\xfe\xff")))
+    if (lc_str_has_prefix(head, LC_STR("\0\0\xfe\xff")))
         return "UTF-32BE";
     size_t zeros[2] = {0}, size = LC_MIN(head.size, 256);
     for (size_t i = 0; i < size; i++)
         zeros[i % 2] += head.data[i] == 0;
-    if (has_prefix(head, LC_STR("\xff\xfe")) || (zeros[1] > size / 4 && zeros[0] <= size / 32))
+    if (lc_str_has_prefix(head, LC_STR("\xff\xfe")) ||
+        (zeros[1] > size / 4 && zeros[0] <= size / 32))
         return "UTF-16LE";
-    if (has_prefix(head, LC_STR("\xfe\xff")) || (zeros[0] > size / 4 && zeros[1] <= size / 32))
+    if (lc_str_has_prefix(head, LC_STR("\xfe\xff")) ||
+        (zeros[0] > size / 4 && zeros[1] <= size / 32))
         return "UTF-16BE";
     return NULL;
 }
 
 static bool looks_like_parquet(const char *location, lc_str head)
 {
-    if (!has_prefix(head, LC_STR("PAR1")) && !has_prefix(head, LC_STR("PARE")))
+    if (!lc_str_has_prefix(head, LC_STR("PAR1")) && !lc_str_has_prefix(head, LC_STR("PARE")))
         return lc_has_extension(location, ".parquet");
     /* A header may start with those letters too, but no control character follows them. */
     for (size_t i = 4; i < LC_MIN(head.size, 32); i++)
@@ -162,7 +159,7 @@ lc_status lc_text_detect(lc_ctx *cx, lc_input *input, const lc_text_options *opt
     choose_encoding(options->encoding, head, out);
     if (out->encoding)
         TRY(read_head(cx, input, out, &buffer, &head));
-    out->mark_size = has_prefix(head, LC_STR("\xef\xbb\xbf")) ? 3 : 0;
+    out->mark_size = lc_str_has_prefix(head, LC_STR("\xef\xbb\xbf")) ? 3 : 0;
     out->surely_utf8 |= out->mark_size || out->encoding;
     head = (lc_str){head.data + out->mark_size, head.size - out->mark_size};
     if (options->has_format)
