@@ -37,9 +37,10 @@ def svg(rows: list[tuple[str, float]]) -> str:
             text(end + 5, y + 13, "start", f"{ratio:.1f}"),
         ]
     size = f'width="{LEFT + WIDTH + 50}" height="{bottom + 8}"'
+    font = 'font-family="sans-serif" font-size="12"'
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">',
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>',
             f'<rect {size} fill="#fff"/>',
             *parts,
             "</svg>\n",
