@@ -2,6 +2,8 @@
  */
 #include "log/excerpt.h"
 
+#include <stdio.h>
+
 #include "log/action_writer.h"
 #include "log/actions.h"
 #include "log/changes.h"
@@ -21,6 +23,12 @@ void lc_excerpt_add(lc_bytes *out, const lc_batch *files, size_t row)
 {
     const lc_vector *adds = files->columns[LC_FILE_ACTION];
     lc_add_changes add = lc_add_unchanged(adds, row);
+    int64_t records = lc_file_at(files, row).records;
+    char count[48];
+    if (!add.stats.size && records >= 0) {
+        snprintf(count, sizeof count, "{\"numRecords\":%lld}", (long long)records);
+        add.stats = lc_str_of(count);
+    }
     lc_write_add(out, adds, row, &add);
 }
 

@@ -16,7 +16,7 @@ static inline lc_batch lc_file_partitions(const lc_batch *files)
 }
 
 void lc_excerpt_begin(lc_bytes *out, const lc_definition *definition);
-/* A row of a batch of files that is whole. */
+/* A row of a batch of files that is whole, or lacks only its statistics. */
 void lc_excerpt_add(lc_bytes *out, const lc_batch *files, size_t row);
 /* A file that no log has yet. Its statistics are left out. */
 LC_MUST_USE lc_status lc_excerpt_add_new(lc_ctx *cx, const lc_definition *definition,

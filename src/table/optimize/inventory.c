@@ -2,6 +2,7 @@
 #include "table/optimize/inventory.h"
 
 #include "log/actions.h"
+#include "vector/builder.h"
 #include "vector/compare.h"
 
 void lc_inventory_release(lc_inventory *inventory)
@@ -47,8 +48,32 @@ static lc_status add_files(lc_ctx *cx, lc_inventory *self, const lc_map *wanted,
     return LC_OK;
 }
 
+static lc_status replace_by_copy(lc_ctx *cx, lc_vector **vector)
+{
+    SCOPED_BLOCK lc_vector *old = LC_MOVE(vector);
+    SCOPED(lc_builder) copy = {0};
+    TRY(lc_builder_init(cx, &copy, old->type));
+    TRY(lc_builder_add_rows(cx, &copy, old, 0, old->length));
+    return lc_builder_finish(cx, &copy, vector);
+}
+
+/* The rest is copied, since its texts can lie in the same buffer. */
+static lc_status shed_statistics(lc_ctx *cx, lc_batch *files)
+{
+    SCOPED_BLOCK lc_vector *whole = LC_MOVE(&files->columns[LC_FILE_ACTION]);
+    SCOPED_BLOCK lc_vector *none = NULL;
+    lc_vector *members[LC_ADD_FIELD_COUNT];
+    TRY(lc_vector_make_nulls(cx, LC_TYPE(LC_STRING), files->rows, &none));
+    memcpy(members, whole->children, sizeof members);
+    members[LC_ADD_STATS] = none;
+    TRY(lc_struct_of(cx, whole->type, files->rows, members, &files->columns[LC_FILE_ACTION]));
+    for (size_t i = 0; i < files->width; i++)
+        TRY(replace_by_copy(cx, &files->columns[i]));
+    return LC_OK;
+}
+
 static lc_status take(lc_ctx *cx, const lc_snapshot *snapshot, const lc_expr *predicate,
-                      const lc_map *wanted, lc_inventory *out)
+                      const lc_map *wanted, bool is_lean, lc_inventory *out)
 {
     SCOPED(lc_map) numbers = {0};
     TRY(lc_files_open(cx, snapshot,
@@ -62,6 +87,8 @@ static lc_status take(lc_ctx *cx, const lc_snapshot *snapshot, const lc_expr *pr
         TRY(lc_files_next(cx, out->origin, files));
         if (!files->rows)
             return LC_OK;
+        if (is_lean)
+            TRY(shed_statistics(cx, files));
         TRY(add_files(cx, out, wanted, &numbers, files));
         if (out->file_count == before)
             lc_batch_release(out->batches.items[--out->batches.count]);
@@ -71,13 +98,13 @@ static lc_status take(lc_ctx *cx, const lc_snapshot *snapshot, const lc_expr *pr
 lc_status lc_inventory_take(lc_ctx *cx, const lc_snapshot *snapshot, const lc_expr *predicate,
                             lc_inventory *out)
 {
-    return take(cx, snapshot, predicate, NULL, out);
+    return take(cx, snapshot, predicate, NULL, false, out);
 }
 
-lc_status lc_inventory_take_among(lc_ctx *cx, const lc_snapshot *snapshot, const lc_map *keys,
-                                  lc_inventory *out)
+lc_status lc_inventory_take_lean(lc_ctx *cx, const lc_snapshot *snapshot, const lc_expr *predicate,
+                                 const lc_map *keys, lc_inventory *out)
 {
-    return take(cx, snapshot, NULL, keys, out);
+    return take(cx, snapshot, predicate, keys, true, out);
 }
 
 double lc_deleted_share(const lc_data_file *file)

@@ -18,9 +18,11 @@ typedef struct {
 /* The files are whole, and have their numbers of records. `predicate` is as in lc_files_request. */
 LC_MUST_USE lc_status lc_inventory_take(lc_ctx *cx, const lc_snapshot *snapshot,
                                         const lc_expr *predicate, lc_inventory *out);
-/* The same for the partitions that have these keys. */
-LC_MUST_USE lc_status lc_inventory_take_among(lc_ctx *cx, const lc_snapshot *snapshot,
-                                              const lc_map *keys, lc_inventory *out);
+/* The same for files that will only be read and removed: their statistics, which are most of their
+ * size, are left out. `keys`, unless NULL, has those of the partitions to take. */
+LC_MUST_USE lc_status lc_inventory_take_lean(lc_ctx *cx, const lc_snapshot *snapshot,
+                                             const lc_expr *predicate, const lc_map *keys,
+                                             lc_inventory *out);
 void lc_inventory_release(lc_inventory *inventory);
 
 /* What tells a file's partition from the others. It borrows from `buffer`. */

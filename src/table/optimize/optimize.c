@@ -196,8 +196,7 @@ lc_status lc_optimize_table(lc_ctx *cx, lc_edit *edit, const lc_optimization *gi
     lc_files_spec spec = lc_edit_files_spec(edit);
     TRY(lc_optimization_settle(cx, &edit->arena, &spec, &request));
     TRY(lc_regrouping_make(cx, &edit->arena, edit->base->definition, &request, &regrouping));
-    TRY(request.partitions ? lc_inventory_take_among(cx, edit->base, request.partitions, &inventory)
-                           : lc_inventory_take(cx, edit->base, request.predicate, &inventory));
+    TRY(lc_inventory_take_lean(cx, edit->base, request.predicate, request.partitions, &inventory));
     out->files_considered = (int64_t)inventory.file_count;
     for (size_t i = 0; i < inventory.partitions.count; i++) {
         size_t before = bins.count;
