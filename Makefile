@@ -43,7 +43,7 @@ soak: python-packages
 
 fuzz:
 	scripts/install-packages build fuzz
-	$(subst -B $(BUILD),-B $(BUILD)/fuzzing,$(configure)) -DCMAKE_C_COMPILER=clang \
+	cmake -S . -B $(BUILD)/fuzzing -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang \
 	    -DCMAKE_BUILD_TYPE=Debug -DLOCHAN_SANITIZE=address,undefined -DLOCHAN_FUZZ=ON
 	cmake --build $(BUILD)/fuzzing --parallel $(JOBS) --target fuzzer replay
 	FUZZ_JOBS=$(JOBS) fuzz/run $(BUILD)/fuzzing $(FUZZ_TARGETS)
