@@ -15,6 +15,8 @@ LC_MUST_USE lc_status lc_columns_unpack(lc_ctx *cx, lc_arena *arena, lc_str find
 LC_MUST_USE lc_status lc_columns_merge(lc_ctx *cx, lc_arena *arena, const lc_text_records *records);
 /* Fails if the files have columns or fields that are not allowed. */
 LC_MUST_USE lc_status lc_columns_check(lc_ctx *cx, const lc_text_plan *plan);
+/* Fails if neither the files nor a declared schema name a column. */
+LC_MUST_USE lc_status lc_columns_require_any(lc_ctx *cx, const lc_text_plan *plan);
 /* Gives every column its type, and leaves `seen` set on those that the source has. */
 LC_MUST_USE lc_status lc_columns_settle(lc_ctx *cx, lc_arena *arena, lc_text_plan *plan);
 

@@ -218,14 +218,19 @@ lc_status lc_text_open(lc_ctx *cx, lc_arena *arena, const lc_text_request *reque
     SCOPED_BLOCK lc_text_plan *plan = NULL;
     TRY(LC_ALLOC_OBJECT(cx, plan_destroy, &plan));
     TRY(fill_plan(cx, request, plan));
+    /* What holds of the files as a whole has been checked by whoever surveyed them all. */
+    bool is_share = request->findings.size > 0;
     TRY(lc_parallel_for(cx, plan->file_count, examine_file, plan));
-    TRY(check_options_apply(cx, plan));
+    if (!is_share)
+        TRY(check_options_apply(cx, plan));
     TRY(lc_columns_begin(cx, arena, request->findings, plan));
     TRY(lc_columns_check(cx, plan));
-    if (!request->findings.size)
+    if (!is_share) {
         TRY(lc_text_survey(cx, arena, plan, request->speculate));
+        TRY(lc_columns_require_any(cx, plan));
+    }
     TRY(lc_columns_settle(cx, arena, plan));
-    if (request->findings.size) /* whoever found them has the same warnings, with examples */
+    if (is_share) /* whoever found them has the same warnings, with examples */
         plan->held.size = 0;
     if (!plan->speculative)
         lc_text_release_warnings(cx, plan);

@@ -99,14 +99,19 @@ static void warn_of_gaps(lc_ctx *cx, lc_text_plan *plan, bool any_seen)
     }
 }
 
+lc_status lc_columns_require_any(lc_ctx *cx, const lc_text_plan *plan)
+{
+    if (!has_nothing(plan))
+        return LC_OK;
+    return lc_hint(cx,
+                   LC_FAIL(cx, UNABLE_TO_INFER_SCHEMA, "\"%s\" is empty: it names no columns",
+                           plan->files[0].location),
+                   "Declare a schema to read it as no rows.");
+}
+
 lc_status lc_columns_settle(lc_ctx *cx, lc_arena *arena, lc_text_plan *plan)
 {
     lc_text_column *root = &plan->root;
-    if (has_nothing(plan))
-        return lc_hint(cx,
-                       LC_FAIL(cx, UNABLE_TO_INFER_SCHEMA, "\"%s\" is empty: it names no columns",
-                               plan->files[0].location),
-                       "Declare a schema to read it as no rows.");
     bool any_seen = false;
     for (size_t i = 0; i < root->fields.count; i++)
         any_seen |= root->fields.items[i]->seen;

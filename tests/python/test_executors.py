@@ -118,6 +118,21 @@ def test_types_that_late_rows_change(tmp_path):
     assert strays(tmp_path / "t") == []
 
 
+@pytest.mark.filterwarnings("ignore:.*has no values for any column")
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_task_may_get_only_empty_files_or_only_one_format(tmp_path, exists):
+    texts = {"0.csv": "", "1.csv": "a;b\n1;x\n", "2.json": '{"a":2}', "3.json": "", "4.csv": "\n"}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    if exists:
+        lochan.sql(f"CREATE TABLE delta.`{tmp_path}/t` (a BIGINT, b STRING)")
+    files, executor = [tmp_path / name for name in texts], Inline()
+    lochan.load(tmp_path / "t", files, options={"sep": ";"}, executor=executor)
+    assert len(executor.tasks) == len(texts)
+    found = sql(f"SELECT * FROM delta.`{tmp_path}/t` ORDER BY a")
+    assert found == [{"a": 1, "b": "x"}, {"a": 2, "b": None}]
+
+
 def test_tasks_have_the_settings_names_and_values_of_the_statement(tmp_path):
     with lochan.connect(tmp_path) as session:
         session.sql(
