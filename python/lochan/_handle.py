@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -99,6 +99,10 @@ class Version(NamedTuple):
         action: dict[str, Any] = json.loads(_native.snapshot_json(self.snapshot))[name]
         return action
 
+    def is_of_table(self, other: Version) -> bool:
+        """Not so if the table was deleted between them, and another made in its place."""
+        return bool(self.action("metaData")["id"] == other.action("metaData")["id"])
+
     def schema(self) -> Schema:
         return Schema.from_json(self.action("metaData")["schemaString"])
 
@@ -145,26 +149,6 @@ class Version(NamedTuple):
 
 def _reopen(location: str, storage: _native.Pairs, number: int) -> Version:
     return Place.open(location, storage, default_engine()).load((1, number, False))
-
-
-class Unseen(NamedTuple):
-    """Other writers' commits that a table's handle has moved past since its rows were read. A change
-    that was computed from those rows conflicts with them, as it does with later ones."""
-
-    runs: tuple[tuple[int, int], ...] = ()  # the first and last version of each, in order
-
-    def after(self, old: Version, new: Version, own: Container[int | None] = ()) -> Unseen:
-        """These, and the commits between two versions that are not among `own`."""
-        is_same_table = old.action("metaData")["id"] == new.action("metaData")["id"]
-        runs = list(self.runs if is_same_table else ())
-        for number in range(old.number + 1 if is_same_table else 0, new.number + 1):
-            if number not in own:
-                first = runs.pop()[0] if runs and runs[-1][1] == number - 1 else number
-                runs.append((first, number))
-        return Unseen(tuple(runs))
-
-    def options(self, base: _native.Snapshot) -> _native.Write:
-        return {"unseen": tuple((base, *run) for run in self.runs)} if self.runs else {}
 
 
 class Outcome:

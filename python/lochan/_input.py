@@ -41,7 +41,7 @@ def _stream_of_batches(name: str, items: Iterator[Any]) -> object:
     except StopIteration:
         raise InvalidArgumentError(f"{name} has no batch to take a schema from") from None
     if hasattr(first, "__arrow_c_stream__") and not hasattr(first, "__arrow_c_array__"):
-        opened = _Opened(first.__arrow_c_stream__())
+        opened = Opened(first.__arrow_c_stream__())
         first, make_schema = opened, opened.schema
     else:
         make_schema = lambda: next(_export(name, first))[0]  # noqa: E731
@@ -49,7 +49,7 @@ def _stream_of_batches(name: str, items: Iterator[Any]) -> object:
     return _native.make_stream(make_schema, exported)
 
 
-class _Opened:
+class Opened:
     """A stream that is asked for its schema too, though its source may give only one stream."""
 
     def __init__(self, stream: object) -> None:

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lochan import _arrow, _checks, _display, _native, _values
 from lochan._engine import limited_engine
 from lochan._filters import FilterConjunctionType, FilterType
-from lochan._handle import LATEST, Place, Unseen, Version
+from lochan._handle import LATEST, Place, Version
+from lochan._readers import Readers, Unseen
 from lochan.exceptions import DeltaProtocolError, InvalidArgumentError, TableNotFoundError
 from lochan.result import Result
 from lochan.schema import Schema
@@ -82,8 +83,6 @@ class DeltaTableConfig(NamedTuple):
 class TableReader:
     """One version of a Delta table. It moves only when asked to."""
 
-    _unseen = Unseen()
-
     def __init__(
         self,
         table_uri: str | os.PathLike[str],
@@ -112,6 +111,7 @@ class TableReader:
         self._version = place.load(LATEST if version is None else _at_version("version", version))
         self._is_pinned = version is not None
         self._was_read = False
+        self._readers = Readers(Unseen())
 
     @property
     def table_config(self) -> DeltaTableConfig:
@@ -144,13 +144,11 @@ class TableReader:
         """Moves to a version, or to the one current at a datetime or an RFC 3339 time."""
         is_time = isinstance(version, (str, datetime))
         as_of = _at_time("version", version, True) if is_time else _at_version("version", version)
-        self._version, self._is_pinned = self._version.place.load(as_of), True
-        self._unseen = Unseen()
+        self._load(as_of)
 
     def update_incremental(self) -> None:
         """Moves to the latest version, reading only the commits that are new."""
-        self._version, self._is_pinned = self._version.place.load(), False
-        self._unseen = Unseen()
+        self._load(LATEST)
 
     def schema(self) -> Schema:
         """The table's columns."""
@@ -344,6 +342,13 @@ class TableReader:
         version = self._reading()
         return Result(version.scan(None, version.predicate())).__arrow_c_stream__(requested_schema)
 
+    def __getstate__(self) -> dict[str, Any]:
+        with self._readers.lock:
+            return vars(self) | {"_readers": self._readers.unseen.runs}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _readers=Readers(Unseen(state.get("_readers", ()))))
+
     def __repr__(self) -> str:
         return f"DeltaTable({self._version.place.location!r}, version={self.version()})"
 
@@ -361,8 +366,26 @@ class TableReader:
 
     def _reading(self) -> Version:
         """For whatever gives the caller rows, or facts about them, to compute a change from."""
-        self._was_read, self._unseen = True, Unseen()
-        return self._version
+        with self._readers.lock:
+            self._was_read = True
+            self._readers.read(Unseen())
+            return self._version
+
+    def _has_read(self, version: Version) -> None:
+        """The same afterwards, when another thread may have moved it."""
+        with self._readers.lock:
+            self._readers.read(Unseen().after(version, self._version))
+
+    def _standing(self) -> tuple[Version, Unseen]:
+        """What a change that was computed from rows is checked against."""
+        with self._readers.lock:
+            return self._version, self._readers.unseen
+
+    def _load(self, as_of: _native.AsOf) -> None:
+        version = self._version.place.load(as_of)
+        with self._readers.lock:
+            self._readers.catch_up(self._version, version)
+            self._version, self._is_pinned = version, as_of != LATEST
 
     def _files(self, column: str, partition_filters: FilterConjunctionType | None) -> Result:
         version = self._reading()

@@ -193,7 +193,9 @@ class TableAlterer:
         self._amend(write, column=_checks.text("column", column), metadata=entries)
 
     def _alter(self, statement: Statement, action: str, write: _native.Write) -> None:
-        self.table._change(statement, lambda name: f"ALTER TABLE {name} {action}", write, owes_to_rows=False)
+        self.table._change(
+            statement, lambda name: f"ALTER TABLE {name} {action}", write, owes_to_rows=False
+        )
 
     def _amend(
         self,

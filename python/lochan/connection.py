@@ -55,13 +55,14 @@ class Connection:
             (name, *_values.parameter(f"params[{name!r}]", value))
             for name, value in _checks.items("params", params)
         )
-        engine, given = self._open()[0], {}
+        engine, given = self._open()[0], []
         write = _executors.options(executor, self._storage)
         for name, data in _checks.items("tables", tables):
             if isinstance(data, DeltaTable):
-                given[name] = data
-                statement.inputs[name] = base = data._version.on(engine).snapshot
-                if unseen := data._unseen.options(base):
+                version, missed = data._standing()
+                given.append((data, version))
+                statement.inputs[name] = base = version.on(engine).snapshot
+                if unseen := missed.options(base):
                     write["unseen"] = write.get("unseen", ()) + unseen["unseen"]
                 data._was_read = True
             else:
@@ -71,8 +72,8 @@ class Connection:
         with self._turn() as handle:
             done = statement.start(handle, _checks.text("query", query), write or None)
         if given and _native.result_snapshot(done) is None:  # it was a query
-            for table in given.values():
-                table._reading()
+            for table, version in given:
+                table._has_read(version)
         return Result(done)
 
     @property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import datetime
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from lochan import _checks, _executors, _input, _native, _quoting
 from lochan._arrow import SchemaExportable
 from lochan._engine import limited_engine
 from lochan._filters import FilterConjunctionType, FilterDNFType, FilterLiteralType, FilterType
-from lochan._handle import Outcome, Place, Statement, Unseen, Version, advising
+from lochan._handle import Outcome, Place, Statement, Version, advising
 from lochan._reading import DeltaTableConfig, Metadata, ProtocolVersions, TableReader, _at_time
 from lochan.alter import TableAlterer, _check_keys
 from lochan.exceptions import InvalidArgumentError
@@ -53,7 +53,7 @@ class DeltaTable(TableReader):
     A change works on the latest version, and runs again if it loses to another writer. But once
     rows have been read through this object, or a version was asked for, the change may have been
     computed from them. Until the next read or update, it then raises `CommitFailedError` if another
-    writer has touched since what it reads.
+    writer has touched since what it reads. To a thread that has read, other threads count too.
 
     Expressions mean what they mean in `deltalake`: "double quotes" name a column, and 7 / 2 is 3.
     """
@@ -241,10 +241,11 @@ class DeltaTable(TableReader):
         text = f"TO {_as_of('target', target)}{options}"
         write = _write_options(commit_properties, post_commithook_properties)
         done = self._maintain(statement, lambda t: f"RESTORE TABLE {t} {text}", write)
-        if done.snapshot is not None:  # it has undone whatever others did before it
-            self._unseen = Unseen().after(
-                Version(self._version.place, done.snapshot), self._version
-            )
+        if done.commit is not None:  # it has undone whatever others did after its target
+            if isinstance(target, (str, datetime)):
+                target = self._version.place.load(_at_time("target", target, True)).number
+            with self._readers.lock:
+                self._readers.excuse(target + 1, done.commit)
         return done.counts(numRemovedFile="numRemovedFiles", numRestoredFile="numRestoredFiles")
 
     def vacuum(
@@ -410,13 +411,18 @@ class DeltaTable(TableReader):
 
     def _base(self, write: _native.Write, is_blind: bool = False) -> _native.Write:
         guards = write.get("max_attempts") == 1 if is_blind else self._guards(write)
-        base = self._version.snapshot
-        return self._unseen.options(base) | {"base": base} if guards else {}
+        (_, base), unseen = self._standing()
+        return unseen.options(base) | {"base": base} if guards else {}
 
-    def _pass_to(self, version: Version, own: Container[int | None]) -> None:
-        if self._is_pinned or self._was_read:
-            self._unseen = self._unseen.after(self._version, version, own)
-        self._version = version
+    def _pass_to(self, version: Version, own: Collection[int | None]) -> None:
+        with self._readers.lock:
+            if version.number <= self._version.number and version.is_of_table(self._version):
+                for number in filter(None, own):  # another thread has moved it past them
+                    self._readers.excuse(number, number)
+                return
+            if self._is_pinned or self._was_read:
+                self._readers.pass_over(self._version, version, own)
+            self._version = version
 
     def _move(self, outcome: Outcome) -> None:
         """To the very version that a change left."""
@@ -434,7 +440,7 @@ class DeltaTable(TableReader):
         limits: tuple[int, int] = (0, 0),
     ) -> Outcome:
         """Runs the statement that `text_for` makes of the table's name."""
-        version = self._version
+        version, unseen = self._standing()
         if threads or any(limits):
             version = version.on(limited_engine(threads, *limits))
         name = version.place.sql_name()
@@ -442,7 +448,7 @@ class DeltaTable(TableReader):
             name = "lochan_target"
             statement.inputs[name] = version.snapshot
             if owes_to_rows:
-                write = write | self._unseen.options(version.snapshot)
+                write = write | unseen.options(version.snapshot)
         with advising("lochan_target" in statement.inputs, _CATCH_UP):
             outcome = statement.run(version.place, text_for(name), write)
         if outcome.snapshot is not None:

@@ -1,7 +1,9 @@
 """Changes that are computed from one read, and writes that a rival's upkeep overtakes."""
 
+import contextlib
 import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -96,6 +98,64 @@ def test_changes_that_no_rival_touches_go_through(tmp_path):
         move(table)
         table.update({"balance": "balance + 1"})
     assert t.balances() == {1: 105, 2: 105, 3: 3, 7: 105}
+
+
+@pytest.mark.parametrize("source", [lambda t: t, lambda t: (pa.table(t) for _ in range(1))])
+def test_an_overwrite_whose_input_does_the_reading(tmp_path, source):
+    t = Accounts(tmp_path / "t")
+    table = DeltaTable(t.path)
+    t.rival("UPDATE {t} SET balance = 150 WHERE id = 1")
+    with pytest.raises(CommitFailedError):
+        lochan.write_deltalake(table, source(table), mode="overwrite")
+    assert t.balances()[1] == 150
+    table.update_incremental()
+    lochan.write_deltalake(table, source(table), mode="overwrite")
+    assert t.balances()[1] == 150 and table.version() == t.version == 4
+
+
+def test_a_restore_excuses_only_the_commits_that_it_undoes(tmp_path):
+    t = Accounts(tmp_path / "t")
+    table = read(t)
+    t.rival("UPDATE {t} SET balance = 150 WHERE id = 1")
+    t.rival("UPDATE {t} SET balance = 150 WHERE id = 3")
+    table.restore(t.version - 1)
+    with pytest.raises(CommitFailedError):
+        CHANGES["update"](table)
+    table.update({"balance": "110"}, predicate="id = 3")
+    assert t.balances() == {1: 150, 2: 100, 3: 110, 4: 100}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_threads_that_share_a_table_are_rivals(tmp_path, change):
+    t = Accounts(tmp_path / "t")
+    table = read(t)
+    with ThreadPoolExecutor(1) as other:
+        other.submit(upsert, table, 1, 140).result()
+        other.submit(upsert, table, 1, 150).result()
+        other.submit(table.update_incremental).result()
+        other.submit(table.count).result()
+    with pytest.raises(CommitFailedError):
+        CHANGES[change](table)
+    assert t.balances()[1] == 150
+    table.count()
+    CHANGES[change](table)
+    assert t.balances().get(1) != 150
+
+
+def test_no_thread_loses_an_increment(tmp_path):
+    t = Accounts(tmp_path / "t")
+    table = DeltaTable(t.path)
+
+    def increment(_):
+        while True:
+            table.update_incremental()
+            (old,) = table.to_pyarrow_table(filters=[("id", "=", 1)])["balance"].to_pylist()
+            with contextlib.suppress(CommitFailedError):
+                return table.update(new_values={"balance": old + 1}, predicate="id = 1")
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(increment, range(12)))
+    assert t.balances()[1] == 112
 
 
 def test_a_table_that_was_never_read_follows_its_rivals(tmp_path):

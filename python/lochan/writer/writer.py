@@ -83,7 +83,11 @@ def write_deltalake(
     table, place = table_or_uri, table_or_uri._version.place
     if not {*_checks.pairs("storage_options", storage_options)} <= {*place.storage}:
         raise InvalidArgumentError("storage_options are not those that the table was opened with")
-    write |= table._base(write, is_blind=mode != "overwrite")
+    is_blind = mode != "overwrite"
+    base = table._base(write, is_blind)
+    if not _input.can_be_read_again(data):  # opening it may be what reads the table
+        data = _input.Opened(_input.to_stream("data", data))
+    write |= base or table._base(write, is_blind)
     with advising("base" in write, _CATCH_UP):
         table._move(_write(place, data, write, not table._guards(write)))
 
