@@ -145,7 +145,8 @@ lc_status lc_scope_unresolved(lc_ctx *cx, const lc_scope *scope, const lc_names 
 
 void lc_scope_warn_of_quotes(lc_ctx *cx, const lc_scope *scope, const lc_syntax *node)
 {
-    if (node->kind != LC_SYNTAX_LITERAL || !node->at.text || node->at.text[node->at.offset] != '"')
+    if (node->kind != LC_SYNTAX_LITERAL || node->type->kind != LC_STRING || !node->at.text ||
+        node->at.text[node->at.offset] != '"')
         return;
     for (size_t i = 0; i < scope->entries.count; i++) {
         const char *name = scope->entries.items[i].name;
