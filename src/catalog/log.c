@@ -1,6 +1,7 @@
 /* log.c: replaying the catalog's log, and appending to it. */
 #include <inttypes.h>
 
+#include "catalog/confirm.h"
 #include "catalog/format.h"
 #include "store/location.h"
 
@@ -183,6 +184,24 @@ lc_status lc_catalog_refresh(lc_ctx *cx, lc_catalog *catalog)
         catalog->next_version++;
         must_exist = false;
     }
+}
+
+lc_status lc_catalog_confirm(lc_ctx *cx, lc_catalog *catalog, const lc_catalog_entry *table)
+{
+    SCOPED(lc_arena) arena = {0};
+    const char *next;
+    if (!table->managed) /* whose files DROP leaves alone */
+        return LC_OK;
+    TRY(file_location(cx, &arena, catalog, catalog->next_version, &next));
+    lc_status status = catalog->store->stat(cx, catalog->store, next, &(lc_entry){0});
+    if (status != LC_NOT_FOUND)
+        TRY(status ?: lc_catalog_refresh(cx, catalog));
+    const lc_catalog_entry *now = lc_catalog_find(catalog, table->schema, table->name);
+    if (now && now->location && strcmp(now->location, table->location) == 0)
+        return LC_OK;
+    return LC_FAIL(cx, TABLE_OR_VIEW_NOT_FOUND,
+                   "the table \"%s.%s\" has just been dropped or renamed", table->schema,
+                   table->name);
 }
 
 static lc_status write_state(lc_ctx *cx, lc_catalog *catalog)

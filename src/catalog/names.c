@@ -240,7 +240,11 @@ static lc_status plan_table(lc_ctx *cx, lc_catalog *catalog, void *state, lc_cat
         return LC_FAIL(cx, TABLE_OR_VIEW_ALREADY_EXISTS,
                        "the folder \"%s\" now belongs to another table, or to a dropped one",
                        table->location);
-    change->put = (lc_catalog_entries){table, 1};
+    /* A rival may have given it this name, and another have dropped it, since it was made. */
+    SCOPED_BLOCK lc_snapshot *snapshot = NULL;
+    if (table->managed)
+        TRY(lc_snapshot_find(cx, catalog->store, table->location, &snapshot));
+    change->put = (lc_catalog_entries){table, snapshot || !table->managed};
     return LC_OK;
 }
 

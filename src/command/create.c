@@ -1,5 +1,6 @@
 /* create.c: CREATE TABLE and REPLACE TABLE. */
 #include "base/json.h"
+#include "catalog/confirm.h"
 #include "command/alter/alteration.h"
 #include "command/catalog/commands.h"
 #include "log/clustering.h"
@@ -217,6 +218,7 @@ static lc_status create(lc_ctx *cx, lc_command *command, const lc_statement *sta
                                      : "a new table needs a list of columns, or AS SELECT");
     lc_write write = command->defaults;
     write.snapshot = existing;
+    write.read_snapshot = existing != NULL; /* so that no other table is replaced in its stead */
     write.schema = table->schema;
     write.mode = statement->or_replace      ? LC_WRITE_OVERWRITE
                  : statement->if_not_exists ? LC_WRITE_IGNORE
@@ -253,6 +255,8 @@ static lc_status create_delta(lc_ctx *cx, lc_command *command, const lc_statemen
     SCOPED_BLOCK lc_snapshot *existing = NULL;
     TRY(lc_command_place_table(cx, command, statement, &place));
     TRY(lc_snapshot_find(cx, command->planner.environment->store, place.location, &existing));
+    if (place.catalog && place.registered)
+        TRY(lc_catalog_confirm(cx, place.catalog, &place.entry));
     if (statement->table.must_exist && (!existing || (place.catalog && !place.registered)))
         return lc_hint(cx,
                        LC_FAIL(cx, TABLE_OR_VIEW_NOT_FOUND, "there is no table \"%s\" to replace",

@@ -221,8 +221,7 @@ static lc_str info_of(lc_ctx *cx, const rival *winner, const char *name)
 LC_MUST_USE static lc_status check_vacuum(lc_ctx *cx, lc_txn *txn, const rival *winner)
 {
     int64_t newest;
-    if (!txn->has_own_files ||
-        !lc_str_starts_with(info_of(cx, winner, "operation"), "\"VACUUM"))
+    if (!txn->has_own_files || !lc_str_starts_with(info_of(cx, winner, "operation"), "\"VACUUM"))
         return LC_OK;
     txn->doubts_files = true;
     if (!lc_parse_int64(info_of(cx, winner, LC_NEWEST_STRAY_KEY), &newest) ||

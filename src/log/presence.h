@@ -5,9 +5,9 @@
  * next table in that folder. Instead, DROP keeps a folder from being used again if it finds a sign
  * of a writer there (table/upkeep/drop.h).
  *
- * Invariant: a writer leaves its sign first, and then checks that the table is still there. The sign
- * is a data file that no commit names yet, or a commit whose checksum file is still to come, or
- * else an empty file, _delta_log/.<uuid>.writing.tmp.
+ * Invariant: a writer leaves its sign first, and then checks that the table is still there. The
+ * sign is a data file that no commit names yet, or a commit whose checksum file is still to come,
+ * or else an empty file, _delta_log/.<uuid>.writing.tmp.
  */
 #pragma once
 

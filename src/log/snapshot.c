@@ -66,10 +66,16 @@ lc_status lc_snapshot_load(lc_ctx *cx, const lc_segment *segment, lc_snapshot **
 {
     SCOPED_BLOCK const lc_segment *sound = lc_retain(segment);
     SCOPED_BLOCK lc_definition *definition = NULL;
+    /* Taken first, so that a table which replaces this one meanwhile cannot vouch for it. */
+    lc_snapshot before = {.segment = segment};
+    lc_snapshot_seal(cx, &before);
     for (lc_status status; (status = lc_state_definition(cx, sound, NULL, &definition));)
         TRY(lc_segment_repair(cx, status, &sound));
     TRY(lc_snapshot_make(cx, sound, definition, out));
-    lc_snapshot_seal(cx, *out);
+    if (sound == segment)
+        (*out)->fingerprint = before.fingerprint;
+    else
+        lc_snapshot_seal(cx, *out);
     return LC_OK;
 }
 
@@ -184,13 +190,17 @@ lc_status lc_snapshot_advance(lc_ctx *cx, const lc_snapshot *known, lc_snapshot 
         return LC_OK;
     }
     TRY(lc_log_probe(cx, segment->log, &next, &has_next));
-    if (!known->fingerprint || fingerprint_of(cx, segment, &(uint64_t){0}) != known->fingerprint)
+    SCOPED_BLOCK lc_snapshot *newer = NULL;
+    lc_status status = has_next && known->fingerprint ? read_newer(cx, known, &newer) : LC_OK;
+    if (status == LC_IO || status == LC_NO_MEMORY || status == LC_CANCELLED)
+        return status;
+    /* Checked last, so that all that has been read is of the same table. */
+    if (status || !known->fingerprint ||
+        fingerprint_of(cx, segment, &(uint64_t){0}) != known->fingerprint)
         return lc_snapshot_find(cx, known->store, known->location, out);
     if (has_next) {
-        lc_status status = read_newer(cx, known, out);
-        return status == LC_CORRUPT || status == LC_NOT_FOUND
-                   ? lc_snapshot_find(cx, known->store, known->location, out)
-                   : status;
+        *out = LC_MOVE(&newer);
+        return LC_OK;
     }
     /* A checkpoint may be kept for longer than the commits around it. */
     bool has_own = true;

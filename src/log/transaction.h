@@ -123,7 +123,8 @@ typedef struct {
     bool no_checkpoint;
     /* Any rival commit is a conflict, DELTA_CONCURRENT_WRITE: for RESTORE, CLONE and the like. */
     bool no_rebase;
-    /* The locations of files that were made for the commit, beside the new data and change files. */
+    /* The locations of files that were made for the commit, beside the new data and change files.
+     */
     lc_names other_files;
 } lc_commit_options;
 

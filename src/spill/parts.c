@@ -86,7 +86,8 @@ static lc_status divide(lc_ctx *cx, lc_parts *parts, lc_part *part)
         while (!lc_shelf_is_empty(&part->shelves[shape])) {
             SCOPED(lc_batch) batch = {0};
             TRY(lc_check_cancel(cx));
-            TRY(lc_shelf_next(cx, parts->depot, &part->shelves[shape], parts->schemas[shape], &batch));
+            TRY(lc_shelf_next(cx, parts->depot, &part->shelves[shape], parts->schemas[shape],
+                              &batch));
             TRY(spread(cx, parts, self, shape, &batch));
         }
     }

@@ -1,6 +1,7 @@
 /* copy.c: each statement plans its own batch, so one that failed leaves nothing for the next. */
 #include "stream/copy.h"
 
+#include "catalog/confirm.h"
 #include "command/report.h"
 #include "sql/statement/copy.h"
 #include "stream/copy_rules.h"
@@ -319,6 +320,8 @@ lc_status lc_command_copy(lc_ctx *cx, lc_command *command, const lc_statement *s
     TRY(add_input(cx, self));
     if (!self->place.catalog || self->place.registered)
         TRY(lc_snapshot_find(cx, planner->environment->store, self->place.location, &table));
+    if (self->place.catalog && self->place.registered)
+        TRY(lc_catalog_confirm(cx, self->place.catalog, &self->place.entry));
     if (!table)
         TRY(create_table(cx, self, &table));
     TRY(lc_arena_hold(cx, planner->table.arena, table));

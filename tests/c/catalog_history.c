@@ -73,9 +73,8 @@ static void check_name(history *h, int name)
                 expected->rows);
 }
 
-static void note_seen(history *h, part *self)
+static void note_seen(part *self, const table *now)
 {
-    const table *now = h->named[self->name];
     assert_true(self->seen_count < MOST_SEEN);
     self->seen[self->seen_count].table = now;
     self->seen[self->seen_count++].rows = now ? now->rows : 0;
@@ -89,7 +88,7 @@ static void note_change(history *h, int name)
     check_name(h, name);
     for (part *each = h->parts; each < h->parts + ACTORS; each++)
         if (each->is_active && each->name == name)
-            note_seen(h, each);
+            note_seen(each, h->named[name]);
 }
 
 static void copy_member(const char *json, const char *key, char *out, size_t size)
@@ -168,19 +167,20 @@ static void change_names(history *h, part *self, const char *contents)
 
 /* ---- Commits of tables ---- */
 
-static bool was_meant(const part *self, const table *written)
+static bool has_seen(const part *self, const table *written)
 {
     for (int i = 0; i < self->seen_count; i++)
         if (self->seen[i].table == written)
             return true;
-    return self->verb == REPLACE; /* which also takes over a table without a name */
+    return false;
 }
 
 static void change_table(history *h, part *self, table *written, int version)
 {
     if (++self->writes > 1)
         give_up(&h->stage, "one statement was committed twice");
-    if (version && !was_meant(self, written))
+    /* REPLACE also takes over a table that has no name. */
+    if (version && !has_seen(self, written) && self->verb != REPLACE)
         written->harm = "a commit that was meant for another table";
     if (version && version != written->latest + 1)
         written->harm = "a gap in its log";
@@ -196,6 +196,10 @@ static void note_table(history *h, const table *written)
     for (int name = 0; name < NAMES; name++)
         if (h->named[name] == written)
             note_change(h, name);
+    /* Statements that found it before it was dropped count as having come before that. */
+    for (part *each = h->parts; written->is_dropped && each < h->parts + ACTORS; each++)
+        if (each->is_active && has_seen(each, written))
+            note_seen(each, written);
 }
 
 static void after_put(party *base, const char *location, const char *contents)
@@ -244,7 +248,12 @@ static void write_sql(const part *self, char *sql, size_t size)
     case CREATE_VIEW: SAY("CREATE VIEW %s " ROW, name, row); break;
     case DROP: SAY("DROP TABLE %s", name); break;
     case DROP_VIEW: SAY("DROP VIEW %s", name); break;
-    case RENAME: SAY("ALTER TABLE %s RENAME TO %s", name, self->other == 2 ? names[2] : self->other ? "default.b" : "default.a"); break;
+    case RENAME:
+        SAY("ALTER TABLE %s RENAME TO %s", name,
+            self->other == 2 ? names[2]
+            : self->other    ? "default.b"
+                             : "default.a");
+        break;
     case DROP_SCHEMA: SAY("DROP SCHEMA s CASCADE"); break;
     case CREATE_SCHEMA: SAY("CREATE SCHEMA s"); break;
     case INSERT: SAY("INSERT INTO %s VALUES (%" PRId64 ")", name, row); break;
@@ -260,8 +269,8 @@ static bool is_explained(const part *self, const char *rows)
     for (int i = 0; i < self->seen_count; i++) {
         int64_t expected = self->verb == SELECT ? strtoll(rows, NULL, 10) : 0;
         if (self->seen[i].table &&
-            (self->verb == CREATE_IF_NEW || ((self->verb == SELECT || self->verb == TRUNCATE) &&
-                                             self->seen[i].rows == expected)))
+            (self->verb == CREATE_IF_NEW ||
+             ((self->verb == SELECT || self->verb == TRUNCATE) && self->seen[i].rows == expected)))
             return true;
     }
     return false;
@@ -301,7 +310,7 @@ static void act(actor *by)
         other->is_disturbed |= other != self && self->verb < INSERT;
         self->is_disturbed |= other != self && other->is_active && other->verb < INSERT;
     }
-    note_seen(h, self);
+    note_seen(self, h->named[self->name]);
     write_sql(self, sql, sizeof sql);
     judge(h, by, actor_run(by, sql));
     self->is_active = false;

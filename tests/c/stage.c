@@ -1,4 +1,5 @@
-/* stage.c: actors are coroutines, since handing over between threads would take a third of the time. */
+/* stage.c: actors are coroutines, since handing over between threads would take a third of the
+ * time. */
 #include "stage.h"
 
 #include <inttypes.h>

@@ -1,6 +1,7 @@
 /* stream_history.c: rows arrive in a table and in files, while any of the actors runs a pipeline,
  * steps a stream or copies the files. After each commit a sink must have each row at most once, and
- * those of a table in their order. A run that succeeds must leave all that had arrived before it. */
+ * those of a table in their order. A run that succeeds must leave all that had arrived before it.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -6,14 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "model.h"
 #include "support.h"
+#include "swept.h"
 
 enum { MOST_QUERIES = 6 };
 
 typedef struct {
     const char *queries[MOST_QUERIES];
     const char *rewrite;  /* changes no answer */
+    const char *run;      /* optional, as swept_run takes it: comes before the queries */
     const char *only;     /* if set, a part of the name of each file to damage */
     const char *files[8]; /* parts of names that must be met */
     uint64_t stride;
@@ -26,7 +27,7 @@ typedef enum { FLIP_A_BIT, REPLACE_A_BYTE, CUT } harm;
 
 static void run(party *maker, const char *sql)
 {
-    if (party_run(maker, "%s", sql))
+    if (swept_run(maker, sql))
         fail_msg("%s: %s", sql, maker->error->message);
 }
 
@@ -56,7 +57,10 @@ static void try_once(subject *self, size_t file, harm kind, size_t at)
     (void)snprintf(what, sizeof what, "%s, harm %d at byte %zu, mask %02x", victim->name, kind, at,
                    mask);
     party_open(&reader, &copy);
-    ask_all(self, &reader, what);
+    if (self->run && swept_run(&reader, self->run))
+        self->refusals++;
+    else
+        ask_all(self, &reader, what);
     if (self->rewrite && party_run(&reader, "%s", self->rewrite) == LOCHAN_OK)
         ask_all(self, &reader, what);
     party_close(&reader);
@@ -90,12 +94,18 @@ static bool has_file(const world *in, const char *part)
 /* Closes the maker. */
 static void damage_all(subject *self, party *maker)
 {
+    party_close(maker);
+    world copy = world_copy(&self->world);
+    party_open(maker, &copy);
+    if (self->run)
+        run(maker, self->run);
     for (size_t i = 0; i < MOST_QUERIES && self->queries[i]; i++) {
         run(maker, self->queries[i]);
         assert_true(*maker->rows);
         self->answers[i] = strdup(maker->rows);
     }
     party_close(maker);
+    world_release(&copy);
     for (const char *const *part = self->files; *part; part++)
         if (!has_file(&self->world, *part))
             fail_msg("there is no file with %s in its name", *part);
@@ -167,7 +177,7 @@ static void pages_and_their_index(void **state)
                      "SELECT count(*), sum(a), sum(b) FROM t WHERE b = 1",
                      "SELECT a, b FROM t LIMIT 1 OFFSET 25000"},
                     "UPDATE t SET n = 1",
-                    ".parquet",
+                    .only = ".parquet",
                     .stride = 17,
                     world_make(1)};
     party_open(&maker, &self.world);
@@ -183,7 +193,7 @@ static void bloom_filters(void **state)
     subject self = {{"SELECT k FROM t WHERE k = 3", "SELECT k FROM t WHERE k = 30",
                      "SELECT k FROM t WHERE s = 's7'", "SELECT k FROM t WHERE s = 's18'"},
                     "UPDATE t SET n = 1",
-                    ".parquet",
+                    .only = ".parquet",
                     .stride = 7,
                     world_make(2)};
     party_open(&maker, &self.world);
@@ -222,11 +232,82 @@ static void the_catalog(void **state)
     damage_all(&self, &maker);
 }
 
-int main(void)
+/* The next run must take just what is new, or fail. */
+static void damage_progress(const char *text, const char *query, const char *folder,
+                            const char *file)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_plain_table),         cmocka_unit_test(a_table_with_every_feature),
-        cmocka_unit_test(pages_and_their_index), cmocka_unit_test(bloom_filters),
-        cmocka_unit_test(an_erased_table),       cmocka_unit_test(the_catalog)};
+    party maker;
+    subject self = {{query}, .run = text, folder, {file}, .stride = 23, swept_world(0, true)};
+    party_open(&maker, &self.world);
+    damage_all(&self, &maker);
+}
+
+static void the_records_of_streams(void **state)
+{
+    (void)state;
+    damage_progress("stream", "SELECT * FROM sink ORDER BY v", "/sink/_lochan/", "/streams/");
+    damage_progress("COPY INTO copied FROM 'sim://landing' FILEFORMAT = JSON",
+                    "SELECT * FROM copied ORDER BY v", "/copied/_lochan/", "/streams/");
+    damage_progress("pipeline", "SELECT * FROM flowed ORDER BY v", "/flowed/_lochan/", "/streams/");
+}
+
+static void the_state_of_an_aggregate(void **state)
+{
+    (void)state;
+    party maker;
+    subject self = {{"SELECT * FROM total ORDER BY odd"},
+                    .run = "pipeline",
+                    "/total/_lochan/",
+                    {"/_lochan/aggregate/"},
+                    .stride = 23,
+                    world_make(5)};
+    world_put(&self.world, "sim://flows.sql",
+              "CREATE STREAMING TABLE total AS SELECT id % 2 AS odd, count(*) AS n, sum(id) AS s "
+              "FROM STREAM src GROUP BY 1");
+    party_open(&maker, &self.world);
+    run(&maker, "CREATE TABLE src AS SELECT * FROM range(5)");
+    run(&maker, "pipeline");
+    run(&maker, "INSERT INTO src VALUES (100)");
+    damage_all(&self, &maker);
+}
+
+static void a_compaction_that_stands_for_commits(void **state)
+{
+    (void)state;
+    party maker;
+    lochan_table *table;
+    lochan_snapshot *snapshot;
+    subject self = {{"SELECT * FROM t ORDER BY id", "SELECT count(*), max(id) FROM t",
+                     "SELECT id FROM t WHERE id = 12"},
+                    .only = ".compacted.json",
+                    {".compacted.json"},
+                    .stride = 11,
+                    world_make(6)};
+    party_open(&maker, &self.world);
+    run(&maker, "CREATE TABLE t AS SELECT * FROM range(3); INSERT INTO t VALUES (12);"
+                "DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (13); INSERT INTO t VALUES (14)");
+    assert_false(lochan_table_open(maker.connection, "t", &table, NULL));
+    assert_false(lochan_table_snapshot(maker.connection, table, NULL, &snapshot, NULL));
+    assert_false(lochan_snapshot_compact_log(maker.connection, snapshot, 1, 3, NULL));
+    assert_false(
+        lochan_file_remove(maker.connection, table, "_delta_log/00000000000000000002.json", NULL));
+    lochan_snapshot_close(snapshot);
+    lochan_table_close(table);
+    damage_all(&self, &maker);
+}
+
+int main(int count, char **arguments)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_plain_table),
+                                       cmocka_unit_test(a_table_with_every_feature),
+                                       cmocka_unit_test(pages_and_their_index),
+                                       cmocka_unit_test(bloom_filters),
+                                       cmocka_unit_test(an_erased_table),
+                                       cmocka_unit_test(the_catalog),
+                                       cmocka_unit_test(the_records_of_streams),
+                                       cmocka_unit_test(the_state_of_an_aggregate),
+                                       cmocka_unit_test(a_compaction_that_stands_for_commits)};
+    if (count > 1)
+        cmocka_set_test_filter(arguments[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -39,6 +39,14 @@ static void forget(world *self, world_object *object)
     *object = self->objects[--self->count];
 }
 
+bool world_is_as(const world *self, const world *original)
+{
+    for (size_t i = 0; i < self->count; i++)
+        if (self->objects[i].modified > original->now)
+            return false;
+    return self->count == original->count;
+}
+
 void world_release(world *self)
 {
     while (self->count)
@@ -432,6 +440,7 @@ lochan_status party_run(party *self, const char *format, ...)
 lochan_status party_run_pipeline(party *self, const char *location)
 {
     lochan_error_free(LC_MOVE(&self->error));
+    *self->rows = '\0';
     return lochan_pipeline_run(self->connection, location, NULL, NULL, &self->error);
 }
 

@@ -24,6 +24,8 @@ typedef struct {
 world world_make(uint64_t seed);
 world world_copy(const world *from);
 void world_release(world *self);
+/* Whether nothing has been written or deleted since it was copied from that one. */
+bool world_is_as(const world *self, const world *original);
 /* A durable object that no party has written. */
 void world_put(world *self, const char *location, const char *contents);
 /* Bytes that were not synced are lost, and so are some of the names that were not. */

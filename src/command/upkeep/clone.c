@@ -2,6 +2,7 @@
  */
 #include <inttypes.h>
 
+#include "catalog/confirm.h"
 #include "command/upkeep/upkeep.h"
 #include "table/upkeep/copy.h"
 
@@ -121,6 +122,8 @@ lc_status lc_command_clone(lc_ctx *cx, lc_command *command, const lc_statement *
                        "Use CONVERT TO DELTA, or CREATE TABLE … AS SELECT.");
     TRY(lc_command_place_table(cx, command, statement, &place));
     TRY(lc_snapshot_find(cx, command->planner.environment->store, place.location, &existing));
+    if (place.catalog && place.registered)
+        TRY(lc_catalog_confirm(cx, place.catalog, &place.entry));
     if (existing && statement->if_not_exists && (!place.catalog || place.registered))
         return LC_OK;
     TRY(lc_command_target(cx, command, &syntax->source, &named));

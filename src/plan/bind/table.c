@@ -1,4 +1,5 @@
 /* table.c: names of tables and files, and time travel. */
+#include "catalog/confirm.h"
 #include "expr/cast.h"
 #include "plan/bind/file_path.h"
 #include "store/location.h"
@@ -182,6 +183,8 @@ static lc_status open_snapshot(lc_ctx *cx, lc_planner *planner, const lc_table_p
             ? lc_open_txn_view(cx, environment->open_txn, environment->store, place->location,
                                &snapshot)
             : lc_snapshot_open(cx, environment->store, place->location, as_of, &snapshot));
+    if (place->catalog)
+        TRY(lc_catalog_confirm(cx, place->catalog, &place->entry));
     *out = snapshot;
     return lc_arena_hold(cx, planner->table.arena, snapshot);
 }

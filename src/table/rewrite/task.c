@@ -351,7 +351,8 @@ static lc_status resolve_updates(lc_ctx *cx, work *w)
     w->most_updates = SIZE_MAX;
     for (size_t i = 0; i < w->task->stretch_count; i++) {
         const lc_shelf *updates = &w->task->stretches[i].updates;
-        w->most_updates = LC_MIN(w->most_updates, lc_fitting_rows(cx, updates->rows, updates->size));
+        w->most_updates =
+            LC_MIN(w->most_updates, lc_fitting_rows(cx, updates->rows, updates->size));
     }
     w->updates =
         (lc_update_cursor){plan->depot, plan->updates, w->task->stretches, w->task->stretch_count};
