@@ -122,8 +122,10 @@ def cpu_seconds(process: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def resident_bytes(process: int) -> int:
-    return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+def resident_bytes(process: int) -> tuple[int, int]:
+    """Its own, and those of the files that it has mapped."""
+    _, total, mapped, *_ = map(int, Path(f"/proc/{process}/statm").read_text().split())
+    return (total - mapped) * os.sysconf("SC_PAGESIZE"), mapped * os.sysconf("SC_PAGESIZE")
 
 
 def feed(connection: lochan.Connection, folder: Path, batch: int) -> float:
@@ -142,12 +144,14 @@ def continuous(data: Datasets, folder: Path, _: str) -> Figures:
         await_file(commit_file(folder / "sink", 0))
         delays = [feed(connection, folder, batch) for batch in range(1, 101)]
         time.sleep(6)  # past the first commit of the event log
-        early, before = resident_bytes(process), cpu_seconds(process)
+        (own, code), before = resident_bytes(process), cpu_seconds(process)
         time.sleep(idle)
         busy = (cpu_seconds(process) - before) / idle
         delays += [feed(connection, folder, batch) for batch in range(101, batches + 1)]
         time.sleep(6)
-        late = resident_bytes(process)
+        own_later, code_later = resident_bytes(process)
+    # Code that the kernel has evicted meanwhile must not hide any growth.
+    early, late = own + code, own_later + max(code, code_later)
     counts = "SELECT count(*), count(DISTINCT id, batch) FROM sink"
     assert connection.sql(counts).fetchall() == [(batches * 100, batches * 100)]
     first, last = statistics.median(delays[:100]), statistics.median(delays[-100:])
