@@ -142,9 +142,12 @@ $(VENV)/tests.installed: tests/requirements.txt | python-packages
 	$(PYTHON) -m pip install --quiet --no-compile -r $<
 	touch $@
 
+# Spark gives a Python worker ten seconds to start, so what those import is compiled now.
 $(VENV)/peers.installed: tests/peers/requirements.txt $(VENV)/tests.installed
 	scripts/install-packages peers
 	$(PYTHON) -m pip install --quiet --no-compile -r $<
+	$(PYTHON) -m compileall -q -j $(JOBS) -x /tests/ \
+	    $(addprefix $(VENV)/lib/*/site-packages/,pyspark pyarrow pandas numpy)
 	$(PYTHON) tests/peers/delta_spark.py
 	touch $@
 
