@@ -1,7 +1,7 @@
 # Two programs hold every target: `replay`, which is a test, and with LOCHAN_FUZZ `fuzzer`.
 file(GLOB sources CONFIGURE_DEPENDS targets/*.c ${PROJECT_SOURCE_DIR}/src/server/*.c)
 if(NOT LOCHAN_NETWORK)
-    list(FILTER sources EXCLUDE REGEX "/targets/store.c$")
+    list(FILTER sources EXCLUDE REGEX "/targets/(kinesis|store).c$")
 endif()
 add_library(fuzz_targets OBJECT files.c outside.c rows.c trial.c ${sources})
 target_include_directories(fuzz_targets PUBLIC . ${PROJECT_SOURCE_DIR}/src)

@@ -12,15 +12,15 @@ enum { MEMORY_LIMIT = 24 << 20, TEMP_LIMIT = 16 << 20, BATCH_ROWS = 100 };
 /* A query may ask for any amount of work, so it is cancelled after this much. */
 static const clock_t patience = CLOCKS_PER_SEC / 4;
 
-extern const fuzz_target csv_target, deletion_target, expression_target, json_target, log_target,
-    parquet_target, server_target, snappy_target, sql_target, store_target, task_target,
-    thrift_target, variant_target, zone_target;
+extern const fuzz_target csv_target, deletion_target, expression_target, json_target,
+    kinesis_target, log_target, parquet_target, server_target, snappy_target, sql_target,
+    store_target, task_target, thrift_target, variant_target, zone_target;
 
 const fuzz_target *const fuzz_targets[] = {
     &csv_target,     &deletion_target, &expression_target, &json_target, &log_target,
     &parquet_target, &server_target,   &snappy_target,     &sql_target,
 #ifdef FUZZ_NETWORK
-    &store_target,
+    &kinesis_target, &store_target,
 #endif
     &task_target,    &thrift_target,   &variant_target,    &zone_target, NULL,
 };
