@@ -177,14 +177,13 @@ static bool has_telling_files(const lc_txn *txn, const lc_commit_options *option
     return txn->counts.deletions_set && options->other_files.count;
 }
 
-/* On a local disk that costs next to nothing, so it is done for every commit. */
 LC_MUST_USE static lc_status check_own_files(lc_ctx *cx, lc_txn *txn,
                                              const lc_commit_options *options)
 {
     lc_store *store = txn->log->store;
     SCOPED(lc_arena) arena = {0};
     lc_names files = {0};
-    if (!txn->base || (!txn->doubts_files && *txn->log->table != '/'))
+    if (!txn->base || (!txn->doubts_files && !options->checks_files))
         return LC_OK;
     txn->doubts_files = false;
     TRY(lc_txn_new_files(cx, txn, false, &arena, &files));

@@ -10,13 +10,11 @@
 #include "base/json.h"
 #include "base/number.h"
 #include "log/actions.h"
-#include "log/commit_reader.h"
 #include "log/features.h"
 #include "log/properties.h"
 #include "log/pruner.h"
-#include "log/snapshot_maker.h"
+#include "log/rival.h"
 #include "log/state.h"
-#include "log/txn_state.h"
 #include "vector/reshape.h"
 
 #define HIDDEN_COLUMN_PREFIX "delta.rowTracking.materialized"
@@ -24,7 +22,6 @@
 /* The most by which a store's clock is taken to differ from ours. */
 enum { CLOCK_SLACK_MILLIS = 15 * 60 * 1000 };
 
-enum { PROTOCOLS, METADATAS, APPS, DOMAINS, INFOS, ADDS, REMOVES };
 static const lc_field rival_fields[] = {{"protocol", &lc_protocol_type},
                                         {"metaData", &lc_metadata_type},
                                         {"txn", &lc_txn_type},
@@ -34,17 +31,10 @@ static const lc_field rival_fields[] = {{"protocol", &lc_protocol_type},
                                         {"remove", &lc_stats_add_type}};
 static const lc_type rival_kinds = LC_STRUCT_OF(rival_fields);
 /* All that matters to a transaction that depends on no file. */
-static const lc_type blind_kinds = {.kind = LC_STRUCT, .field_count = ADDS, .fields = rival_fields};
+static const lc_type blind_kinds = {
+    .kind = LC_STRUCT, .field_count = LC_RIVAL_ADDS, .fields = rival_fields};
 
-/* A commit that won. */
-typedef struct {
-    int64_t version;
-    lc_actions actions;
-    const lc_definition *before; /* NULL if it created the table */
-    lc_definition *after;
-} rival;
-
-static void rival_release(rival *winner)
+void lc_rival_release(lc_rival *winner)
 {
     lc_actions_release(&winner->actions);
     lc_drop(winner->after);
@@ -72,7 +62,7 @@ static bool can_join(const lc_definition *ours, const lc_definition *theirs)
     return fits;
 }
 
-LC_MUST_USE static lc_status check_creation(lc_ctx *cx, lc_txn *txn, const rival *winner,
+LC_MUST_USE static lc_status check_creation(lc_ctx *cx, lc_txn *txn, const lc_rival *winner,
                                             bool may_join)
 {
     if (!may_join || !can_join(txn->definition, winner->after))
@@ -82,11 +72,11 @@ LC_MUST_USE static lc_status check_creation(lc_ctx *cx, lc_txn *txn, const rival
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status check_protocol(lc_ctx *cx, const lc_txn *txn, const rival *winner)
+LC_MUST_USE static lc_status check_protocol(lc_ctx *cx, const lc_txn *txn, const lc_rival *winner)
 {
     SCOPED(lc_arena) arena = {0};
     lc_names features = {0};
-    if (!winner->actions.of[PROTOCOLS]->length)
+    if (!winner->actions.of[LC_RIVAL_PROTOCOLS]->length)
         return LC_OK;
     if (txn->sets_protocol)
         return CONFLICT(cx, txn, winner, DELTA_PROTOCOL_CHANGED,
@@ -160,13 +150,13 @@ static bool only_enables_features(const lc_txn *txn, const lc_definition *before
            lc_same_columns(before, after) && strcmp(before->metadata.id, after->metadata.id) == 0;
 }
 
-LC_MUST_USE static lc_status check_definition(lc_ctx *cx, lc_txn *txn, const rival *winner,
+LC_MUST_USE static lc_status check_definition(lc_ctx *cx, lc_txn *txn, const lc_rival *winner,
                                               bool may_join)
 {
     if (!winner->before)
         return check_creation(cx, txn, winner, may_join);
     TRY(check_protocol(cx, txn, winner));
-    if (winner->actions.of[METADATAS]->length &&
+    if (winner->actions.of[LC_RIVAL_METADATAS]->length &&
         (txn->sets_metadata || !(only_enables_features(txn, winner->before, winner->after) ||
                                  only_moves_marks(winner->before, winner->after))))
         return CONFLICT(cx, txn, winner, DELTA_METADATA_CHANGED,
@@ -174,9 +164,9 @@ LC_MUST_USE static lc_status check_definition(lc_ctx *cx, lc_txn *txn, const riv
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status check_apps(lc_ctx *cx, const lc_txn *txn, const rival *winner)
+LC_MUST_USE static lc_status check_apps(lc_ctx *cx, const lc_txn *txn, const lc_rival *winner)
 {
-    const lc_vector *ids = winner->actions.of[APPS]->children[0];
+    const lc_vector *ids = winner->actions.of[LC_RIVAL_APPS]->children[0];
     for (size_t row = 0; row < ids->length; row++)
         for (size_t i = 0; i < txn->apps.count; i++)
             if (lc_str_is(lc_vector_text(ids, row), txn->apps.items[i].app_id))
@@ -186,9 +176,9 @@ LC_MUST_USE static lc_status check_apps(lc_ctx *cx, const lc_txn *txn, const riv
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status check_domains(lc_ctx *cx, const lc_txn *txn, const rival *winner)
+LC_MUST_USE static lc_status check_domains(lc_ctx *cx, const lc_txn *txn, const lc_rival *winner)
 {
-    const lc_vector *names = winner->actions.of[DOMAINS]->children[0];
+    const lc_vector *names = winner->actions.of[LC_RIVAL_DOMAINS]->children[0];
     for (size_t row = 0; row < names->length; row++)
         for (size_t i = 0; i < txn->domains.count; i++)
             if (lc_str_is(lc_vector_text(names, row), txn->domains.items[i].key))
@@ -200,8 +190,7 @@ LC_MUST_USE static lc_status check_domains(lc_ctx *cx, const lc_txn *txn, const 
 
 /* ---- Files ---- */
 
-/* As JSON; empty if there is none. */
-static lc_str member_of(lc_ctx *cx, lc_str object, const char *name)
+lc_str lc_info_member(lc_ctx *cx, lc_str object, const char *name)
 {
     SCOPED(lc_json) json = lc_json_make(cx, object);
     lc_str key, value;
@@ -211,14 +200,14 @@ static lc_str member_of(lc_ctx *cx, lc_str object, const char *name)
     return LC_STR("");
 }
 
-static lc_str info_of(lc_ctx *cx, const rival *winner, const char *name)
+static lc_str info_of(lc_ctx *cx, const lc_rival *winner, const char *name)
 {
-    const lc_vector *infos = winner->actions.of[INFOS];
-    return member_of(cx, infos->length ? lc_text_or_empty(infos, 0) : LC_STR(""), name);
+    const lc_vector *infos = winner->actions.of[LC_RIVAL_INFOS];
+    return lc_info_member(cx, infos->length ? lc_text_or_empty(infos, 0) : LC_STR(""), name);
 }
 
 /* A VACUUM spares the files of every commit before its start, and may still be deleting. */
-LC_MUST_USE static lc_status check_vacuum(lc_ctx *cx, lc_txn *txn, const rival *winner)
+LC_MUST_USE static lc_status check_vacuum(lc_ctx *cx, lc_txn *txn, const lc_rival *winner)
 {
     int64_t newest;
     if (!txn->has_own_files || !lc_str_starts_with(info_of(cx, winner, "operation"), "\"VACUUM"))
@@ -231,7 +220,7 @@ LC_MUST_USE static lc_status check_vacuum(lc_ctx *cx, lc_txn *txn, const rival *
                     "began a VACUUM whose retention is too short to spare this commit's new files");
 }
 
-static bool minds_new_rows(lc_ctx *cx, const lc_txn *txn, const rival *winner)
+static bool minds_new_rows(lc_ctx *cx, const lc_txn *txn, const lc_rival *winner)
 {
     lc_isolation level = lc_txn_isolation(txn);
     if (level == LC_WRITE_SERIALIZABLE)
@@ -269,15 +258,7 @@ LC_MUST_USE static lc_status mark_matches(lc_ctx *cx, const lc_txn *txn, const l
     return LC_OK;
 }
 
-static bool changes_data(const lc_vector *actions, size_t row)
-{
-    const lc_vector *changes = actions->children[LC_ACTION_DATA_CHANGE];
-    return lc_vector_is_null(changes, row) || changes->bools[row];
-}
-
-/* `*out` says for each add whether it may hold a row that was read. */
-LC_MUST_USE static lc_status mark_read(lc_ctx *cx, const lc_txn *txn, const lc_vector *adds,
-                                       bool **out)
+lc_status lc_txn_mark_read(lc_ctx *cx, const lc_txn *txn, const lc_vector *adds, bool **out)
 {
     TRY(LC_ALLOC(cx, adds->length, out));
     memset(*out, txn->reads_all, adds->length);
@@ -292,15 +273,14 @@ LC_MUST_USE static lc_status find_new_rows(lc_ctx *cx, const lc_txn *txn, const 
 {
     SCOPED_BLOCK bool *matches = NULL;
     *out = -1;
-    TRY(mark_read(cx, txn, adds, &matches));
+    TRY(lc_txn_mark_read(cx, txn, adds, &matches));
     for (size_t row = 0; row < adds->length && *out < 0; row++)
-        if (matches[row] && changes_data(adds, row))
+        if (matches[row] && lc_action_is_change(adds, row))
             *out = (ptrdiff_t)row;
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status find_path(lc_ctx *cx, const lc_map *paths, const lc_vector *actions,
-                                       ptrdiff_t *out)
+lc_status lc_find_path(lc_ctx *cx, const lc_map *paths, const lc_vector *actions, ptrdiff_t *out)
 {
     SCOPED(lc_bytes) scratch = lc_bytes_make(cx);
     *out = -1;
@@ -313,7 +293,7 @@ LC_MUST_USE static lc_status find_path(lc_ctx *cx, const lc_map *paths, const lc
     return lc_bytes_check(cx, &scratch);
 }
 
-LC_MUST_USE static lc_status note_path(lc_ctx *cx, lc_str path, lc_map *paths)
+lc_status lc_note_path(lc_ctx *cx, lc_str path, lc_map *paths)
 {
     SCOPED(lc_bytes) scratch = lc_bytes_make(cx);
     lc_file_key key = lc_path_key(path, &scratch);
@@ -321,8 +301,8 @@ LC_MUST_USE static lc_status note_path(lc_ctx *cx, lc_str path, lc_map *paths)
     return lc_map_add(cx, paths, lc_file_key_bytes(&key), NULL, NULL);
 }
 
-LC_MUST_USE static lc_status note_reached(lc_ctx *cx, const lc_snapshot *table,
-                                          const lc_expr *predicate, lc_map *paths)
+lc_status lc_note_reached(lc_ctx *cx, const lc_snapshot *table, const lc_expr *predicate,
+                          lc_map *paths)
 {
     SCOPED_BLOCK lc_files *files = NULL;
     TRY(lc_files_open(cx, table, &(lc_files_request){predicate}, &files));
@@ -332,7 +312,7 @@ LC_MUST_USE static lc_status note_reached(lc_ctx *cx, const lc_snapshot *table,
         if (!batch.rows)
             return LC_OK;
         for (size_t row = 0; row < batch.rows; row++)
-            TRY(note_path(cx, lc_file_at(&batch, row).path, paths));
+            TRY(lc_note_path(cx, lc_file_at(&batch, row).path, paths));
     }
 }
 
@@ -345,9 +325,9 @@ LC_MUST_USE static lc_status find_read(lc_ctx *cx, lc_txn *txn, const lc_vector 
     if (txn->reads_all || !removes->length)
         return LC_OK;
     while (txn->predicates_resolved < txn->predicates.count)
-        TRY(note_reached(cx, txn->origin, txn->predicates.items[txn->predicates_resolved++],
-                         &txn->read));
-    return find_path(cx, &txn->read, removes, out);
+        TRY(lc_note_reached(cx, txn->origin, txn->predicates.items[txn->predicates_resolved++],
+                            &txn->read));
+    return lc_find_path(cx, &txn->read, removes, out);
 }
 
 LC_MUST_USE static lc_status name_file(lc_ctx *cx, lc_status status, const lc_vector *actions,
@@ -357,9 +337,9 @@ LC_MUST_USE static lc_status name_file(lc_ctx *cx, lc_status status, const lc_ve
     return lc_detail(cx, status, "The file is \"%.*s\".", LC_SHOW(path));
 }
 
-LC_MUST_USE static lc_status check_new_rows(lc_ctx *cx, const lc_txn *txn, const rival *winner)
+lc_status lc_rival_check_new_rows(lc_ctx *cx, const lc_txn *txn, const lc_rival *winner)
 {
-    const lc_vector *adds = winner->actions.of[ADDS];
+    const lc_vector *adds = winner->actions.of[LC_RIVAL_ADDS];
     ptrdiff_t found = -1;
     if (minds_new_rows(cx, txn, winner))
         TRY(find_new_rows(cx, txn, adds, &found));
@@ -371,31 +351,32 @@ LC_MUST_USE static lc_status check_new_rows(lc_ctx *cx, const lc_txn *txn, const
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status removed_read_file(lc_ctx *cx, const lc_txn *txn, const rival *winner,
-                                               ptrdiff_t row)
+lc_status lc_rival_removed_read_file(lc_ctx *cx, const lc_txn *txn, const lc_rival *winner,
+                                     ptrdiff_t row)
 {
     return name_file(cx,
                      CONFLICT(cx, txn, winner, DELTA_CONCURRENT_DELETE_READ,
                               "removed a file that this commit read"),
-                     winner->actions.of[REMOVES], row);
+                     winner->actions.of[LC_RIVAL_REMOVES], row);
 }
 
-LC_MUST_USE static lc_status check_files(lc_ctx *cx, lc_txn *txn, const rival *winner)
+LC_MUST_USE static lc_status check_files(lc_ctx *cx, lc_txn *txn, const lc_rival *winner)
 {
-    const lc_vector *adds = winner->actions.of[ADDS], *removes = winner->actions.of[REMOVES];
+    const lc_vector *adds = winner->actions.of[LC_RIVAL_ADDS],
+                    *removes = winner->actions.of[LC_RIVAL_REMOVES];
     ptrdiff_t found;
-    TRY(check_new_rows(cx, txn, winner));
+    TRY(lc_rival_check_new_rows(cx, txn, winner));
     TRY(find_read(cx, txn, removes, &found));
     if (found >= 0)
-        return removed_read_file(cx, txn, winner, found);
-    TRY(find_path(cx, &txn->removed, removes, &found));
+        return lc_rival_removed_read_file(cx, txn, winner, found);
+    TRY(lc_find_path(cx, &txn->removed, removes, &found));
     if (found >= 0)
         return name_file(cx,
                          CONFLICT(cx, txn, winner, DELTA_CONCURRENT_DELETE_DELETE,
                                   "removed a file that this commit removes"),
                          removes, found);
     /* It may have given the file row ids, which our actions would not repeat. */
-    TRY(find_path(cx, &txn->removed, adds, &found));
+    TRY(lc_find_path(cx, &txn->removed, adds, &found));
     if (found >= 0)
         return name_file(cx,
                          CONFLICT(cx, txn, winner, DELTA_CONCURRENT_APPEND,
@@ -404,115 +385,15 @@ LC_MUST_USE static lc_status check_files(lc_ctx *cx, lc_txn *txn, const rival *w
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status read_rival(lc_ctx *cx, const lc_txn *txn, const lc_type *kinds,
-                                        rival *winner)
+lc_status lc_rival_read(lc_ctx *cx, const lc_txn *txn, bool with_files, lc_rival *winner)
 {
     lc_log_file file = lc_commit_file(winner->version);
-    lc_status status = lc_commit_read(cx, txn->log, &file, kinds, &winner->actions);
+    lc_status status = lc_commit_read(cx, txn->log, &file, with_files ? &rival_kinds : &blind_kinds,
+                                      &winner->actions);
     if (status == LC_NOT_FOUND)
         return CONFLICT(cx, txn, winner, DELTA_CONCURRENT_WRITE,
                         "came first, and is no longer in the log to be checked");
     return status;
-}
-
-/* ---- Commits before the base. The changes build on these, so only their rows matter. ---- */
-
-typedef struct {
-    /* Once a rival has removed rows: each file since then that the predicates reach. */
-    lc_map reached;
-    bool is_listed;
-} hindsight;
-
-static void hindsight_release(hindsight *self)
-{
-    lc_map_release(&self->reached);
-}
-
-/* The predicates are on today's columns, which may be more than that version had. */
-LC_MUST_USE static lc_status list_reached(lc_ctx *cx, const lc_txn *txn, int64_t version,
-                                          hindsight *self)
-{
-    const lc_definition *today = txn->origin->definition;
-    SCOPED_BLOCK lc_snapshot *then = NULL;
-    SCOPED_BLOCK lc_snapshot *view = NULL;
-    TRY(lc_snapshot_open(cx, txn->log->store, txn->log->table, (lc_as_of){LC_AT_VERSION, version},
-                         &then));
-    self->is_listed = true;
-    if (!lc_type_equal(then->definition->partition_schema, today->partition_schema))
-        return note_reached(cx, then, NULL, &self->reached);
-    TRY(lc_snapshot_make(cx, then->segment, today, &view));
-    for (size_t i = 0; i < txn->predicates.count; i++)
-        TRY(note_reached(cx, view, txn->predicates.items[i], &self->reached));
-    return LC_OK;
-}
-
-LC_MUST_USE static lc_status check_lost_rows(lc_ctx *cx, const lc_txn *txn, const rival *winner,
-                                             hindsight *self)
-{
-    const lc_vector *removes = winner->actions.of[REMOVES];
-    ptrdiff_t found = -1;
-    for (size_t row = 0; row < removes->length && found < 0; row++)
-        found = changes_data(removes, row) ? (ptrdiff_t)row : -1;
-    if (found >= 0 && !txn->reads_all) {
-        lc_status status =
-            self->is_listed ? LC_OK : list_reached(cx, txn, winner->version - 1, self);
-        if (status) /* without that version, any file may have been read */
-            return status == LC_NOT_FOUND ? removed_read_file(cx, txn, winner, found) : status;
-        TRY(find_path(cx, &self->reached, removes, &found));
-    }
-    return found < 0 ? LC_OK : removed_read_file(cx, txn, winner, found);
-}
-
-/* A commit that ERASE has emptied still says what it was. */
-static bool is_upkeep(lc_ctx *cx, const lc_txn *txn, int64_t version)
-{
-    SCOPED(lc_arena) arena = {0};
-    lc_error conflict = cx->error;
-    lc_log_file file = lc_commit_file(version);
-    const char *info = NULL;
-    bool is_known = lc_commit_read_info(cx, txn->log, &file, &arena, &info) == LC_OK && info;
-    lc_str operation = member_of(cx, lc_str_of(is_known ? info : ""), "operation");
-    cx->error = conflict;
-    return lc_str_is(operation, "\"OPTIMIZE\"") || lc_str_starts_with(operation, "\"VACUUM");
-}
-
-LC_MUST_USE static lc_status look_back_at(lc_ctx *cx, const lc_txn *txn, int64_t version,
-                                          bool is_unseen, hindsight *self)
-{
-    SCOPED(rival) winner = {version};
-    SCOPED_BLOCK bool *matches = NULL;
-    lc_status status = read_rival(cx, txn, &rival_kinds, &winner);
-    if (status == LC_CONFLICT && !self->is_listed && is_upkeep(cx, txn, version))
-        return LC_OK;
-    TRY(status);
-    if (is_unseen) {
-        TRY(check_new_rows(cx, txn, &winner));
-        TRY(check_lost_rows(cx, txn, &winner, self));
-    }
-    if (!self->is_listed)
-        return LC_OK;
-    const lc_vector *adds = winner.actions.of[ADDS];
-    TRY(mark_read(cx, txn, adds, &matches));
-    for (size_t row = 0; row < adds->length; row++)
-        if (matches[row])
-            TRY(note_path(cx, lc_vector_text(adds->children[LC_ACTION_PATH], row), &self->reached));
-    return LC_OK;
-}
-
-lc_status lc_txn_check_unseen(lc_ctx *cx, lc_txn *txn)
-{
-    SCOPED(hindsight) self = {0};
-    int64_t next = 0;
-    for (size_t i = 0; i < txn->unseen.count && (txn->reads_all || txn->predicates.count); i++) {
-        lc_version_range range = txn->unseen.items[i];
-        for (next = self.is_listed ? next : range.first; next <= range.last; next++) {
-            lc_status status = look_back_at(cx, txn, next, next >= range.first, &self);
-            if (status == LC_CONFLICT)
-                return lc_hint(cx, status, "Nothing was committed. Read the table again.");
-            TRY(status);
-        }
-    }
-    return LC_OK;
 }
 
 /* ---- Catching up ---- */
@@ -521,11 +402,11 @@ lc_status lc_txn_check_unseen(lc_ctx *cx, lc_txn *txn)
 LC_MUST_USE static lc_status check_commit(lc_ctx *cx, lc_txn *txn, int64_t version, bool may_join,
                                           const lc_definition **definition)
 {
-    SCOPED(rival) winner = {version, .before = *definition};
+    SCOPED(lc_rival) winner = {version, .before = *definition};
     bool is_blind = lc_txn_is_blind(txn);
-    TRY(read_rival(cx, txn, is_blind ? &blind_kinds : &rival_kinds, &winner));
-    TRY(lc_state_apply(cx, winner.before, winner.actions.of[PROTOCOLS],
-                       winner.actions.of[METADATAS], &winner.after));
+    TRY(lc_rival_read(cx, txn, !is_blind, &winner));
+    TRY(lc_state_apply(cx, winner.before, winner.actions.of[LC_RIVAL_PROTOCOLS],
+                       winner.actions.of[LC_RIVAL_METADATAS], &winner.after));
     TRY(check_definition(cx, txn, &winner, may_join));
     TRY(check_domains(cx, txn, &winner));
     TRY(check_apps(cx, txn, &winner));

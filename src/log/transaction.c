@@ -160,16 +160,6 @@ lc_status lc_txn_read(lc_ctx *cx, lc_txn *txn, const lc_expr *predicate)
     return predicate ? LC_ARENA_PUSH(cx, &txn->arena, &txn->predicates, predicate) : LC_OK;
 }
 
-lc_status lc_txn_read_files(lc_ctx *cx, lc_txn *txn, const lc_batch *files)
-{
-    SCOPED(lc_bytes) scratch = lc_bytes_make(cx);
-    for (size_t row = 0; row < files->rows; row++) {
-        lc_file_key key = lc_path_key(lc_file_at(files, row).path, &scratch);
-        TRY(lc_map_add(cx, &txn->read, lc_file_key_bytes(&key), NULL, NULL));
-    }
-    return lc_bytes_check(cx, &scratch);
-}
-
 lc_status lc_txn_overlook(lc_ctx *cx, lc_txn *txn, int64_t first, int64_t last)
 {
     int64_t before = txn->unseen.count ? txn->unseen.items[txn->unseen.count - 1].last : -1;

@@ -96,8 +96,6 @@ void lc_txn_preserve_row_ids(lc_txn *txn);
  * values and statistics allow such a row, so the narrower the better, and the files that were
  * scanned need not be named. Several calls add up. */
 LC_MUST_USE lc_status lc_txn_read(lc_ctx *cx, lc_txn *txn, const struct lc_expr *predicate);
-/* They depend on these files staying as they are. That goes without saying for those removed. */
-LC_MUST_USE lc_status lc_txn_read_files(lc_ctx *cx, lc_txn *txn, const lc_batch *files);
 
 /* Commits up to the base that the changes were computed without. Call it in their order. One that
  * changed rows which were read is a conflict, as if it had come after the base. */
@@ -126,6 +124,8 @@ typedef struct {
     /* The locations of files that were made for the commit, beside the new data and change files.
      */
     lc_names other_files;
+    /* Makes sure that all new files are still there, even with no sign of a VACUUM. */
+    bool checks_files;
 } lc_commit_options;
 
 /* In the commitInfo of a VACUUM START that will delete files which no commit names: the time of the

@@ -195,6 +195,7 @@ static lc_status yield_to_twin(lc_ctx *cx, lc_edit *edit, lc_snapshot **out)
 static lc_status commit_to_log(lc_ctx *cx, lc_edit *edit, lc_snapshot **out)
 {
     edit->commit.other_files = edit->other_files;
+    edit->commit.checks_files = *edit->location == '/'; /* where that costs next to nothing */
     lc_status status = lc_txn_commit(cx, edit->txn, &edit->commit, out);
     edit->keeps_files = status == LC_OK || status == LC_UNKNOWN_OUTCOME;
     if (status == LC_CONFLICT && edit->settings.apps.count)

@@ -35,6 +35,7 @@ const swept other_statements[] = {
     {"GENERATE symlink_format_manifest FOR TABLE src", .has_stages = true},
     {"ANALYZE TABLE u COMPUTE STATISTICS FOR ALL COLUMNS", .has_stages = true},
     {"COPY INTO copied FROM 'sim://landing' FILEFORMAT = JSON", ROWS("copied"), true},
+    {"load", ROWS("copied")},
     {"stream", ROWS("sink"), true},
     {"pipeline", "SELECT * FROM flowed, total ORDER BY ALL", true},
     /* These only read. */
@@ -53,8 +54,22 @@ const swept other_statements[] = {
 };
 const size_t other_statement_count = LC_COUNT(other_statements);
 
+static lochan_status load(party *by)
+{
+    lochan_table *table = NULL;
+    lochan_error_free(LC_MOVE(&by->error));
+    lochan_status status =
+        lochan_table_open(by->connection, "copied", &table, &by->error)
+            ?: lochan_table_load(by->connection, table, (const char *[]){"sim://landing"}, 1, NULL,
+                                 NULL, NULL, &by->error);
+    lochan_table_close(table);
+    return status;
+}
+
 lochan_status swept_run(party *by, const char *text)
 {
+    if (strcmp(text, "load") == 0)
+        return load(by);
     if (strcmp(text, "pipeline") == 0)
         return party_run_pipeline(by, "sim://flows.sql");
     return strcmp(text, "stream") == 0 ? party_stream(by, "src", "sink")

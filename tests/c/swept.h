@@ -4,7 +4,7 @@
 #include "model.h"
 
 typedef struct {
-    /* SQL; or "pipeline" or "stream", for a run of the warehouse's pipeline or of a stream. */
+    /* SQL; or "load", "stream" or "pipeline", for a call of those. */
     const char *text;
     /* A query whose answer, or failure, tells whether it has happened. Optional. */
     const char *probe;
