@@ -177,6 +177,8 @@ static bool has_seen(const part *self, const table *written)
 
 static void change_table(history *h, part *self, table *written, int version)
 {
+    if (self->writes && written->is_dropped) /* its reply was lost, and DROP has deleted it */
+        return;
     if (++self->writes > 1)
         give_up(&h->stage, "one statement was committed twice");
     /* REPLACE also takes over a table that has no name. */

@@ -8,20 +8,24 @@
 #include "stage.h"
 #include "support.h"
 
+static void run_history(uint64_t seed)
+{
+    if (seed % 10 < 2)
+        run_stream_history(seed);
+    else if (seed % 10 < 6)
+        run_catalog_history(seed);
+    else
+        run_table_history(seed);
+}
+
 static void every_history_is_serial(void **state)
 {
     (void)state;
     uint64_t first = number_from_environment("LOCHAN_SEED", 1);
     uint64_t count = number_from_environment("LOCHAN_HISTORIES", 200);
     uint64_t gap = number_from_environment("LOCHAN_SEED_GAP", 1);
-    for (uint64_t seed = first; seed < first + count * gap; seed += gap) {
-        if (seed % 10 < 2)
-            run_stream_history(seed);
-        else if (seed % 10 < 6)
-            run_catalog_history(seed);
-        else
-            run_table_history(seed);
-    }
+    for (uint64_t seed = first; seed < first + count * gap; seed += gap)
+        run_history(seed);
     const tally *all = &stage_tally;
     print_message("%" PRIu64 " histories: %" PRIu64 " statements and runs, %" PRIu64
                   " commits, %" PRIu64 " faults, %" PRIu64 " power cuts\n",

@@ -203,6 +203,20 @@ def test_a_forced_vacuum_fails_an_open_transaction(tmp_path, vectors, logged):
     assert t.balances() == dict.fromkeys((1, 2, 3, 4), 100)
 
 
+def test_vacuum_spares_the_files_of_a_commit_that_was_erased_meanwhile(tmp_path):
+    t = Accounts(tmp_path / "t")
+    t.sql("BEGIN; INSERT INTO {t} VALUES (5, 50, 0)")
+    rivals = ["COMMIT; ERASE FROM {t} WHERE id = 4 TRUNCATE HISTORY"]
+
+    def before_commit(done, total):
+        if (done, total) == (0, 0) and rivals:
+            t.sql(rivals.pop())
+
+    with lochan.options(progress=before_commit):
+        t.rival(f"VACUUM {{t}} {UNCHECKED}")
+    assert not rivals and t.balances() == {1: 100, 2: 100, 3: 100, 5: 50}
+
+
 def test_row_tracking_counts_files_that_the_log_does_not(tmp_path):
     pq.write_table(pa.table({"n": [1, 2, 3]}), tmp_path / "a.parquet")
     pq.write_table(pa.table({"n": [4, 5]}), tmp_path / "b.parquet")

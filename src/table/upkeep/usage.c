@@ -212,15 +212,33 @@ lc_status lc_usage_garbage(lc_ctx *cx, lc_usage *usage, int64_t cutoff, bool str
     return LC_OK;
 }
 
+LC_MUST_USE static lc_status on_added(lc_ctx *cx, void *usage, const lc_vector *adds)
+{
+    ((lc_usage *)usage)->read_commits++;
+    return on_live(cx, usage, adds);
+}
+
+/* A commit that ERASE has emptied no longer says what it added, but the checkpoint after it does.
+ */
+LC_MUST_USE static lc_status keep_latest(lc_ctx *cx, lc_usage *usage)
+{
+    SCOPED_BLOCK lc_snapshot *fresh = NULL;
+    TRY(lc_snapshot_open(cx, usage->folder.store, usage->folder.location, (lc_as_of){0}, &fresh));
+    return lc_usage_keep(cx, usage, fresh);
+}
+
 LC_MUST_USE static lc_status catch_up(lc_ctx *cx, lc_usage *usage)
 {
     SCOPED_BLOCK lc_snapshot *latest = NULL;
-    const lc_walker walker = {.added = on_live, .changed = on_newly_changed, .state = usage};
+    const lc_walker walker = {.added = on_added, .changed = on_newly_changed, .state = usage};
     TRY(advance(cx, usage->snapshot, &latest));
+    usage->read_commits = 0;
     for (int64_t version = usage->snapshot->version + 1; version <= latest->version; version++) {
         lc_log_file commit = lc_commit_file(version);
         TRY(lc_walk_commits(cx, latest->segment->log, &commit, 1, &walker));
     }
+    if (usage->read_commits < latest->version - usage->snapshot->version)
+        TRY(keep_latest(cx, usage));
     lc_drop(usage->snapshot);
     usage->snapshot = LC_MOVE(&latest);
     return LC_OK;

@@ -11,6 +11,7 @@ typedef struct {
     lc_folder folder;
     lc_snapshot *snapshot; /* the log has been read up to here */
     int64_t *until;        /* for each entry, in milliseconds: when it was last removed */
+    int64_t read_commits;  /* when it last caught up */
 
     /* The entries by their last step, for paths that spell a file otherwise than the listing. */
     lc_map last_steps;
