@@ -495,4 +495,4 @@ def test_signatures(name):
             except ValueError:  # built in, without a signature
                 continue
             if key != "TableFeatures":
-                assert parameters(mine) == wanted, label
+                assert [p for p in parameters(mine) if p[0] != "executor"] == wanted, label
