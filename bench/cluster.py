@@ -106,8 +106,16 @@ def million_files(spark: Any, data: Datasets, folder: Path) -> Figures:
     (rows,) = lochan.sql(query).fetchall()[0]
     jvm = spark.sparkContext._gateway.proc.pid
     jvm_before = resident("VmHWM", jvm)
+    send, peaks = spark.sparkContext.parallelize, []
+
+    def note_and_send(*arguments: Any) -> Any:
+        peaks.append(resident("VmHWM"))
+        return send(*arguments)
+
     try:
-        sample, _ = measure_call(lambda: lochan.sql(f"OPTIMIZE delta.`{table}`", executor=spark))
+        with mock.patch.object(spark.sparkContext, "parallelize", note_and_send):
+            work = partial(lochan.sql, f"OPTIMIZE delta.`{table}`", executor=spark)
+            sample, _ = measure_call(work)
         peak, growth = resident("VmHWM"), resident("VmHWM", jvm) - jvm_before
         assert lochan.sql(f"{query} WHERE score + 1 > 0").fetchall() == [(rows,)]
         assert len(lochan.DeltaTable(table).file_uris()) == PARTITIONS
@@ -115,7 +123,8 @@ def million_files(spark: Any, data: Datasets, folder: Path) -> Figures:
         for file in source.glob("part=*/*.c0*"):
             file.unlink()
     name = f"compacting {rows:,} files in {sample['wall']:.0f} s"
-    yield f"{name}: the driver's peak", f"{peak / 2**20:.0f} MB", "under 1 GB"
+    yield f"{name}: the driver's peak in planning", f"{peaks[-1] / 2**20:.0f} MB", "under 1 GB"
+    yield "and with the commit", f"{peak / 2**20:.0f} MB", ""
     yield "what its JVM grew by", f"{growth / 2**20:.0f} MB", ""
     yield "the driver's CPU for each file", f"{sample['cpu'] / rows * 1e6:.1f} µs", ""
 
