@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 import polars as pl
@@ -114,7 +115,7 @@ def await_file(path: Path) -> None:
     end = time.monotonic() + 60
     while not path.exists():
         assert time.monotonic() < end, f"{path} did not come"
-        time.sleep(0.0005)
+        time.sleep(0.0001)
 
 
 def cpu_seconds(process: int) -> float:
@@ -129,11 +130,16 @@ def resident_bytes(process: int) -> tuple[int, int]:
 
 
 def feed(connection: lochan.Connection, folder: Path, batch: int) -> float:
-    """Commits 100 rows, and gives the seconds from that commit to the sink's."""
-    connection.sql(f"INSERT INTO source SELECT id, {batch} FROM range(100)")
-    sink, source = commit_file(folder / "sink", batch), commit_file(folder / "source", batch)
-    await_file(sink)
-    return (sink.stat().st_ctime_ns - source.stat().st_mtime_ns) / 1e9
+    """Commits 100 rows, and gives the seconds from that commit's appearing to the sink's. The
+    times of files are too coarse for that, so both are watched for."""
+    insert = Thread(
+        target=connection.sql, args=[f"INSERT INTO source SELECT id, {batch} FROM range(100)"]
+    )
+    insert.start()
+    await_file(commit_file(folder / "source", batch))
+    seconds = seconds_of(lambda: await_file(commit_file(folder / "sink", batch)))
+    insert.join()
+    return seconds
 
 
 def continuous(data: Datasets, folder: Path, _: str) -> Figures:
