@@ -19,9 +19,9 @@ static void unlock(pthread_mutex_t **held)
     pthread_mutex_unlock(*held);
 }
 
-#define LOCKED                                                       \
-    __attribute__((cleanup(unlock), unused)) pthread_mutex_t *held = \
-        (pthread_mutex_lock(&lock), &lock)
+typedef pthread_mutex_t *holding;
+#define LOCKED \
+    __attribute__((cleanup(unlock), unused)) holding held = (pthread_mutex_lock(&lock), &lock)
 
 static file **find(const char *location)
 {

@@ -108,4 +108,4 @@ void files_unpack(lc_str packed);
 
 /* The replies that requests get, in turn, with this mark between them. After them none comes. */
 #define REPLY_MARK "\f"
-void expect_replies(lc_str replies);
+void expect_replies(lc_str given);

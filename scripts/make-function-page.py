@@ -8,9 +8,9 @@ import sys
 INTRODUCTION = """\
 # Functions
 
-These mean what they mean in Spark 4; [Coming from Spark](from-spark.md) lists the differences and the
-options of the JSON and CSV functions. Arguments are cast to the types shown as Spark casts them.
-A result is shown as a cast to STRING gives it.
+These mean what they mean in Spark 4; [Coming from Spark](from-spark.md) lists the differences and
+the options of the JSON and CSV functions. Arguments are cast to the types shown as Spark casts
+them. A result is shown as a cast to STRING gives it.
 
 `scripts/make-function-page.py` writes this page from `SHOW FUNCTIONS` and `DESCRIBE FUNCTION`.
 

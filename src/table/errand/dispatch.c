@@ -3,7 +3,8 @@
 
 #include "table/errand/marks.h"
 
-enum { WAVE_SIZE = 32 << 20, WAVE_ERRANDS = 8192, ERRANDS_A_SLOT = 2 };
+/* A wave grows past WAVE_SIZE only to have an errand for every slot. */
+enum { WAVE_SIZE = 32 << 20, LARGEST_WAVE = 128 << 20, WAVE_ERRANDS = 8192, ERRANDS_A_SLOT = 2 };
 /* Opening a file costs about as much as reading FILE_WEIGHT bytes of it. */
 enum { LARGEST_SHARE = 1 << 30, FILE_WEIGHT = 128 << 10 };
 
@@ -98,7 +99,8 @@ lc_status lc_dispatch_send(lc_ctx *cx, lc_dispatch *self, lc_errand_kind kind, l
     self->wave_size += packed->size;
     self->excerpt.size = self->definition_size;
     self->details.size = self->weight = self->file_count = 0;
-    bool is_full = self->wave_size >= WAVE_SIZE || self->wave.count >= WAVE_ERRANDS;
+    size_t most = self->wave.count < self->executor->slots ? LARGEST_WAVE : WAVE_SIZE;
+    bool is_full = self->wave_size >= most || self->wave.count >= WAVE_ERRANDS;
     return is_full ? lc_dispatch_wait(cx, self) : LC_OK;
 }
 

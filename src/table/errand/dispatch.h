@@ -54,29 +54,29 @@ struct lc_dispatch {
 LC_MUST_USE lc_status lc_dispatch_begin(lc_ctx *cx, lc_edit *edit, lc_dispatch *out);
 LC_MUST_USE lc_status lc_dispatch_begin_reading(lc_ctx *cx, const lc_executor *executor,
                                                 const lc_snapshot *table, lc_dispatch *out);
-void lc_dispatch_release(lc_dispatch *dispatch);
+void lc_dispatch_release(lc_dispatch *self);
 
 /* The weight at which to end each errand, of work that weighs `total` and can be cut anywhere. */
-uint64_t lc_dispatch_share(const lc_dispatch *dispatch, uint64_t total);
+uint64_t lc_dispatch_share(const lc_dispatch *self, uint64_t total);
 /* What a file of this size weighs. */
 uint64_t lc_file_weight(int64_t size);
 /* And the files of a table that a predicate, as in lc_files_request, can reach. */
 LC_MUST_USE lc_status lc_weigh_files(lc_ctx *cx, const lc_snapshot *table,
                                      const struct lc_expr *predicate, uint64_t *out);
 /* Adds a row of a batch of files that is whole. */
-void lc_dispatch_add_file(lc_dispatch *dispatch, const lc_batch *files, size_t row);
+void lc_dispatch_add_file(lc_dispatch *self, const lc_batch *files, size_t row);
 /* Ends the errand in the making. That may run a wave. */
-LC_MUST_USE lc_status lc_dispatch_send(lc_ctx *cx, lc_dispatch *dispatch, lc_errand_kind kind,
+LC_MUST_USE lc_status lc_dispatch_send(lc_ctx *cx, lc_dispatch *self, lc_errand_kind kind,
                                        lc_receipt receipt);
 /* Sends all files that a predicate can reach. Each errand gets
  * the details that the dispatch has now. */
-LC_MUST_USE lc_status lc_dispatch_files(lc_ctx *cx, lc_dispatch *dispatch, const lc_snapshot *table,
+LC_MUST_USE lc_status lc_dispatch_files(lc_ctx *cx, lc_dispatch *self, const lc_snapshot *table,
                                         const struct lc_expr *predicate, lc_errand_kind kind,
                                         lc_receipt receipt);
 /* Runs all that have been sent. */
-LC_MUST_USE lc_status lc_dispatch_wait(lc_ctx *cx, lc_dispatch *dispatch);
+LC_MUST_USE lc_status lc_dispatch_wait(lc_ctx *cx, lc_dispatch *self);
 /* The same, and deletes the files that the edit will not have. */
-LC_MUST_USE lc_status lc_dispatch_finish(lc_ctx *cx, lc_dispatch *dispatch);
+LC_MUST_USE lc_status lc_dispatch_finish(lc_ctx *cx, lc_dispatch *self);
 
 /* For the executor. Of several outcomes of one errand, the first counts. */
-LC_MUST_USE lc_status lc_dispatch_report(lc_ctx *cx, lc_dispatch *dispatch, lc_str outcome);
+LC_MUST_USE lc_status lc_dispatch_report(lc_ctx *cx, lc_dispatch *self, lc_str outcome);

@@ -195,7 +195,7 @@ void lc_curve_pack(lc_bytes *out, const lc_curve *curve)
         lc_pack_number(out, fork->threshold);
         lc_pack_number(out, fork->column);
         for (size_t side = 0; side < LC_COUNT(fork->sides); side++)
-            lc_pack_number(out, (uint64_t)(fork->sides[side] + curve->cell_count));
+            lc_pack_number(out, (uint32_t)(fork->sides[side] + curve->cell_count));
     }
 }
 
@@ -214,7 +214,7 @@ lc_status lc_curve_unpack(lc_ctx *cx, lc_unpacker *in, lc_curve_kind kind, size_
         fork.column = (uint32_t)lc_unpack_below(in, width);
         for (size_t side = 0; side < LC_COUNT(fork.sides); side++)
             fork.sides[side] =
-                (int32_t)lc_unpack_below(in, (uint64_t)(curve->cell_count + i)) - curve->cell_count;
+                (int32_t)lc_unpack_below(in, (uint32_t)(curve->cell_count + i)) - curve->cell_count;
         TRY(LC_ARENA_PUSH(cx, &curve->arena, &curve->nodes, fork));
     }
     *out = LC_MOVE(&curve);
