@@ -60,14 +60,6 @@ static bool has_streams(const lc_environment *environment)
     return false;
 }
 
-static void pause_after(lc_ctx *cx, int runs)
-{
-    uint32_t random;
-    lc_random(cx, &random, sizeof random);
-    lc_sleep_micros(cx,
-                    random % LC_MIN(FIRST_PAUSE_MICROS << LC_MIN(runs, 16), LONGEST_PAUSE_MICROS));
-}
-
 /* A caller's limit on attempts at the commit holds for runs too. */
 static bool start_again(lc_ctx *cx, lc_command *command, int *runs, lc_status *status)
 {
@@ -81,7 +73,7 @@ static bool start_again(lc_ctx *cx, lc_command *command, int *runs, lc_status *s
             *status = lc_detail(cx, *status, "The statement was run %d times.", *runs);
         return false;
     }
-    pause_after(cx, *runs);
+    lc_back_off(cx, LC_MIN(FIRST_PAUSE_MICROS << LC_MIN(*runs, 16), LONGEST_PAUSE_MICROS));
     lc_command_release(command);
     command->planner.snapshots.count = 0;
     *status = lc_check_cancel_now(cx);

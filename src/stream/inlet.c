@@ -80,7 +80,7 @@ lc_bytes lc_position_begin(lc_ctx *cx, const char *kind)
     lc_bytes json = lc_bytes_make(cx);
     lc_bytes_add_char(&json, '{');
     lc_member_add_number(&json, "format", POSITION_FORMAT);
-    lc_member_add_text(&json, "source", kind);
+    lc_json_add_member(&json, "source", kind);
     return json;
 }
 

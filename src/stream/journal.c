@@ -101,17 +101,17 @@ static lc_status write_record(lc_ctx *cx, const lc_journal *journal, const lc_re
     SCOPED(lc_bytes) json = lc_bytes_make(cx);
     lc_bytes_add_char(&json, '{');
     lc_member_add_number(&json, "format", FORMAT);
-    lc_member_add_text(&json, "id", record->id);
+    lc_json_add_member(&json, "id", record->id);
     lc_member_add_number(&json, "number", record->number);
     lc_member_add_number(&json, "after", record->after);
-    lc_member_add_text(&json, "afterId", record->after_id);
+    lc_json_add_member(&json, "afterId", record->after_id);
     lc_member_add_number(&json, "sinkVersion", record->sink_version);
     lc_member_add_number(&json, "time", record->time);
     lc_member_add_flag(&json, "refresh", record->is_refresh);
     lc_member_add_flag(&json, "whole", record->is_whole);
     lc_member_add_json(&json, "input", record->slice.input);
     lc_member_add_json(&json, "position", record->slice.position);
-    lc_member_add_text(&json, "state", record->state);
+    lc_json_add_member(&json, "state", record->state);
     if (record->slice.taken.count) {
         lc_json_add_key(&json, "taken");
         lc_digests_write(&json, &record->slice.taken);

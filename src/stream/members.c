@@ -176,14 +176,6 @@ void lc_member_add_number(lc_bytes *out, const char *key, int64_t value)
     lc_json_add_int64(out, value);
 }
 
-void lc_member_add_text(lc_bytes *out, const char *key, const char *text)
-{
-    if (!text)
-        return;
-    lc_json_add_key(out, key);
-    lc_json_add_text(out, text);
-}
-
 void lc_member_add_json(lc_bytes *out, const char *key, const char *json)
 {
     if (!json)

@@ -33,7 +33,6 @@ LC_MUST_USE lc_status lc_options_read(lc_ctx *cx, lc_arena *arena, const lc_pair
 
 /* A key with its value. A NULL text is left out. */
 void lc_member_add_number(lc_bytes *out, const char *key, int64_t value);
-void lc_member_add_text(lc_bytes *out, const char *key, const char *text);
 void lc_member_add_json(lc_bytes *out, const char *key, const char *json);
 /* Only if it is true. */
 void lc_member_add_flag(lc_bytes *out, const char *key, bool flag);

@@ -147,12 +147,7 @@ lc_status lc_edit_parameter(lc_ctx *cx, lc_edit *edit, const char *name, const c
 lc_status lc_edit_list_parameter(lc_ctx *cx, lc_edit *edit, const char *name, const lc_names *texts)
 {
     SCOPED(lc_bytes) json = lc_bytes_make(cx);
-    lc_bytes_add_char(&json, '[');
-    for (size_t i = 0; i < texts->count; i++) {
-        lc_json_add_comma(&json);
-        lc_json_add_text(&json, texts->items[i]);
-    }
-    lc_bytes_add_char(&json, ']');
+    lc_json_add_names(&json, texts);
     lc_pair parameter = {name};
     TRY(lc_bytes_keep(cx, &json, &edit->arena, &parameter.value));
     return LC_ARENA_PUSH(cx, &edit->arena, &edit->commit.parameters, parameter);

@@ -57,16 +57,10 @@ lc_status lc_delta_open_version(lc_ctx *cx, const lc_delta_inlet *self, int64_t 
                                   : check_erased(cx, self, version, status);
 }
 
-bool lc_action_changes_data(const lc_vector *actions, size_t row)
-{
-    const lc_vector *flags = actions->children[LC_ACTION_DATA_CHANGE];
-    return lc_vector_is_null(flags, row) || flags->bools[row];
-}
-
 static bool any_changes_data(const lc_vector *actions)
 {
     for (size_t row = 0; row < actions->length; row++)
-        if (lc_action_changes_data(actions, row))
+        if (lc_action_is_change(actions, row))
             return true;
     return false;
 }

@@ -68,7 +68,7 @@ static lc_status write_point(lc_ctx *cx, const lc_delta_inlet *self, lc_delta_po
                              lc_arena *arena, const char **out)
 {
     SCOPED(lc_bytes) json = lc_position_begin(cx, KIND);
-    lc_member_add_text(&json, "table", self->latest->definition->metadata.id);
+    lc_json_add_member(&json, "table", self->latest->definition->metadata.id);
     lc_member_add_number(&json, "version", point.version);
     lc_member_add_number(&json, "index", point.index);
     lc_member_add_flag(&json, "snapshot", point.in_snapshot);
@@ -222,7 +222,7 @@ static bool admits_adds(const lc_delta_inlet *self, const lc_vector *adds, lc_de
                         tally *so_far)
 {
     for (size_t row = (size_t)at->index; row < adds->length; row++) {
-        if (lc_action_changes_data(adds, row) && !admits(self, so_far, 1, size_at(adds, row))) {
+        if (lc_action_is_change(adds, row) && !admits(self, so_far, 1, size_at(adds, row))) {
             at->index = (int64_t)row;
             return false;
         }

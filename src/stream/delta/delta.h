@@ -55,7 +55,6 @@ LC_MUST_USE lc_status lc_delta_read_commit(lc_ctx *cx, const lc_delta_inlet *sel
                                            lc_log_file *file, lc_actions *out);
 LC_MUST_USE lc_status lc_delta_open_version(lc_ctx *cx, const lc_delta_inlet *self, int64_t version,
                                             lc_snapshot **out);
-bool lc_action_changes_data(const lc_vector *actions, size_t row);
 /* Whether the stream takes the files that a commit adds. Fails if it may not pass the commit. */
 LC_MUST_USE lc_status lc_delta_admit(lc_ctx *cx, const lc_delta_inlet *self, int64_t version,
                                      const lc_actions *actions, bool *takes);

@@ -109,7 +109,7 @@ static lc_status of_appends(lc_ctx *cx, const lc_delta_inlet *self, lc_delta_poi
         TRY(lc_files_keep(cx, self->latest, adds, arena, &files));
         size_t end = version == to.version ? LC_MIN((size_t)to.index, adds->length) : adds->length;
         for (size_t row = version == from.version ? (size_t)from.index : 0; row < end; row++)
-            if (lc_action_changes_data(adds, row))
+            if (lc_action_is_change(adds, row))
                 TRY(LC_ARENA_PUSH(cx, arena, &chosen, (lc_numbered_file){files, row}));
     }
     return of_chosen(cx, self, chosen, 0, 0, out);

@@ -77,7 +77,7 @@ static lc_status write_position(lc_ctx *cx, const lc_files_inlet *self, const lc
     if (!self->rules.copy) {
         if (reading)
             TRY(lc_schema_to_json(cx, arena, reading->columns, &columns));
-        lc_member_add_text(&json, "root", self->rules.root);
+        lc_json_add_member(&json, "root", self->rules.root);
         lc_member_add_json(&json, "columns", columns);
         lc_member_add_flag(&json, "parquet", reading && reading->format == LC_READ_PARQUET);
     }

@@ -79,7 +79,7 @@ static lc_status make_rescued(lc_ctx *cx, const converter *self, const lc_batch 
         }
         if (json.size == 1)
             continue;
-        lc_member_add_text(&json, "_file_path", self->file->entry.name);
+        lc_json_add_member(&json, "_file_path", self->file->entry.name);
         lc_bytes_add_char(&json, '}');
         TRY(lc_bytes_view(cx, &json, &text));
         lc_bit_set((*out)->validity, row);

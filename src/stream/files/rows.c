@@ -77,8 +77,8 @@ static lc_status report_damage(lc_ctx *cx, file_morsel *out)
     SCOPED(lc_batch) batch = {0};
     lc_str text;
     lc_bytes_add_char(&json, '{');
-    lc_member_add_text(&json, "_error", out->file->damage);
-    lc_member_add_text(&json, "_file_path", out->file->entry.name);
+    lc_json_add_member(&json, "_error", out->file->damage);
+    lc_json_add_member(&json, "_file_path", out->file->entry.name);
     lc_bytes_add_char(&json, '}');
     TRY(lc_bytes_view(cx, &json, &text));
     TRY(lc_batch_make(cx, 1, 1, &batch));

@@ -134,7 +134,7 @@ static lc_status write_ranges(lc_ctx *cx, const lc_kafka_ranges *ranges, lc_aren
          range++) {
         lc_json_add_comma(&json);
         lc_bytes_add_char(&json, '{');
-        lc_member_add_text(&json, "topic", range->topic);
+        lc_json_add_member(&json, "topic", range->topic);
         lc_member_add_number(&json, "partition", range->partition);
         lc_member_add_number(&json, "from", range->from);
         lc_member_add_number(&json, "to", range->to);

@@ -61,7 +61,7 @@ lc_bytes lc_kinesis_body(lc_ctx *cx, const lc_bucket *stream)
 {
     lc_bytes body = lc_bytes_make(cx);
     lc_bytes_add_char(&body, '{');
-    lc_member_add_text(&body, "StreamName", stream ? stream->name : NULL);
+    lc_json_add_member(&body, "StreamName", stream ? stream->name : NULL);
     return body;
 }
 
@@ -102,12 +102,12 @@ static lc_status find_iterator(lc_ctx *cx, lc_shard_cursor *cursor, lc_arena *ar
     SCOPED(lc_bytes) body = lc_kinesis_body(cx, cursor->stream);
     const lc_node *reply;
     const char *last = cursor->at.last;
-    lc_member_add_text(&body, "ShardId", cursor->at.id);
-    lc_member_add_text(&body, "ShardIteratorType",
+    lc_json_add_member(&body, "ShardId", cursor->at.id);
+    lc_json_add_member(&body, "ShardIteratorType",
                        last            ? "AFTER_SEQUENCE_NUMBER"
                        : cursor->since ? "AT_TIMESTAMP"
                                        : "TRIM_HORIZON");
-    lc_member_add_text(&body, "StartingSequenceNumber", last);
+    lc_json_add_member(&body, "StartingSequenceNumber", last);
     if (!last && cursor->since)
         lc_bytes_printf(&body, ",\"Timestamp\":%lld.%03d", (long long)(cursor->since / 1000000),
                         (int)(cursor->since / 1000 % 1000));
@@ -126,7 +126,7 @@ lc_status lc_shard_fetch(lc_ctx *cx, lc_shard_cursor *cursor, int64_t most, lc_a
     int64_t behind = 0;
     if (!cursor->iterator)
         TRY(find_iterator(cx, cursor, arena));
-    lc_member_add_text(&body, "ShardIterator", cursor->iterator);
+    lc_json_add_member(&body, "ShardIterator", cursor->iterator);
     lc_member_add_number(&body, "Limit", LC_MIN(most, MOST_RECORDS));
     TRY(lc_kinesis_call(cx, cursor->stream, "GetRecords", &body, arena, &reply));
     *records = lc_node_find(reply, "Records");

@@ -98,7 +98,7 @@ static lc_status read_point(lc_ctx *cx, kinesis_inlet *self, const char *text, l
 static lc_status write_point(lc_ctx *cx, const point *at, lc_arena *arena, const char **out)
 {
     SCOPED(lc_bytes) json = lc_position_begin(cx, KIND);
-    lc_member_add_text(&json, "name", at->name);
+    lc_json_add_member(&json, "name", at->name);
     lc_member_add_number(&json, "created", at->created);
     lc_member_add_number(&json, "since", at->since);
     lc_member_add_number(&json, "asOf", at->as_of);
@@ -106,8 +106,8 @@ static lc_status write_point(lc_ctx *cx, const point *at, lc_arena *arena, const
     for (size_t i = 0; i < at->shards.count; i++) {
         lc_json_add_comma(&json);
         lc_bytes_add_char(&json, '{');
-        lc_member_add_text(&json, "id", at->shards.items[i].id);
-        lc_member_add_text(&json, "last", at->shards.items[i].last);
+        lc_json_add_member(&json, "id", at->shards.items[i].id);
+        lc_json_add_member(&json, "last", at->shards.items[i].last);
         lc_member_add_flag(&json, "drained", at->shards.items[i].is_drained);
         lc_bytes_add_char(&json, '}');
     }
@@ -210,7 +210,7 @@ static lc_status list_shards(lc_ctx *cx, kinesis_inlet *self, lc_arena *arena, s
     do {
         SCOPED(lc_bytes) body = lc_kinesis_body(cx, page ? NULL : self->stream);
         const lc_node *reply;
-        lc_member_add_text(&body, "NextToken", page);
+        lc_json_add_member(&body, "NextToken", page);
         TRY(lc_kinesis_call(cx, self->stream, "ListShards", &body, arena, &reply));
         for (const lc_node *shard = lc_node_find(reply, "Shards"); shard;
              shard = lc_node_next(shard))

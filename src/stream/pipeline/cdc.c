@@ -36,17 +36,9 @@ lc_status lc_cdc_role(lc_ctx *cx, lc_arena *arena, const lc_cdc_syntax *cdc, con
 
 /* ---- Columns ---- */
 
-static bool is_among(const lc_names *names, const char *name)
-{
-    for (size_t i = 0; i < names->count; i++)
-        if (lc_name_equal(names->items[i], name))
-            return true;
-    return false;
-}
-
 static bool is_chosen(const lc_column_choice *choice, const char *name)
 {
-    return is_among(&choice->names, name) == choice->is_list;
+    return lc_names_have(&choice->names, name) == choice->is_list;
 }
 
 static bool has_order(const lc_type *type)
@@ -72,7 +64,7 @@ static lc_status lay_out(lc_ctx *cx, lc_pass *pass, const lc_type *rows, layout 
         return LC_REFUSE(cx, passage, INVALID_PIPELINE, "SEQUENCE BY needs values with an order");
     for (size_t i = 0; i < rows->field_count - 2; i++) {
         lc_field field = {rows->fields[i].name, rows->fields[i].type};
-        bool is_key = is_among(&cdc->keys, field.name);
+        bool is_key = lc_names_have(&cdc->keys, field.name);
         if (!is_chosen(&cdc->columns, field.name) && is_key)
             return LC_REFUSE(cx, passage, INVALID_PIPELINE, "COLUMNS leaves out the key \"%s\"",
                              field.name);
@@ -266,7 +258,7 @@ static lc_status print_merge(lc_ctx *cx, lc_pass *pass, const layout *self, cons
     for (size_t i = 0; i < all.count; i++) {
         can_compare &= lc_type_find(pass->environment.inputs[2].snapshot->definition->schema,
                                     all.items[i].name) >= 0;
-        if (!is_among(&self->says->keys, all.items[i].name))
+        if (!lc_names_have(&self->says->keys, all.items[i].name))
             TRY(LC_ARENA_PUSH(cx, &pass->arena, &set, all.items[i]));
     }
     lc_bytes_printf(sql, "MERGE %sINTO __table t USING (", evolves ? "WITH SCHEMA EVOLUTION " : "");

@@ -92,12 +92,7 @@ static lc_status find_leaves(lc_ctx *cx, lc_arena *arena, const lc_definition *t
 static lc_status json_list(lc_ctx *cx, lc_arena *arena, const lc_names *names, const char **out)
 {
     SCOPED(lc_bytes) text = lc_bytes_make(cx);
-    lc_bytes_add_char(&text, '[');
-    for (size_t i = 0; i < names->count; i++) {
-        lc_json_add_comma(&text);
-        lc_json_add_text(&text, names->items[i]);
-    }
-    lc_bytes_add_char(&text, ']');
+    lc_json_add_names(&text, names);
     return lc_bytes_keep(cx, &text, arena, out);
 }
 
