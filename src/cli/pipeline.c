@@ -10,12 +10,10 @@
 
 #include "cli/console.h"
 #include "cli/output.h"
-#include "cli/signals.h"
 
 typedef struct {
     cli_run *run;
     cli_board board;
-    cli_text failure; /* of the first table that is in that state now */
 } watcher;
 
 static void on_event(void *user, const char *kind, const char *json)
@@ -29,18 +27,7 @@ static void on_event(void *user, const char *kind, const char *json)
 
 static void on_status(void *user, const lochan_pipeline_table *const *tables, size_t count)
 {
-    watcher *self = user;
-    self->failure.size = 0;
-    for (size_t i = 0; i < count && !self->failure.size; i++)
-        if (strcmp(tables[i]->state, "failed") == 0)
-            cli_text_append(&self->failure, tables[i]->message, strlen(tables[i]->message) + 1);
-    if (!self->run->arguments->quiet)
-        cli_board_update(&self->board, tables, count);
-}
-
-static bool is_endless(const lochan_pipeline_options *options)
-{
-    return options->continuous || options->interval_micros;
+    cli_board_update(&((watcher *)user)->board, tables, count);
 }
 
 /* A heap for each thread would keep the most that the thread ever held. Large blocks are not
@@ -52,19 +39,6 @@ static void share_one_heap(void)
 #endif
 }
 
-/* A run without an end of its own is meant to be ended by its supervisor. */
-static cli_status end_run(const watcher *self, const lochan_pipeline_options *options,
-                          lochan_error *error)
-{
-    if (!is_endless(options) || !cli_is_asked_to_end() || error->status != LOCHAN_CANCELLED)
-        return cli_fail(self->run, error);
-    lochan_error_free(error);
-    if (!self->failure.size)
-        return CLI_DONE;
-    cli_say("error [PIPELINE_BLOCKED]", self->failure.bytes);
-    return CLI_FAILED;
-}
-
 static cli_status run_pipeline(cli_run *run, const char *path, lochan_pipeline_options *options)
 {
     watcher self = {run};
@@ -73,17 +47,14 @@ static cli_status run_pipeline(cli_run *run, const char *path, lochan_pipeline_o
     bool prints_rows = run->arguments->format != NULL;
     options->user = &self;
     options->on_event = on_event;
-    options->on_status = on_status;
+    options->on_status = run->arguments->quiet ? NULL : on_status;
     run->hides_progress = true;
-    if (is_endless(options))
+    if (options->continuous || options->interval_micros)
         share_one_heap();
     lochan_pipeline_run(run->connection, path, options, prints_rows ? &result : NULL, &error);
     cli_board_finish(&self.board);
-    cli_status status = error    ? end_run(&self, options, error)
-                        : result ? cli_print(run, result)
-                                 : CLI_DONE;
+    cli_status status = error ? cli_fail(run, error) : result ? cli_print(run, result) : CLI_DONE;
     lochan_result_close(result);
-    free(self.failure.bytes);
     return status;
 }
 

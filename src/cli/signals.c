@@ -67,11 +67,6 @@ bool cli_is_interrupted(void)
     return first_signal_ms != 0;
 }
 
-bool cli_is_asked_to_end(void)
-{
-    return must_end;
-}
-
 bool cli_wait_for_input(void)
 {
     /* Blocked until the wait begins, so that none slips in after the check. */

@@ -9,8 +9,6 @@ void cli_signals_watch(lochan_connection *connection);
 void cli_signals_install(void);
 
 bool cli_is_interrupted(void);
-/* By a signal other than Ctrl-C. */
-bool cli_is_asked_to_end(void);
 /* Waits until standard input can be read. Returns false if first the user interrupted, resized the
  * window, or suspended and resumed us. */
 bool cli_wait_for_input(void);

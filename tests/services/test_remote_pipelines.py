@@ -50,7 +50,7 @@ def test_files_that_arrive_in_a_continuous_run(cli, store, name):
             support["wait_until"](lambda: has(60))
         finally:
             runner.terminate()
-    assert runner.returncode == 0
+    assert runner.returncode == 130
     assert lake.start().wait(120) == 0
     support["check_medallion"](lake, records)
 
