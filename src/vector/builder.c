@@ -92,8 +92,14 @@ lc_status lc_builder_finish_batch(lc_ctx *cx, lc_builder *builder, lc_batch *out
 
 lc_status lc_builder_add_integer(lc_ctx *cx, lc_builder *builder, lc_i128 value)
 {
-    TRY(lc_builder_reserve(cx, builder, 1));
-    lc_vector_set_integer(builder->vector, builder->length++, value);
+    if (builder->width == sizeof(int64_t))
+        return lc_builder_add(cx, builder, &(int64_t){(int64_t)value}, sizeof(int64_t));
+    if (builder->length == builder->capacity)
+        TRY(lc_builder_reserve(cx, builder, 1));
+    if (builder->width == sizeof value)
+        builder->vector->i128[builder->length++] = value;
+    else
+        lc_vector_set_integer(builder->vector, builder->length++, value);
     return LC_OK;
 }
 

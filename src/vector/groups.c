@@ -63,26 +63,35 @@ static bool row_equal(const lc_groups *groups, size_t group, const lc_batch *key
     return true;
 }
 
-static lc_status add_group(lc_ctx *cx, lc_groups *groups, const lc_batch *keys, size_t row,
-                           uint32_t hash, uint64_t *slot)
-{
-    for (size_t i = 0; i < groups->width; i++)
-        TRY(lc_builder_add_rows(cx, &groups->keys[i], keys->columns[i], row, 1));
-    *slot = (uint64_t)hash << 32 | ++groups->count;
-    return LC_OK;
-}
-
-LC_ALWAYS_INLINE lc_status look_up(lc_ctx *cx, lc_groups *groups, const lc_batch *keys, size_t row,
-                                   uint32_t hash, bool careful, uint32_t *number)
+/* Finds a row's group: by the hash alone, unless `keys` is given. Returns whether it is a new one,
+ * whose key is then still to be stored. */
+LC_ALWAYS_INLINE bool look_up(lc_groups *groups, const lc_batch *keys, size_t row, uint32_t hash,
+                              uint32_t *number)
 {
     for (size_t at = hash;; at++) {
         uint64_t *slot = &groups->slots[at & groups->mask];
-        if (!*slot)
-            TRY(add_group(cx, groups, keys, row, hash, slot));
+        bool is_new = !*slot;
+        if (is_new)
+            *slot = (uint64_t)hash << 32 | ++groups->count;
         *number = (uint32_t)*slot - 1;
-        if (*slot >> 32 == hash && (!careful || row_equal(groups, *number, keys, row)))
-            return LC_OK;
+        if (is_new || (*slot >> 32 == hash && (!keys || row_equal(groups, *number, keys, row))))
+            return is_new;
     }
+}
+
+/* The rows ascend. */
+static lc_status store_keys(lc_ctx *cx, lc_groups *groups, const lc_batch *keys,
+                            const uint32_t *rows, size_t count)
+{
+    SCOPED(lc_batch) fresh = {0};
+    if (!count)
+        return LC_OK;
+    TRY(count < keys->rows ? lc_batch_gather(cx, keys, rows, count, &fresh)
+                           : lc_batch_share(cx, keys, &fresh));
+    TRY(lc_batch_flatten(cx, &fresh));
+    for (size_t i = 0; i < groups->width; i++)
+        TRY(lc_builder_add_rows(cx, &groups->keys[i], fresh.columns[i], 0, count));
+    return LC_OK;
 }
 
 /* Flags the rows that may differ from their group's key; equal bytes are sure to be equal keys. */
@@ -120,6 +129,9 @@ static lc_status add_by_hash(lc_ctx *cx, lc_groups *groups, const lc_batch *keys
 {
     SCOPED_BLOCK uint64_t *hashes = NULL;
     SCOPED_BLOCK uint8_t *doubtful = NULL;
+    SCOPED_BLOCK uint32_t *new_rows = NULL;
+    size_t new_count = 0;
+    TRY(LC_ALLOC(cx, keys->rows, &new_rows));
     TRY(LC_ALLOC_ZEROED(cx, keys->rows + PREFETCH_DISTANCE, &hashes));
     TRY(LC_ALLOC_ZEROED(cx, keys->rows, &doubtful));
     TRY(lc_slots_grow(cx, &groups->slots, &groups->mask, groups->count + keys->rows));
@@ -128,13 +140,18 @@ static lc_status add_by_hash(lc_ctx *cx, lc_groups *groups, const lc_batch *keys
 
     for (size_t row = 0; row < keys->rows; row++) {
         __builtin_prefetch(&groups->slots[hashes[row + PREFETCH_DISTANCE] & groups->mask]);
-        TRY(look_up(cx, groups, keys, row, (uint32_t)hashes[row], false, &numbers[row]));
+        if (look_up(groups, NULL, row, (uint32_t)hashes[row], &numbers[row]))
+            new_rows[new_count++] = (uint32_t)row;
     }
+    TRY(store_keys(cx, groups, keys, new_rows, new_count));
+    if (new_count == keys->rows)
+        return LC_OK;
     for (size_t i = 0; i < groups->width; i++)
         check_column(&groups->keys[i], keys->columns[i], numbers, doubtful);
-    for (size_t row = 0; row < keys->rows; row++)
-        if (LC_UNLIKELY(doubtful[row]))
-            TRY(look_up(cx, groups, keys, row, (uint32_t)hashes[row], true, &numbers[row]));
+    for (uint32_t row = 0; row < keys->rows; row++)
+        if (LC_UNLIKELY(doubtful[row]) &&
+            look_up(groups, keys, row, (uint32_t)hashes[row], &numbers[row]))
+            TRY(store_keys(cx, groups, keys, &row, 1));
     return LC_OK;
 }
 
