@@ -155,6 +155,8 @@ static lc_status write_parts(lc_ctx *cx, lc_output *output, const lc_str *parts,
         self->reader->size = output->size;
         return LC_OK;
     }
+    if (output->is_hint)
+        return LC_OK;
     start_flush(self);
     sync_now_and_then(cx, self, (size_t)(output->size - size_before));
     return LC_OK;
@@ -162,7 +164,8 @@ static lc_status write_parts(lc_ctx *cx, lc_output *output, const lc_str *parts,
 
 static lc_status sync_and_close(lc_ctx *cx, posix_output *self)
 {
-    int number = fsync(self->file) == 0 ? 0 : errno, earlier = lc_flusher_wait(&self->flusher);
+    int number = self->output.is_hint || fsync(self->file) == 0 ? 0 : errno;
+    int earlier = lc_flusher_wait(&self->flusher);
     number = earlier ? earlier : number;
     if (close(self->file) != 0 && errno != EINTR && !number)
         number = errno;
@@ -348,6 +351,7 @@ lc_status lc_posix_put_hint(lc_ctx *cx, lc_store *store, const char *location, l
     (void)store;
     SCOPED_BLOCK posix_output *self = NULL;
     TRY(make_output(cx, location, true, &self));
+    self->output.is_hint = true;
     TRY(create_file(cx, self));
     TRY(lc_output_write(cx, &self->output, contents));
     int number = link_in_place(self);

@@ -71,6 +71,7 @@ typedef struct lc_output {
     lc_status (*finish)(lc_ctx *cx, struct lc_output *output);
     /* Optional: says that nothing more will be written, so that the last bytes can start out. */
     lc_status (*end)(lc_ctx *cx, struct lc_output *output);
+    bool is_hint; /* set before writing, if it can be done without: it need not become durable */
 } lc_output;
 
 typedef enum {

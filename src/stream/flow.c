@@ -80,6 +80,11 @@ lc_status lc_flow_open(lc_ctx *cx, const lc_snapshot *sink, const char *name, lc
     return LC_OK;
 }
 
+void lc_flow_skip_syncs(lc_flow *flow)
+{
+    flow->journal.is_dispensable = true;
+}
+
 /* ---- Catching up ---- */
 
 static void set_sink(lc_flow *flow, const lc_snapshot *sink)

@@ -17,6 +17,9 @@ typedef struct lc_flow lc_flow;
  * table apart. Retains the sink and the inlet, and reads nothing yet. */
 LC_MUST_USE lc_status lc_flow_open(lc_ctx *cx, const lc_snapshot *sink, const char *name,
                                    lc_inlet *inlet, lc_flow **out);
+/* For a sink that loses nothing by being refreshed: its records are not synced, so after a power
+ * cut a step may fail with STREAM_PROGRESS_DAMAGED. */
+void lc_flow_skip_syncs(lc_flow *flow);
 
 typedef struct {
     lc_flow *flow;

@@ -122,7 +122,9 @@ static lc_status write_record(lc_ctx *cx, const lc_journal *journal, const lc_re
     lc_str text;
     TRY(lc_bytes_view(cx, &json, &text));
     TRY(locate(cx, journal, record->number, suffix, &arena, &location));
-    return journal->store->put_if_absent(cx, journal->store, location, text);
+    return journal->is_dispensable
+               ? lc_store_put_hint(cx, journal->store, location, text)
+               : journal->store->put_if_absent(cx, journal->store, location, text);
 }
 
 lc_status lc_journal_put(lc_ctx *cx, lc_journal *journal, const lc_record *record)

@@ -36,7 +36,8 @@ typedef struct {
     lc_digest_set taken;
     int64_t highest; /* of the numbers seen in use */
     bool is_listed;
-    lc_arena arena; /* of `done` */
+    bool is_dispensable; /* a power cut may take the newest records */
+    lc_arena arena;      /* of `done` */
 } lc_journal;
 
 lc_journal lc_journal_make(lc_store *store, const char *folder);

@@ -16,6 +16,8 @@ EXACT = [
     "SELECT s, k % 2 odd, sum(d) FILTER (WHERE n > 50) s2, count_if(n < 9) c FROM {} GROUP BY ALL "
     "HAVING count(*) > 2",
     "SELECT DISTINCT s FROM {}",
+    "SELECT struct(tinyint(k), repeat(s, 20)) a, array(d, NULL) b, count(*) c FROM {} GROUP BY ALL",
+    "SELECT if(k = 1, double('nan'), (n - 50) * 0d) z, w > 500 b, count(*) c FROM {} GROUP BY ALL",
     "SELECT k, s, sum(n) n FROM {} GROUP BY ROLLUP (k, s)",
     "SELECT window(t, '1 hour', '30 minutes').start w, count(*) c FROM {} "
     "GROUP BY window(t, '1 hour', '30 minutes')",
@@ -125,6 +127,27 @@ def test_a_view_of_file_names_follows_compaction(cli):
     for change in ("INSERT INTO src (k) VALUES (1)",) * 2 + ("OPTIMIZE src",):
         lake.sql(change)
         run_and_compare(lake, [query])
+
+
+@pytest.mark.parametrize("files", ["aggregate/*.parquet", "streams/*/*/*.json"])
+@pytest.mark.parametrize("left", [None, 0, 0.5, "zeros"])
+def test_a_view_outlives_what_a_power_cut_takes(cli, files, left):
+    lake, chance = source_lake(cli), random.Random(5)
+    query = "SELECT k, sum(n) n FROM {} GROUP BY k"
+    declare(lake, "MATERIALIZED VIEW", [query], "src")
+    for _ in range(2):
+        insert(lake, chance)
+        lake.run()
+    newest = max((lake.warehouse / "t0/_lochan").glob(files))
+    whole = newest.read_bytes()
+    newest.unlink()
+    if left is not None:
+        newest.write_bytes(
+            bytes(len(whole)) if left == "zeros" else whole[: int(len(whole) * left)]
+        )
+    for strategy in ("recompute", "incremental"):
+        insert(lake, chance)
+        assert run_and_compare(lake, [query]) == [{strategy}]
 
 
 def test_a_view_starts_again_when_it_must(cli):

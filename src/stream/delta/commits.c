@@ -57,6 +57,32 @@ lc_status lc_delta_open_version(lc_ctx *cx, const lc_delta_inlet *self, int64_t 
                                   : check_erased(cx, self, version, status);
 }
 
+/* Whether the commits at hand show that nothing was redefined after a version. */
+static bool is_unchanged_since(lc_ctx *cx, const lc_snapshot *latest, int64_t version)
+{
+    const lc_log_files *texts = &latest->segment->texts;
+    SCOPED_BLOCK lc_segment *since = NULL;
+    SCOPED_BLOCK lc_definition *result = NULL;
+    size_t first = texts->count;
+    while (first && texts->items[first - 1].version > version)
+        first--;
+    return latest->segment->checkpoint.version <= version &&
+           !lc_segment_extend(cx, latest->segment->log, NULL, texts->items + first,
+                              texts->count - first, &since) &&
+           !lc_state_definition(cx, since, latest->definition, &result) &&
+           result == latest->definition;
+}
+
+lc_status lc_delta_definition_at(lc_ctx *cx, const lc_delta_inlet *self, int64_t version,
+                                 lc_definition **out)
+{
+    SCOPED_BLOCK lc_snapshot *then = NULL;
+    if (!is_unchanged_since(cx, self->latest, version))
+        TRY(lc_delta_open_version(cx, self, version, &then));
+    *out = lc_retain((then ?: self->latest)->definition);
+    return LC_OK;
+}
+
 static bool any_changes_data(const lc_vector *actions)
 {
     for (size_t row = 0; row < actions->length; row++)

@@ -146,7 +146,7 @@ static lc_status first_point(lc_ctx *cx, lc_delta_inlet *self, lc_delta_point *o
 /* `version` is the last whose columns the stream has known. */
 static lc_status check_columns(lc_ctx *cx, lc_delta_inlet *self, int64_t version)
 {
-    SCOPED_BLOCK lc_snapshot *then = NULL;
+    SCOPED_BLOCK lc_definition *then = NULL;
     if (self->reads_feed && !lc_feature_is_on(self->latest->definition, "changeDataFeed"))
         return lc_hint(
             cx,
@@ -154,12 +154,12 @@ static lc_status check_columns(lc_ctx *cx, lc_delta_inlet *self, int64_t version
             "Set the table property delta.enableChangeDataFeed to true.");
     if (!self->checked && version <= self->latest->version) {
         /* The commits after a version may outlive it. If they have not, reading them says so. */
-        lc_status status = lc_delta_open_version(cx, self, version, &then);
+        lc_status status = lc_delta_definition_at(cx, self, version, &then);
         if (status && status != LC_NOT_FOUND)
             return status;
     }
     if (self->checked || then)
-        TRY(lc_delta_check_definition(cx, self, self->checked ?: then->definition));
+        TRY(lc_delta_check_definition(cx, self, self->checked ?: then));
     lc_drop(self->checked);
     self->checked = lc_retain(self->latest->definition);
     return LC_OK;

@@ -55,6 +55,9 @@ LC_MUST_USE lc_status lc_delta_read_commit(lc_ctx *cx, const lc_delta_inlet *sel
                                            lc_log_file *file, lc_actions *out);
 LC_MUST_USE lc_status lc_delta_open_version(lc_ctx *cx, const lc_delta_inlet *self, int64_t version,
                                             lc_snapshot **out);
+/* The definition as of a version that is no later than the latest. */
+LC_MUST_USE lc_status lc_delta_definition_at(lc_ctx *cx, const lc_delta_inlet *self,
+                                             int64_t version, lc_definition **out);
 /* Whether the stream takes the files that a commit adds. Fails if it may not pass the commit. */
 LC_MUST_USE lc_status lc_delta_admit(lc_ctx *cx, const lc_delta_inlet *self, int64_t version,
                                      const lc_actions *actions, bool *takes);

@@ -6,6 +6,7 @@
 #include "expr/errors.h"
 #include "expr/node.h"
 #include "stream/pipeline/state.h"
+#include "stream/pipeline/touched.h"
 
 typedef enum { UNSPLIT, COUNT, SUM, AVERAGE, ITSELF } call_kind;
 
@@ -186,6 +187,7 @@ static void select_partials(lc_bytes *sql, const lc_plan *partials, const char *
 static void print_merge(lc_bytes *sql, const lc_plan *partials, bool has_state, bool has_removed)
 {
     size_t keys = partials->exprs.count;
+    lc_bytes_add_text(sql, has_state && keys ? "SELECT * FROM __untouched UNION ALL " : "");
     lc_bytes_add_text(sql, "SELECT * FROM (SELECT ");
     for (size_t i = 0; i < keys; i++)
         lc_bytes_printf(sql, "k%zu, ", i);
@@ -316,23 +318,38 @@ static lc_status advance_watermark(lc_ctx *cx, lc_pass *pass, int64_t *watermark
     return LC_OK;
 }
 
+/* Names the groups of the state that the changes may touch, and the others. */
+static lc_status divide_state(lc_ctx *cx, lc_pass *pass, const lc_memo *memo, const lc_mark *mark,
+                              lc_scope *changes, size_t count)
+{
+    size_t keys = changes->plan->exprs.count;
+    const lc_touched *touched;
+    lc_scope state[2];
+    TRY(lc_state_bind(cx, pass, memo, mark, keys ? 2 : 1, state));
+    if (keys) {
+        TRY(lc_touched_make(cx, pass, keys, changes, count, &touched));
+        TRY(lc_touched_filter(cx, pass, touched, true, &state[0]));
+        TRY(lc_touched_filter(cx, pass, touched, false, &state[1]));
+        TRY(lc_pass_name_scope(cx, pass, "__untouched", &state[1]));
+    }
+    return lc_pass_name_scope(cx, pass, "__state", &state[0]);
+}
+
 static lc_status merge(lc_ctx *cx, lc_pass *pass, const lc_memo *before, const lc_mark *mark,
                        const lc_scope *added, lc_scope *out)
 {
     SCOPED(lc_bytes) sql = lc_bytes_make(cx);
     bool has_removed =
         !pass->tap->relation && lc_pairs_get(&pass->tap->spec.options, "readChangeFeed");
-    lc_scope removed, state;
-    if (has_removed) {
-        TRY(bind_partials(cx, pass, LC_REMOVED_ROWS, &removed));
-        TRY(lc_pass_name_scope(cx, pass, "__removed", &removed));
-    }
-    if (before) {
-        TRY(lc_state_bind(cx, pass, before, mark, &state));
-        TRY(lc_pass_name_scope(cx, pass, "__state", &state));
-    }
-    TRY(lc_pass_name_scope(cx, pass, "__added", added));
+    lc_scope changes[2] = {*added};
     print_merge(&sql, added->plan, before != NULL, has_removed);
+    if (has_removed)
+        TRY(bind_partials(cx, pass, LC_REMOVED_ROWS, &changes[1]));
+    if (before)
+        TRY(divide_state(cx, pass, before, mark, changes, 1 + has_removed));
+    TRY(lc_pass_name_scope(cx, pass, "__added", &changes[0]));
+    if (has_removed)
+        TRY(lc_pass_name_scope(cx, pass, "__removed", &changes[1]));
     return lc_pass_bind_sql(cx, pass, &sql, out);
 }
 
@@ -355,7 +372,7 @@ lc_status lc_aggregate_batch(lc_ctx *cx, lc_pass *pass, lc_flow_batch *batch,
     TRY(mark_state(cx, pass, added.plan, &mark));
     if (batch->is_recorded) {
         after = *recorded;
-        TRY(lc_state_bind(cx, pass, &after, &mark, &state));
+        TRY(lc_state_bind(cx, pass, &after, &mark, 1, &state));
     } else {
         TRY(merge(cx, pass, goes_on ? &before : NULL, &mark, &added, &state));
         TRY(lc_state_save(cx, pass, batch->number, &state, &saving, &after.file));

@@ -203,7 +203,9 @@ static lc_status aim_tap(lc_ctx *cx, lc_pass *pass, const lc_refresh *refresh, l
         TRY(lc_arena_copy(cx, arena, source->location, &tap->spec.location));
         pass->stage->source_mark = mark;
     }
-    return lc_tap_open(cx, pass, tap);
+    TRY(lc_tap_open(cx, pass, tap));
+    lc_flow_skip_syncs(tap->flow);
+    return LC_OK;
 }
 
 /* Whether starting again could get past a failure. */

@@ -398,6 +398,16 @@ lc_status lc_pass_keep(lc_ctx *cx, lc_pass *pass, lc_source *rows, lc_one_shot *
     return lc_arena_hold(cx, &pass->arena, rows) ?: lc_arena_hold(cx, &pass->arena, stock);
 }
 
+lc_status lc_pass_settle(lc_ctx *cx, lc_pass *pass, lc_scope *scope, lc_one_shot **out,
+                         int64_t *count)
+{
+    SCOPED_BLOCK lc_source *rows = NULL;
+    TRY(lc_pass_open(cx, pass, scope, &rows));
+    TRY(lc_pass_keep(cx, pass, rows, out, count));
+    *scope = (lc_scope){0};
+    return lc_bind_scan(cx, &pass->command.planner, (lc_scan_target){"kept", .rows = *out}, scope);
+}
+
 lc_status lc_pass_bind_sql(lc_ctx *cx, lc_pass *pass, lc_bytes *sql, lc_scope *out)
 {
     lc_str text;

@@ -68,6 +68,9 @@ LC_MUST_USE lc_status lc_pass_open(lc_ctx *cx, lc_pass *pass, const lc_scope *sc
 /* Reads all the rows, and gives them for any number of readers. `count` may be NULL. */
 LC_MUST_USE lc_status lc_pass_keep(lc_ctx *cx, lc_pass *pass, lc_source *rows, lc_one_shot **out,
                                    int64_t *count);
+/* The same for a query, whose scope then stands for the rows that were kept. */
+LC_MUST_USE lc_status lc_pass_settle(lc_ctx *cx, lc_pass *pass, lc_scope *scope, lc_one_shot **out,
+                                     int64_t *count);
 /* Binds our own SQL, which may use `scopes` and the environment's inputs. */
 LC_MUST_USE lc_status lc_pass_bind_sql(lc_ctx *cx, lc_pass *pass, lc_bytes *sql, lc_scope *out);
 LC_MUST_USE lc_status lc_pass_name_scope(lc_ctx *cx, lc_pass *pass, const char *name,

@@ -7,6 +7,8 @@
 #include "parquet/write/writer.h"
 #include "table/upkeep/purge.h"
 
+enum { FEWEST_TO_COMPRESS = 1 << 15 }; /* groups */
+
 static lc_status locate_state(lc_ctx *cx, lc_pass *pass, const char *file, const char **out)
 {
     return lc_arena_printf(cx, &pass->arena, out, "%s/" LC_AGGREGATE_FOLDER "%s%s",
@@ -20,7 +22,7 @@ static lc_status needs_refresh(lc_ctx *cx, const lc_pass *pass, const char *why)
 }
 
 lc_status lc_state_bind(lc_ctx *cx, lc_pass *pass, const lc_memo *memo, const lc_mark *mark,
-                        lc_scope *out)
+                        size_t count, lc_scope *out)
 {
     lc_store *store = pass->environment.store;
     SCOPED_BLOCK lc_dataset *dataset = NULL;
@@ -36,39 +38,47 @@ lc_status lc_state_bind(lc_ctx *cx, lc_pass *pass, const lc_memo *memo, const lc
     file.name = location;
     TRY(lc_dataset_of_files(cx, store, NULL, &(lc_entries){&file, 1}, &dataset));
     TRY(lc_arena_hold(cx, &pass->arena, dataset));
-    *out = (lc_scope){0};
-    return lc_bind_scan(cx, &pass->command.planner, (lc_scan_target){"state", .dataset = dataset},
-                        out);
+    for (size_t i = 0; i < count; i++) {
+        out[i] = (lc_scope){0};
+        TRY(lc_bind_scan(cx, &pass->command.planner, (lc_scan_target){"state", .dataset = dataset},
+                         &out[i]));
+    }
+    return LC_OK;
 }
 
 static lc_status write_state(lc_ctx *cx, lc_task *task)
 {
     static const lc_column_tuning unmeasured = {.bounds = LC_NO_BOUNDS};
     const lc_saving *self = (lc_saving *)task;
-    lc_parquet_write_options options = {.tuning = {.columns = &unmeasured, .column_count = 1}};
+    lc_parquet_write_options options = {
+        .codec = self->row_count < FEWEST_TO_COMPRESS ? LC_CODEC_NONE : LC_CODEC_SNAPPY,
+        .tuning = {.columns = &unmeasured, .column_count = 1}};
     SCOPED_BLOCK lc_output *output = NULL;
     TRY(self->store->create(cx, self->store, self->location, LC_CREATE_NEW, &output));
+    output->is_hint = self->is_dispensable;
     TRY(lc_parquet_write_source(cx, self->rows, output, &options, NULL));
+    if (self->is_dispensable)
+        return LC_OK;
     return self->store->sync(cx, self->store, self->table, &self->location, 1);
 }
 
 lc_status lc_state_save(lc_ctx *cx, lc_pass *pass, int64_t batch, lc_scope *scope,
                         lc_saving *saving, const char **file)
 {
-    SCOPED_BLOCK lc_source *rows = NULL;
     lc_one_shot *kept;
     char id[LC_UUID_SIZE];
-    *saving = (lc_saving){{write_state}, .store = pass->environment.store, pass->stage->location};
+    *saving = (lc_saving){{write_state},
+                          .store = pass->environment.store,
+                          pass->stage->location,
+                          .is_dispensable = pass->stage->kind == LC_STAGE_MATERIALIZED};
     lc_random_uuid(cx, id);
     TRY(lc_arena_printf(cx, &pass->arena, file, "%020" PRId64 "-%.8s-%s.parquet", batch,
                         pass->stage->generation, id));
     TRY(locate_state(cx, pass, *file, &saving->location));
-    TRY(lc_pass_open(cx, pass, scope, &rows));
-    TRY(lc_pass_keep(cx, pass, rows, &kept, NULL));
+    TRY(lc_pass_settle(cx, pass, scope, &kept, &saving->row_count));
     TRY(kept->reopen(cx, kept, &saving->rows));
     lc_group_submit(cx, &saving->group, &saving->task);
-    *scope = (lc_scope){0};
-    return lc_bind_scan(cx, &pass->command.planner, (lc_scan_target){"state", .rows = kept}, scope);
+    return LC_OK;
 }
 
 void lc_saving_release(lc_saving *saving)

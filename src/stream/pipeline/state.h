@@ -12,11 +12,14 @@ typedef struct {
     lc_store *store;
     const char *table, *location;
     lc_source *rows;
+    int64_t row_count;
+    bool is_dispensable; /* that of a materialized view, which is computed anew without it */
 } lc_saving;
 
-/* Fails with PIPELINE_NEEDS_FULL_REFRESH if the file is gone, or has another mark. */
+/* Gives `count` scans of it. Fails with PIPELINE_NEEDS_FULL_REFRESH if the file is gone, or has
+ * another mark. */
 LC_MUST_USE lc_status lc_state_bind(lc_ctx *cx, lc_pass *pass, const lc_memo *memo,
-                                    const lc_mark *mark, lc_scope *out);
+                                    const lc_mark *mark, size_t count, lc_scope *out);
 /* Computes the state, which then stands in `scope` for its query, and begins to write it. */
 LC_MUST_USE lc_status lc_state_save(lc_ctx *cx, lc_pass *pass, int64_t batch, lc_scope *scope,
                                     lc_saving *saving, const char **file);
