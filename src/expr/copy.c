@@ -8,10 +8,13 @@ static bool has_value(const lc_expr *node)
     return node->kind == LC_EXPR_LITERAL || node->kind == LC_EXPR_IN;
 }
 
-/* A nested vector borrows its type. */
-static bool find_nested_value(void *found, const lc_expr *node)
+/* A nested vector borrows its type. What binding prepared for a call lies in the statement's arena,
+ * and only a pattern is compiled again for the copy. */
+static bool find_borrower(void *found, const lc_expr *node)
 {
-    *(bool *)found |= has_value(node) && lc_is_nested(node->value->type);
+    *(bool *)found |=
+        has_value(node) ? lc_is_nested(node->value->type)
+                        : node->kind == LC_EXPR_CALL && node->prepared && !node->function->compile;
     return !*(bool *)found;
 }
 
@@ -41,7 +44,7 @@ lc_status lc_predicate_keep(lc_ctx *cx, lc_arena *arena, const lc_expr *predicat
     for (size_t i = 0; i < conjuncts.count; i++) {
         const lc_expr *conjunct = conjuncts.items[i];
         bool is_unfit = conjunct->is_volatile;
-        lc_expr_walk(conjunct, find_nested_value, &is_unfit);
+        lc_expr_walk(conjunct, find_borrower, &is_unfit);
         if (is_unfit)
             continue;
         TRY(copy_tree(cx, arena, conjunct, &conjunct));

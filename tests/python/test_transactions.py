@@ -205,6 +205,16 @@ def test_commit_fails_only_on_a_real_conflict(t, ours, rival, conflict):
     assert not t.stray_files()
 
 
+def test_a_predicate_still_holds_after_its_statement_is_gone(tmp_path):
+    t = Accounts(tmp_path, {"delta.isolationLevel": "Serializable"}, partitioned=True)
+    t.sql("BEGIN; DELETE FROM {t} WHERE from_csv(string(region), 'a INT').a = 1")
+    for _ in range(5):
+        t.sql("SELECT " + ", ".join(f"id + {i} AS c{i}" for i in range(200)) + " FROM range(3)")
+    t.rival("INSERT INTO {t} VALUES (9, 9, 1)")
+    with pytest.raises(lochan.exceptions.ConcurrentAppendException):
+        t.sql("COMMIT")
+
+
 def test_write_serializable_lets_a_blind_append_come_after(tmp_path):
     t = Accounts(tmp_path / "t", {"delta.isolationLevel": "WriteSerializable"})
     t.sql("BEGIN; UPDATE {t} SET balance = 0")
