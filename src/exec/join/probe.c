@@ -207,12 +207,15 @@ static lc_status narrow(lc_ctx *cx, lc_join_probe *probe, const lc_join_table *t
 }
 
 /* If keys alone decide, then whichever row first reached a table's row goes on down the chain, and
- * one that comes later has nothing to add. */
+ * one that comes later has nothing to add. It then marks none of its further candidates, or the
+ * first row, on another thread, would leave too, and the rest of the chain stay unmarked. */
 static void mark_ours(lc_join_probe *probe, const lc_join_table *table, size_t count)
 {
     bool can_leave = !table->shape->keeps_pairs && !table->shape->residual;
     for (size_t i = 0; i < count; i++) {
         atomic_uchar *matched = &table->matched[probe->ours[i]];
+        if (can_leave && probe->verdicts[probe->theirs[i]] == MATCHED)
+            continue;
         if (!atomic_load_explicit(matched, memory_order_relaxed))
             atomic_store_explicit(matched, MATCHED, memory_order_relaxed);
         else if (can_leave)
