@@ -203,7 +203,8 @@ static lc_status bind_between(lc_ctx *cx, lc_binder *binder, const lc_expr *cons
     const lc_expr *sides[2];
     TRY(compare(cx, binder, LC_GE, args[0], args[1], &sides[0]));
     TRY(compare(cx, binder, LC_LE, args[0], args[2], &sides[1]));
-    return lc_expr_junction(cx, binder->arena, LC_EXPR_AND, sides, 2, out);
+    TRY(lc_expr_junction(cx, binder->arena, LC_EXPR_AND, sides, 2, out));
+    return lc_node_draw_once(cx, binder->arena, args[0], out);
 }
 
 static lc_status bind_case(lc_ctx *cx, lc_binder *binder, bool has_subject, lc_exprs *args,

@@ -160,23 +160,15 @@ static lc_status resolve_argument(lc_ctx *cx, lc_binder *binder, const lc_names 
     return LC_OK;
 }
 
-static bool find_highest_variable(void *state, const lc_expr *node)
-{
-    const lc_expr **highest = state;
-    if (node->kind == LC_EXPR_VARIABLE && (!*highest || node->index > (*highest)->index))
-        *highest = node;
-    return true;
-}
-
 lc_status lc_binding_expand(lc_ctx *cx, lc_binding *call, const char *sql)
 {
     expansion state = {{call->arena, *call->settings, .resolve = resolve_argument}, call};
-    const lc_expr *highest = NULL;
+    size_t taken = 0;
     for (size_t i = 0; i < call->count && strstr(sql, "->"); i++)
-        lc_expr_walk(call->args[i], find_highest_variable, &highest);
+        taken = LC_MAX(taken, lc_node_variable_count(call->args[i]));
     /* A lambda of the text must not take the number of a variable that an argument reads. */
     static const lc_expr nameless = {LC_EXPR_VARIABLE, .name = ""};
-    for (size_t i = 0; highest && i <= highest->index; i++)
+    for (size_t i = 0; i < taken; i++)
         TRY(LC_ARENA_PUSH(cx, call->arena, &state.binder.variables, &nameless));
     const lc_syntax *node;
     TRY(lc_parse_expression(cx, call->arena, lc_str_of(sql), LC_DIALECT_SPARK, &node));
@@ -185,5 +177,8 @@ lc_status lc_binding_expand(lc_ctx *cx, lc_binding *call, const char *sql)
         cx->error.detail[0] = '\0';
         lc_add_context(cx, "in %s", call->name);
     }
-    return status;
+    TRY(status);
+    for (size_t i = 0; i < call->count; i++)
+        TRY(lc_node_draw_once(cx, call->arena, call->args[i], &call->replacement));
+    return LC_OK;
 }

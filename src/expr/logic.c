@@ -219,7 +219,8 @@ lc_status lc_node_in_list(lc_ctx *cx, lc_arena *arena, const lc_expr_settings *s
     SCOPED_BLOCK lc_vector *values = NULL;
     TRY(lc_builder_finish(cx, &constants, &values));
     TRY(lc_expr_in(cx, arena, operand, values, &tests.items[0]));
-    return lc_expr_junction(cx, arena, LC_EXPR_OR, tests.items, tests.count, out);
+    TRY(lc_expr_junction(cx, arena, LC_EXPR_OR, tests.items, tests.count, out));
+    return lc_node_draw_once(cx, arena, operand, out);
 }
 
 /* Drops the branches that no row takes. A choice that is left with one result is that result. */

@@ -45,6 +45,12 @@ LC_MUST_USE lc_status lc_node_in_list(lc_ctx *cx, lc_arena *arena, const lc_expr
                                       const lc_expr *const *args, size_t count,
                                       const lc_expr **out);
 
+/* If *body has a volatile operand more than once, makes it evaluate that just once for each row. */
+LC_MUST_USE lc_status lc_node_draw_once(lc_ctx *cx, lc_arena *arena, const lc_expr *operand,
+                                        const lc_expr **body);
+/* One more than the highest number of a lambda variable that the tree reads; 0 if it reads none. */
+size_t lc_node_variable_count(const lc_expr *expr);
+
 /* As lc_common_type, but the names of fields need not agree, and without ANSI mode text yields to
  * the other type. */
 LC_MUST_USE lc_status lc_comparison_type(lc_ctx *cx, lc_arena *arena,

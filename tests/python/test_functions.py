@@ -6,13 +6,16 @@ import json
 import random
 import re
 import zlib
+from datetime import datetime, timezone
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-PAGE = Path(__file__).parents[2] / "docs" / "functions.md"
+ROOT = Path(__file__).parents[2]
+PAGE = ROOT / "docs" / "functions.md"
 
 
 def select(cli, tmp_path, values, items):
@@ -90,7 +93,63 @@ def test_a_string_is_not_stored_as_a_variant_unasked(cli):
         ("format_number(1, '0.0E0')", "exponent"),
         ("format_string('%tY', 1)", "not supported"),
         ("input_file_name()", "named directly in FROM"),
+        ("id, rand() AS r FROM range(9) GROUP BY id HAVING r < 0.5", "random value"),
     ],
 )
 def test_refusals_name_their_cause(cli, expression, cause):
     assert cause in cli("sql", f"SELECT {expression}", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "never",
+    [
+        "rand() BETWEEN 0.6 AND 0.4",
+        "bigint(int(rand() * 9)) BETWEEN 6 AND 4",
+        "nullif(int(rand() * 2), 0) = 0",
+        "int(rand() * 2) NOT IN (id * 0, id * 0 + 1, 7)",
+        "exists(array(id), x -> x + rand() BETWEEN x + 0.6 AND x + 0.4)",
+    ],
+)
+def test_a_random_operand_is_drawn_once(cli, never):
+    sql = f"SELECT count_if({never}), count_if(NOT ({never})) > 0 FROM range(500)"
+    assert [column[0].as_py() for column in cli.query(sql).columns] == [0, True]
+
+
+def test_groups_are_ordered_by_the_random_values_that_they_show(cli):
+    sql = "SELECT id * 0 + rand() AS r FROM range(99) GROUP BY id ORDER BY r"
+    shown = cli.query(sql)["r"].to_pylist()
+    assert shown == sorted(shown)
+    sql = "SELECT int(rand() * 2) AS k FROM range(99) GROUP BY k HAVING k > 0"
+    assert cli.query(sql)["k"].to_pylist() == [1]
+
+
+def test_short_zone_names_are_those_of_the_zone_files(cli):
+    source = (ROOT / "src/expr/functions/zone_names.c").read_text()
+    for year, listed in re.findall(r'(\d{4}),\s+"([^}]+)"\}', source):
+        first = int(datetime(int(year), 1, 1, tzinfo=timezone.utc).timestamp())
+        seconds = range(first, 2_300_000_000, 50 * 86400)
+        times = f"range({seconds.start}, {seconds.stop}, {seconds.step})"
+        for region in re.findall(r"[\w/]+", listed):
+            sql = f"SET TIME ZONE '{region}'; SELECT from_unixtime(id, 'z') AS z FROM {times}"
+            expected = [datetime.fromtimestamp(at, ZoneInfo(region)).tzname() for at in seconds]
+            assert cli.query(sql)["z"].to_pylist() == expected, region
+    assert region == "Pacific/Auckland"
+
+
+@pytest.mark.parametrize(
+    ("zone", "pattern", "year", "shown"),
+    [
+        ("+1", "z zzzz VV", 2024, "+01:00 +01:00 +01:00"),
+        ("-00:00", "z VV", 2024, "Z Z"),
+        ("GMT", "z", 2024, "GMT"),
+        ("Europe/London", "z", 1970, None),
+        ("Europe/London", "zzzz", 2024, None),
+        ("Asia/Kathmandu", "z", 2024, None),
+    ],
+)
+def test_zone_names_outside_the_list(cli, zone, pattern, year, shown):
+    sql = f"SET TIME ZONE '{zone}'; SELECT date_format('{year}-01-15', '{pattern}')"
+    if shown:
+        assert cli.query(sql).column(0).to_pylist() == [shown]
+    else:
+        assert f"name for {zone}" in cli("sql", sql, status=1).stderr

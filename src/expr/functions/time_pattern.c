@@ -1,6 +1,7 @@
 /* time_pattern.c: compiles time patterns, and formats with them. */
 #include "expr/functions/clock.h"
 #include "expr/functions/time_fields.h"
+#include "expr/functions/zone_names.h"
 
 static bool is_letter(char c)
 {
@@ -153,21 +154,36 @@ static void add_gmt_offset(lc_bytes *out, int32_t seconds, bool is_full)
         lc_bytes_printf(out, ":%02d", size % 60);
 }
 
-static lc_status add_zone(lc_ctx *cx, lc_bytes *out, lc_time_field field, const lc_zone *zone,
-                          int32_t offset)
+static void add_offset_field(lc_bytes *out, lc_time_field field, int32_t offset)
 {
-    const char *name = lc_zone_name(zone);
-    if (field.letter == 'z' && strcmp(name, "UTC") != 0)
-        return LC_FAIL(cx, UNSUPPORTED_FEATURE,
-                       "the pattern letter 'z' is supported only in UTC: use VV or XXX");
-    if (field.letter == 'V' || field.letter == 'z')
-        lc_bytes_add_text(out, field.count == 4 ? "Coordinated Universal Time" : name);
-    else if (field.letter == 'O' || (field.letter == 'Z' && field.count == 4))
+    if (field.letter == 'O' || (field.letter == 'Z' && field.count == 4))
         add_gmt_offset(out, offset, field.count == 4);
     else if (offset == 0 && (field.letter == 'X' || (field.letter == 'Z' && field.count == 5)))
         lc_bytes_add_char(out, 'Z');
     else
         add_offset(out, offset, field.letter == 'Z' && field.count < 5 ? 2 : field.count);
+}
+
+/* For V and z. A zone that is just an offset has that for its only name, as XXXXX writes it. */
+static lc_status add_zone_name(lc_ctx *cx, lc_bytes *out, lc_time_field field, const lc_zone *zone,
+                               int64_t instant)
+{
+    const char *region = lc_zone_name(zone), *name = region;
+    if (region[0] == '+' || region[0] == '-' || strcmp(region, "Z") == 0) {
+        add_offset_field(out, (lc_time_field){'X', .count = 5}, lc_zone_offset(zone, instant));
+        return LC_OK;
+    }
+    if (field.letter == 'z')
+        name = lc_zone_abbreviation(zone, instant);
+    if (name && field.count == 4)
+        name = strcmp(name, "UTC") == 0 ? "Coordinated Universal Time" : NULL;
+    if (!name)
+        return lc_hint(cx,
+                       LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                               "the pattern letter 'z' has no %s name for %s at this time",
+                               field.count == 4 ? "long" : "short", region),
+                       "VV gives the region, and XXX the offset.");
+    lc_bytes_add_text(out, name);
     return LC_OK;
 }
 
@@ -232,11 +248,11 @@ lc_status lc_time_pattern_format(lc_ctx *cx, const lc_time_pattern *pattern, int
                        field.count);
             break;
         case 'V':
-        case 'z':
+        case 'z': TRY(add_zone_name(cx, out, field, zone, instant)); break;
         case 'O':
         case 'X':
         case 'x':
-        case 'Z': TRY(add_zone(cx, out, field, zone, lc_zone_offset(zone, instant))); break;
+        case 'Z': add_offset_field(out, field, lc_zone_offset(zone, instant)); break;
         default: add_date_field(out, field, days, date, pattern->has_era);
         }
     }

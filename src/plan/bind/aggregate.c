@@ -279,6 +279,36 @@ static lc_status rewrite_over_keys(lc_ctx *cx, void *state, const lc_expr **slot
     return lc_expr_rewrite(cx, self->binder.arena, *slot, use_keys, self, slot);
 }
 
+typedef struct {
+    lc_arena *arena;
+    const lc_expr *old, *new;
+} succession;
+
+static lc_status use_successor(lc_ctx *cx, void *state, const lc_expr *node, const lc_expr **out)
+{
+    (void)cx;
+    const succession *item = state;
+    *out = node == item->old ? item->new : NULL;
+    return LC_OK;
+}
+
+static lc_status follow_item(lc_ctx *cx, void *state, const lc_expr **slot)
+{
+    return lc_expr_rewrite(cx, ((succession *)state)->arena, *slot, use_successor, state, slot);
+}
+
+/* A volatile tree equals only itself, so the sort keys that name such an item must get the very
+ * tree that it becomes. Otherwise they would draw values of their own. */
+static lc_status rewrite_item(lc_ctx *cx, lc_select_binder *self, lc_select_item *item)
+{
+    const lc_expr *old = item->value;
+    TRY(lc_sql_locate(cx, rewrite_over_keys(cx, self, &item->value), item->at));
+    if (!item->value->is_volatile)
+        return LC_OK;
+    return lc_plan_each_expr(cx, self->sort, follow_item,
+                             &(succession){self->binder.arena, old, item->value});
+}
+
 /* A selected constant that is a key is NULL too, in the sets that leave it out. */
 static lc_status use_constant_keys(lc_ctx *cx, lc_select_binder *self)
 {
@@ -295,8 +325,7 @@ lc_status lc_bind_aggregation(lc_ctx *cx, lc_select_binder *self, const lc_selec
 {
     lc_arena *arena = self->binder.arena;
     for (size_t i = 0; i < self->items.count; i++)
-        TRY(lc_sql_locate(cx, rewrite_over_keys(cx, self, &self->items.items[i].value),
-                          self->items.items[i].at));
+        TRY(rewrite_item(cx, self, &self->items.items[i]));
     lc_status status = self->having ? rewrite_over_keys(cx, self, &self->having) : LC_OK;
     if (status && LC_FAILED_WITH(cx, MISSING_AGGREGATION))
         status = LC_AS_CLASS(cx, UNRESOLVED_COLUMN_WITH_SUGGESTION, status);

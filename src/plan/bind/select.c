@@ -8,6 +8,14 @@ enum { FEW_SEARCHES = 8 };
 
 /* ---- Names ---- */
 
+static bool is_grouping_column(const lc_select_binder *self, const lc_expr *column)
+{
+    for (size_t i = 0; i < self->aggregate->exprs.count; i++)
+        if (lc_expr_equal(column, self->aggregate->exprs.items[i]))
+            return true;
+    return false;
+}
+
 static lc_status find_item(lc_ctx *cx, lc_select_binder *self, const char *name,
                            const lc_expr **out)
 {
@@ -26,22 +34,16 @@ static lc_status find_item(lc_ctx *cx, lc_select_binder *self, const char *name,
         }
         *out = item->value;
     }
-    /* The expression takes the name's place, so it would be computed twice. */
-    if (*out && (*out)->is_volatile && self->clause == LC_IN_ITEMS)
+    /* The expression takes the name's place, so it would be computed twice, unless it is a key. */
+    if (*out && (*out)->is_volatile &&
+        (self->clause == LC_IN_ITEMS ||
+         (self->clause == LC_IN_HAVING && !is_grouping_column(self, *out))))
         return lc_hint(
             cx,
             LC_FAIL(cx, UNSUPPORTED_FEATURE,
                     "the alias \"%s\" of a random value cannot be used in its own SELECT", name),
             "Select it in a subquery.");
     return LC_OK;
-}
-
-static bool is_grouping_column(const lc_select_binder *self, const lc_expr *column)
-{
-    for (size_t i = 0; i < self->aggregate->exprs.count; i++)
-        if (lc_expr_equal(column, self->aggregate->exprs.items[i]))
-            return true;
-    return false;
 }
 
 /* A binder may serve just one of many expressions over a scope, and should not index it then. */
