@@ -1,6 +1,6 @@
 /* unseen.c: conflicts with commits up to the base that the changes were computed without. The
  * changes build on those commits, so only their rows matter. */
-#include "log/rival.h"
+#include "log/conflicts/rival.h"
 #include "log/snapshot_maker.h"
 
 typedef struct {

@@ -1,5 +1,7 @@
-/* rival.h: the checks of one commit against a transaction that conflicts.c shares with unseen.c. */
+/* rival.h: a commit that got in first, and the checks of a transaction against it. */
 #pragma once
+
+#include <inttypes.h>
 
 #include "log/commit_reader.h"
 #include "log/txn_state.h"
@@ -22,12 +24,28 @@ typedef struct {
     lc_definition *after;
 } lc_rival;
 
+/* Fails with a conflict. The format says what the winner did. */
+#define LC_LOSE_TO(cx, txn, winner, name, format, ...)                           \
+    LC_FAIL(cx, name, "could not commit to \"%s\": version %" PRId64 " " format, \
+            (txn)->log->table, (winner)->version, ##__VA_ARGS__)
+
 void lc_rival_release(lc_rival *winner);
 /* Sets its actions. One that is no longer in the log is a conflict. */
 LC_MUST_USE lc_status lc_rival_read(lc_ctx *cx, const lc_txn *txn, bool with_files,
                                     lc_rival *winner);
 /* A member of a commitInfo, as JSON; empty if there is none. */
 lc_str lc_info_member(lc_ctx *cx, lc_str object, const char *name);
+lc_str lc_rival_info(lc_ctx *cx, const lc_rival *winner, const char *name);
+
+/* ---- definition.c ---- */
+
+/* With `may_join`, a transaction that would have created the table may become an append to it. */
+LC_MUST_USE lc_status lc_rival_check_definition(lc_ctx *cx, lc_txn *txn, const lc_rival *winner,
+                                                bool may_join);
+
+/* ---- files.c ---- */
+
+LC_MUST_USE lc_status lc_rival_check_files(lc_ctx *cx, lc_txn *txn, const lc_rival *winner);
 /* `*out`, a block, says for each add whether it may hold a row that was read. */
 LC_MUST_USE lc_status lc_txn_mark_read(lc_ctx *cx, const lc_txn *txn, const lc_vector *adds,
                                        bool **out);
