@@ -197,12 +197,8 @@ LC_MUST_USE static lc_status check_schema(lc_ctx *cx, const feed *state, const l
                                           int64_t version)
 {
     const lc_definition *now = state->changes->snapshot->definition;
-    bool fits = old->partition_count == now->partition_count &&
-                reads_as(old->physical, now->physical, now->mapping != LC_MAPPING_NONE);
-    for (size_t i = 0; fits && i < old->partition_count; i++)
-        fits = lc_name_equal(old->physical->fields[old->partition_columns[i]].name,
-                             now->physical->fields[now->partition_columns[i]].name);
-    if (fits)
+    if (lc_same_partitioning(old, now) &&
+        reads_as(old->physical, now->physical, now->mapping != LC_MAPPING_NONE))
         return LC_OK;
     return lc_hint(cx,
                    LC_FAIL(cx, DELTA_CHANGE_DATA_FEED_INCOMPATIBLE_DATA_SCHEMA,

@@ -195,6 +195,15 @@ bool lc_same_columns(const lc_definition *a, const lc_definition *b)
     return same_type(a->schema, b->schema) && same_type(a->partition_schema, b->partition_schema);
 }
 
+bool lc_same_partitioning(const lc_definition *a, const lc_definition *b)
+{
+    bool is_same = a->partition_count == b->partition_count;
+    for (size_t i = 0; is_same && i < a->partition_count; i++)
+        is_same = lc_name_equal(a->physical->fields[a->partition_columns[i]].name,
+                                b->physical->fields[b->partition_columns[i]].name);
+    return is_same;
+}
+
 bool lc_same_properties(const lc_metadata *a, const lc_metadata *b)
 {
     for (size_t i = 0; i < a->properties.count; i++)

@@ -50,7 +50,6 @@ LC_MUST_USE static lc_status add_pairs(lc_ctx *cx, lc_builder *column, const lc_
     return lc_builder_end_row(cx, column);
 }
 
-/* Reads a list of physical names, and gives the dotted name that users know. */
 LC_MUST_USE static lc_status add_detail(lc_ctx *cx, const lc_snapshot *snapshot, const char *name,
                                         lc_arena *arena, lc_builder *column)
 {

@@ -121,15 +121,6 @@ static void compare(comparison *self, const lc_type *old, const lc_type *old_sto
     }
 }
 
-static bool has_same_partitions(const lc_definition *old, const lc_definition *now)
-{
-    bool is_same = old->partition_count == now->partition_count;
-    for (size_t i = 0; is_same && i < old->partition_count; i++)
-        is_same = lc_name_equal(old->physical->fields[old->partition_columns[i]].name,
-                                now->physical->fields[now->partition_columns[i]].name);
-    return is_same;
-}
-
 lc_status lc_delta_check_definition(lc_ctx *cx, const lc_delta_inlet *self,
                                     const lc_definition *old)
 {
@@ -149,7 +140,7 @@ lc_status lc_delta_check_definition(lc_ctx *cx, const lc_delta_inlet *self,
                 ? "To go on with the new columns, set the option allowSourceColumnRename or "
                   "allowSourceColumnDrop to always."
                 : NULL);
-    if (has_same_partitions(old, now))
+    if (lc_same_partitioning(old, now))
         return LC_OK;
     return lc_hint_refresh(cx,
                            LC_FAIL(cx, DELTA_SCHEMA_CHANGED_WITH_VERSION,
