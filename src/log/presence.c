@@ -1,3 +1,4 @@
+/* presence.c: the empty file by which a writer shows itself. */
 #include "log/presence.h"
 
 #include <stdio.h>

@@ -3,6 +3,7 @@
 
 #include "catalog/confirm.h"
 #include "command/report.h"
+#include "log/stored.h"
 #include "sql/statement/copy.h"
 #include "stream/copy_rules.h"
 #include "stream/flow.h"
@@ -229,8 +230,9 @@ static lc_status find_targets(lc_ctx *cx, copy *self, const lc_type *schema)
     const lc_names *listed = &self->syntax->columns;
     lc_fields fields = {0};
     for (size_t i = 0; !listed->count && i < schema->field_count; i++) {
-        const char *notes = schema->fields[i].metadata ?: "";
-        if (!strstr(notes, "\"delta.generationExpression\"") && !strstr(notes, "\"delta.identity."))
+        bool is_computed;
+        TRY(lc_column_is_computed(cx, &schema->fields[i], &is_computed));
+        if (!is_computed)
             TRY(LC_ARENA_PUSH(cx, arena, &fields, schema->fields[i]));
     }
     for (size_t i = 0; i < listed->count; i++) {
