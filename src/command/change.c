@@ -49,6 +49,8 @@ static lc_status run_once(lc_ctx *cx, lc_command *command, const lc_table_change
     edit.commit.operation = change->operation;
     if (!edit.is_needless)
         TRY(change->attempt(cx, command, target, &edit, change->state));
+    if (command->before_commit.run && !edit.is_repeat)
+        TRY(command->before_commit.run(cx, command->before_commit.state));
     return lc_edit_commit(cx, &edit, &command->written);
 }
 

@@ -11,6 +11,11 @@ LC_ERROR_CLASS(INVALID_TABLE_DEFINITION, "42P16", LC_BAD_QUERY)
 LC_ERROR_CLASS(INSERT_COLUMN_ARITY_MISMATCH, "21S01", LC_SCHEMA_MISMATCH)
 LC_ERROR_CLASS(NON_PARTITION_COLUMN, "42000", LC_BAD_QUERY)
 
+typedef struct {
+    lc_status (*run)(lc_ctx *cx, void *state);
+    void *state;
+} lc_commit_hook;
+
 /* One statement in the making. Its types and strings live in the planner's arena. */
 typedef struct {
     lc_planner planner;
@@ -20,6 +25,9 @@ typedef struct {
     lc_source *rows; /* NULL if it yields none */
     lc_write_result written;
     const char *location; /* of the table written */
+
+    /* Optional, for lc_command_change: runs when the change is made but for its commit. */
+    lc_commit_hook before_commit;
 } lc_command;
 
 #define LC_AUTO_MERGE_SETTING "spark.databricks.delta.schema.autoMerge.enabled"

@@ -22,7 +22,11 @@ LC_MUST_USE static lc_status commit(lc_ctx *cx, lc_session *session, lc_command 
     if (!txn)
         return lc_hint(cx, LC_FAIL(cx, TRANSACTION_NOT_OPEN, "there is no transaction to commit"),
                        "Without BEGIN, each statement commits by itself.");
-    TRY(lc_open_txn_commit(cx, txn, &command->written));
+    lc_status status = lc_open_txn_commit(cx, txn, &command->written);
+    if (status == LC_UNKNOWN_OUTCOME)
+        return status;
+    if (status)
+        return lc_hint(cx, status, "The transaction was rolled back. Run it again from BEGIN.");
     if (command->written.snapshot)
         command->location = command->written.snapshot->location;
     return LC_OK;

@@ -78,24 +78,33 @@ LC_MUST_USE static lc_status check_new(lc_ctx *cx, const lc_open_txn *txn, const
     return LC_OK;
 }
 
+lc_status lc_open_txn_view_of(lc_ctx *cx, lc_open_txn *txn, const lc_snapshot *origin,
+                              lc_snapshot **out)
+{
+    SCOPED_BLOCK lc_snapshot *view = NULL;
+    seen_table *table;
+    TRY(check_new(cx, txn, origin));
+    TRY(lc_snapshot_freeze(cx, origin, &view));
+    TRY(lc_arena_hold(cx, &txn->arena, origin));
+    TRY(LC_NEW(cx, &txn->arena, 1, &table));
+    TRY(LC_ARENA_PUSH(cx, &txn->arena, &txn->tables, table));
+    *table = (seen_table){origin, LC_MOVE(&view)};
+    *out = lc_retain(table->view);
+    return LC_OK;
+}
+
 lc_status lc_open_txn_view(lc_ctx *cx, lc_open_txn *txn, lc_store *store, const char *location,
                            lc_snapshot **out)
 {
+    SCOPED_BLOCK lc_snapshot *latest = NULL;
     seen_table *table = find_table(txn, location);
     TRY(check_usable(cx, txn));
-    if (!table) {
-        SCOPED_BLOCK lc_snapshot *latest = NULL;
-        SCOPED_BLOCK lc_snapshot *view = NULL;
-        TRY(lc_snapshot_open(cx, store, location, (lc_as_of){0}, &latest));
-        TRY(check_new(cx, txn, latest));
-        TRY(lc_snapshot_freeze(cx, latest, &view));
-        TRY(lc_arena_hold(cx, &txn->arena, latest));
-        TRY(LC_NEW(cx, &txn->arena, 1, &table));
-        TRY(LC_ARENA_PUSH(cx, &txn->arena, &txn->tables, table));
-        *table = (seen_table){latest, LC_MOVE(&view)};
+    if (table) {
+        *out = lc_retain(table->view);
+        return LC_OK;
     }
-    *out = lc_retain(table->view);
-    return LC_OK;
+    TRY(lc_snapshot_open(cx, store, location, (lc_as_of){0}, &latest));
+    return lc_open_txn_view_of(cx, txn, latest, out);
 }
 
 void lc_open_txn_note_query(lc_open_txn *txn, const lc_snapshot *view)
@@ -285,9 +294,7 @@ lc_status lc_open_txn_commit(lc_ctx *cx, lc_open_txn *txn, lc_write_result *out)
     if (!status && txn->changed)
         status = commit_joint(cx, txn, out);
     lc_open_txn_roll_back(cx, txn);
-    if (status == LC_OK || status == LC_UNKNOWN_OUTCOME)
-        return status;
-    return lc_hint(cx, status, "The transaction was rolled back. Run it again from BEGIN.");
+    return status;
 }
 
 /* An edit that has committed keeps its files. */

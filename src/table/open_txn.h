@@ -14,6 +14,9 @@ LC_MUST_USE lc_status lc_open_txn_begin(lc_ctx *cx, lc_open_txn **out);
 /* The table as the transaction sees it. `location` is resolved. The caller drops the snapshot. */
 LC_MUST_USE lc_status lc_open_txn_view(lc_ctx *cx, lc_open_txn *txn, lc_store *store,
                                        const char *location, lc_snapshot **out);
+/* The same for a table that it has not seen yet, from a version at hand. */
+LC_MUST_USE lc_status lc_open_txn_view_of(lc_ctx *cx, lc_open_txn *txn, const lc_snapshot *origin,
+                                          lc_snapshot **out);
 /* A query reads the table. What later statements write may follow from any of its rows. */
 void lc_open_txn_note_query(lc_open_txn *txn, const lc_snapshot *view);
 

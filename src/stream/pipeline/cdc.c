@@ -3,10 +3,13 @@
 
 #include "stream/pipeline/batch.h"
 #include "stream/pipeline/table.h"
+#include "table/open_txn.h"
 #include "table/write/violation.h"
 
 #define SEQUENCE LC_CDC_SEQUENCE
 #define DELETED LC_CDC_DELETED
+
+enum { BATCH, STATE, TABLE }; /* the inputs of the statements */
 
 typedef struct {
     const lc_cdc_syntax *says;
@@ -256,7 +259,7 @@ static lc_status print_merge(lc_ctx *cx, lc_pass *pass, const layout *self, cons
     lc_fields all = {(lc_field *)table->fields, table->field_count}, set = {0};
     bool evolves = !pass->stage->passage.statement->table.schema, can_compare = has_order(table);
     for (size_t i = 0; i < all.count; i++) {
-        can_compare &= lc_type_find(pass->environment.inputs[2].snapshot->definition->schema,
+        can_compare &= lc_type_find(pass->environment.inputs[TABLE].snapshot->definition->schema,
                                     all.items[i].name) >= 0;
         if (!lc_names_have(&self->says->keys, all.items[i].name))
             TRY(LC_ARENA_PUSH(cx, &pass->arena, &set, all.items[i]));
@@ -351,39 +354,112 @@ static lc_status append_changes(lc_ctx *cx, lc_pass *pass, lc_bytes *sql, const 
     return lc_table_write(cx, state->store, &write, &pass->command.written);
 }
 
+/* What is committed only once the merge into the table has proved possible. */
+typedef struct {
+    lc_ctx *cx;
+    lc_pass *pass;
+    lc_flow_batch *batch;
+    lc_gate *gate;
+    lc_write_settings settings;                      /* the pass's own */
+    __typeof__(((lc_planner *)0)->snapshots) joined; /* the tables that the query has read */
+    lc_open_txn *state;
+} held_back;
+
+static void held_back_release(held_back *self)
+{
+    if (self->state)
+        lc_open_txn_roll_back(self->cx, self->state);
+    lc_drop(self->state);
+    lc_drop(self->gate);
+}
+
+/* Makes `input` the state with the batch in it. */
+static lc_status remember(lc_ctx *cx, held_back *held, const layout *self, lc_named_input *input)
+{
+    lc_pass *pass = held->pass;
+    lc_command *command = &pass->command;
+    SCOPED(lc_bytes) sql = lc_bytes_make(cx);
+    SCOPED_BLOCK lc_snapshot *view = NULL;
+    const lc_snapshot *state;
+    TRY(lc_table_latest_of(cx, pass, pass->stage->cdc_state, &state));
+    TRY(lc_open_txn_begin(cx, &held->state));
+    TRY(lc_open_txn_view_of(cx, held->state, state, &view));
+    TRY(lc_arena_hold(cx, &pass->arena, view));
+    input->snapshot = view;
+
+    command->defaults.settings.open_txn = held->state;
+    lc_flow_stamp(held->batch, false, &command->defaults.settings);
+    print_remembering(&sql, self);
+    lc_status status = keeps_changes(self->says) ? append_changes(cx, pass, &sql, view)
+                                                 : run_merge(cx, pass, &sql);
+    command->defaults.settings = held->settings;
+    if (status == LC_BAD_DATA || status == LC_SCHEMA_MISMATCH)
+        return lc_hint(cx, status,
+                       "AUTO CDC keeps the types that its columns and its sequence had at first. "
+                       "Cast to those; or to wider ones in every flow, with --full-refresh %s.",
+                       pass->stage->name);
+    TRY(status);
+    input->snapshot = command->written.snapshot;
+    return lc_arena_hold(cx, &pass->arena, input->snapshot);
+}
+
+static lc_status commit_held_back(lc_ctx *cx, void *state)
+{
+    held_back *self = state;
+    lc_pass *pass = self->pass;
+    SCOPED(lc_write_result) result = {0};
+    pass->command.defaults.settings = self->settings;
+    pass->command.planner.snapshots = self->joined;
+    TRY(lc_batch_record(cx, pass, self->batch, (lc_memo){0}));
+    TRY(lc_deliver_quarantine(cx, pass, self->gate, self->batch));
+    TRY(lc_open_txn_commit(cx, self->state, &result));
+    return result.snapshot ? lc_pipeline_remember(cx, pass->pipeline, result.snapshot) : LC_OK;
+}
+
+static bool has_several_flows(const lc_stage *stage)
+{
+    return stage->routes.count > 1 || stage->routes.items[0]->taps.count > 1;
+}
+
+static lc_status merge_into_table(lc_ctx *cx, held_back *held, const layout *self,
+                                  const lc_type *columns)
+{
+    lc_pass *pass = held->pass;
+    lc_command *command = &pass->command;
+    SCOPED(lc_bytes) sql = lc_bytes_make(cx);
+    TRY(print_merge(cx, pass, self, columns, &sql));
+    lc_flow_stamp(held->batch, true, &command->defaults.settings);
+    /* Another flow may have changed the state and no row, as by deleting a key that is not there
+     * yet. No rule of Delta's sees that conflict, so every rival commit counts as one. */
+    if (has_several_flows(pass->stage))
+        command->defaults.settings.max_attempts = 1;
+    command->before_commit = (lc_commit_hook){commit_held_back, held};
+    lc_status status = run_merge(cx, pass, &sql);
+    command->before_commit = (lc_commit_hook){0};
+    return status;
+}
+
 lc_status lc_cdc_batch(lc_ctx *cx, lc_pass *pass, lc_flow_batch *batch, lc_source *rows)
 {
-    SCOPED_BLOCK lc_gate *gate = NULL;
-    SCOPED(lc_bytes) sql = lc_bytes_make(cx);
-    lc_command *command = &pass->command;
-    const lc_write_settings settings = command->defaults.settings;
+    lc_planner *planner = &pass->command.planner;
+    SCOPED(held_back) held = {cx, pass, batch, .settings = pass->command.defaults.settings};
+    lc_named_input inputs[] = {
+        [BATCH] = {"__batch"}, [STATE] = {"__state"}, [TABLE] = {"__table", NULL, batch->sink}};
     const lc_type *table_columns, *state_columns;
     kept_batch kept;
     layout self;
-    lc_named_input inputs[] = {{"__batch"}, {"__state"}, {"__table", NULL, batch->sink}};
     TRY(lay_out(cx, pass, rows->schema, &self));
     TRY(lc_cdc_columns(cx, pass, &pass->arena, rows->schema, &table_columns, &state_columns));
-    TRY(lc_gate_open(cx, pass, rows->schema, &gate));
-    TRY(keep_batch(cx, pass, gate, rows, &kept));
-    inputs[0].rows = kept.rows;
+    TRY(lc_gate_open(cx, pass, rows->schema, &held.gate));
+    TRY(keep_batch(cx, pass, held.gate, rows, &kept));
+    inputs[BATCH].rows = kept.rows;
     self.truncates = kept.truncates;
-    TRY(lc_batch_record(cx, pass, batch, (lc_memo){0}));
-    TRY(lc_deliver_quarantine(cx, pass, gate, batch));
+    held.joined = planner->snapshots;
+    planner->snapshots = (__typeof__(held.joined)){0}; /* which statements overwrite */
 
     pass->environment.inputs = inputs;
     pass->environment.input_count = LC_COUNT(inputs);
-    TRY(lc_table_latest_of(cx, pass, pass->stage->cdc_state, &inputs[1].snapshot));
-    lc_flow_stamp(batch, false, &command->defaults.settings);
-    print_remembering(&sql, &self);
-    TRY(keeps_changes(self.says) ? append_changes(cx, pass, &sql, inputs[1].snapshot)
-                                 : run_merge(cx, pass, &sql));
-    TRY(lc_pipeline_remember(cx, pass->pipeline, command->written.snapshot));
-    TRY(lc_table_latest_of(cx, pass, pass->stage->cdc_state, &inputs[1].snapshot));
-
-    command->defaults.settings = settings;
-    lc_flow_stamp(batch, true, &command->defaults.settings);
-    sql.size = 0;
-    TRY(print_merge(cx, pass, &self, table_columns, &sql));
-    TRY(run_merge(cx, pass, &sql));
-    return lc_delivery_report(cx, pass, gate, batch, pass->stage->strategy, kept.count);
+    TRY(remember(cx, &held, &self, &inputs[STATE]));
+    TRY(merge_into_table(cx, &held, &self, table_columns));
+    return lc_delivery_report(cx, pass, held.gate, batch, pass->stage->strategy, kept.count);
 }

@@ -2,9 +2,12 @@
  *
  * For SCD type 1 it has each key's latest sequence, that of a delete too. Where a row depends on
  * earlier ones (type 2, and IGNORE NULL UPDATES) it has every change, and the rows of the keys in a
- * batch are worked out anew. It is committed first, and the merge into the table reads it with the
- * batch already in it: so that merge is the same however often it is tried. It has truncations
- * too, each of which deletes every change that is no later.
+ * batch are worked out anew. It has truncations too, each of which deletes every change that is no
+ * later.
+ *
+ * The merge into the table reads it with the batch already in it, so that merge is the same however
+ * often it is tried. It is committed just before the table, when that merge has written its files:
+ * a change that the table refuses is not remembered, and can still be filtered out.
  */
 #pragma once
 
