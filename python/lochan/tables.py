@@ -42,8 +42,9 @@ def _past_harmless_commits(read: Version) -> Version:
 class DeltaTable:
     """A table, always at its latest version.
 
-    A change that follows `toDF` may have been computed from those rows. So if another writer has
-    changed them since, it works on their version, and a conflict raises an error.
+    The first change after `toDF` may have been computed from those rows. So if another writer has
+    changed them since, it works on their version, and a conflict raises an error. Later changes
+    are not guarded: call `toDF` before each one that is computed from it.
     """
 
     def __init__(self, session: connection.Connection, name: str) -> None:
