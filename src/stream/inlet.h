@@ -29,6 +29,7 @@ typedef struct {
     const lc_snapshot *known; /* a recent version of the table, which saves opening it; or NULL */
     /* For files that go straight into a table, as with COPY INTO; or NULL. */
     const struct lc_copy_rules *copy;
+    bool was_empty; /* the folder, when the run began: so no file counts as existing */
 } lc_inlet_spec;
 
 /* How far a reader has come. A zeroed one is at the start. */
@@ -55,6 +56,7 @@ typedef struct lc_inlet {
     const struct lc_inlet_methods *methods;
     const char *label; /* for messages */
     lc_lag lag;
+    bool gives_changes; /* its rows are those of a change feed */
 } lc_inlet;
 
 /* Checks the options. The source is first looked at when it is needed. */

@@ -5,9 +5,13 @@ import os
 import pty
 import signal
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
+import lochan
+import stand_in
 from browser import open_page
 from lochan.exceptions import DeltaError
 from pipeline_support import MEDALLION, Lake, bag, check_medallion, wait_until
@@ -263,3 +267,71 @@ def test_the_report(cli, lake):
     }
     assert "path" in page.tags and not {"b", "script"} & {*page.tags}
     assert not {"src", "href"} & page.attributes
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "count(*) OVER (PARTITION BY id <= (SELECT id FROM least)) AS n FROM a",
+        "count(*) OVER w AS n FROM a WINDOW w AS (ORDER BY id <= (SELECT id FROM least))",
+        "percentile_cont(0.5) WITHIN GROUP (ORDER BY id * (SELECT id FROM least)) AS n FROM a",
+    ],
+)
+def test_a_table_that_only_a_window_or_an_order_reads_comes_first(lake, item):
+    lake.sql("CREATE TABLE a AS SELECT * FROM range(2, 5)")
+    lake.define(f"""CREATE MATERIALIZED VIEW m AS SELECT {item};
+        CREATE MATERIALIZED VIEW least AS SELECT min(id) AS id FROM a""").run()
+    lake.assert_equals_query("m", f"SELECT {item}")
+
+
+def test_either_name_of_the_change_feed(lake):
+    lake.sql("CREATE TABLE a AS SELECT 1 AS id")
+    lake.define("""
+        CREATE STREAMING TABLE b TBLPROPERTIES (delta.enableChangeDataFeed = true)
+        AS SELECT * FROM STREAM a;
+        CREATE STREAMING TABLE c
+        AS SELECT id, _change_type AS kind FROM STREAM b WITH (readChangeData = true)""").run()
+    assert lake.rows("c") == [(1, "insert")]
+
+
+def of_files(lake, options):
+    files = f"read_files('$IN', format => 'json', {options})"
+    return lake.define(f"CREATE STREAMING TABLE t AS SELECT id FROM STREAM {files}")
+
+
+def test_first_files_without_columns_hold_nothing_up(lake):
+    for lines in ([""], ["{}"], [" "], [{"id": 1}], [""], [{"id": 2}]):
+        lake.land(lines)
+    of_files(lake, "maxFilesPerTrigger => 1").run()
+    assert bag(lake.rows("t")) == bag([(None,), (1,), (2,)])
+
+
+@pytest.mark.filterwarnings("ignore:.*was not made")
+def test_no_file_of_a_folder_that_was_empty_counts_as_existing(cli, lake):
+    (lake.folder / "in").mkdir()
+    of_files(lake, "includeExistingFiles => false")
+    assert "a later run skips the files" in lake.plan()["t"]["reason"]
+
+    def on_event(event):
+        if event["event"] == "start":
+            lake.land([{"id": 1}])
+
+    lake.pipeline().run(on_event=on_event)
+    assert lake.rows("t") == [(1,)]
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_only_real_tables_inside_a_folder_are_left_out(lake, is_remote):
+    folder = lake.folder / "in"
+    lochan.write_deltalake(folder / "table", pa.table({"id": [9]}))
+    (folder / "plain").mkdir()
+    (folder / "plain" / "_delta_log_notes.txt").write_text("none")
+    pq.write_table(pa.table({"id": [1]}), folder / "plain" / "a.parquet")
+    with stand_in.serving() as bucket:
+        bucket.upload(folder, "in")
+        source = "s3://lake/in" if is_remote else folder
+        lake.define(f"""CREATE STREAMING TABLE t
+            AS SELECT id FROM STREAM read_files('{source}', format => 'parquet')""")
+        connection = lochan.connect(warehouse=lake.warehouse, storage_options=bucket.options())
+        lochan.Pipeline(lake.path, connection).run()
+    assert lake.rows("t") == [(1,)]

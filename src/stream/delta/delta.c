@@ -436,6 +436,7 @@ lc_status lc_delta_inlet_open(lc_ctx *cx, const lc_inlet_spec *spec, lc_inlet **
     TRY(lc_arena_copy(cx, &self->arena, spec->location, &self->location));
     TRY(lc_arena_printf(cx, &self->arena, &self->base.label, "delta.`%s`", spec->location));
     TRY(read_options(cx, self, spec));
+    self->base.gives_changes = self->reads_feed;
     *out = &LC_MOVE(&self)->base;
     return LC_OK;
 }

@@ -19,7 +19,7 @@ typedef struct {
     const lc_definition *definition; /* which gave their partition values their types */
     LC_LIST(lc_numbered_file) files;
     lc_arena arena;
-} lc_inventory_order;
+} lc_ordered_files;
 
 typedef struct {
     lc_inlet base;
@@ -34,7 +34,7 @@ typedef struct {
     lc_snapshot *latest;          /* or NULL */
     int64_t end;                  /* the last version to plan, or -1 */
     const lc_definition *checked; /* which the rows so far were read with; or NULL */
-    lc_inventory_order *initial;  /* while a snapshot is being read; else NULL */
+    lc_ordered_files *initial;    /* while a snapshot is being read; else NULL */
     lc_watch *watch;
     bool has_tried_watch;
     lc_arena arena;

@@ -5,13 +5,13 @@
 #include "stream/delta/delta.h"
 #include "vector/reshape.h"
 
-typedef __typeof__(((lc_inventory_order *)0)->files) file_list;
+typedef __typeof__(((lc_ordered_files *)0)->files) file_list;
 
 /* ---- The snapshot ---- */
 
 static void destroy_order(void *block)
 {
-    lc_inventory_order *self = block;
+    lc_ordered_files *self = block;
     lc_drop(self->files.items);
     lc_arena_release(&self->arena);
     lc_drop(self->snapshot);
@@ -28,7 +28,7 @@ static int compare_files(const void *left, const void *right)
 
 lc_status lc_delta_list_snapshot(lc_ctx *cx, lc_delta_inlet *self, int64_t version)
 {
-    SCOPED_BLOCK lc_inventory_order *order = NULL;
+    SCOPED_BLOCK lc_ordered_files *order = NULL;
     SCOPED_BLOCK lc_snapshot *snapshot = NULL;
     SCOPED_BLOCK lc_files *files = NULL;
     if (self->initial && self->initial->snapshot->version == version &&

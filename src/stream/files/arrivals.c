@@ -53,11 +53,20 @@ static bool is_left_out(const char *path)
     return false;
 }
 
+static bool is_in_table(const lc_arrivals *self, const char *location)
+{
+    for (size_t i = 0; i < self->tables.count; i++)
+        if (lc_str_starts_with(lc_str_of(location), self->tables.items[i]))
+            return true;
+    return false;
+}
+
 static bool is_wanted(const lc_arrivals *self, const char *location, bool is_folder)
 {
     const char *path = location + strlen(self->root);
     path += *path == '/';
-    if (is_left_out(path) || (self->is_shallow && (is_folder || strchr(path, '/'))))
+    if (is_left_out(path) || is_in_table(self, location) ||
+        (self->is_shallow && (is_folder || strchr(path, '/'))))
         return false;
     return lc_glob_matches(&self->paths, path, is_folder) &&
            (is_folder || lc_glob_matches(&self->names, lc_location_name(location), false));
@@ -75,6 +84,27 @@ static lc_status add_file(lc_ctx *cx, lc_arrivals *self, lc_entry entry)
     return LC_PUSH(cx, &self->waiting, arrival);
 }
 
+/* Notes the Delta table whose log this is or lies in, if any. */
+static lc_status note_table(lc_ctx *cx, lc_arrivals *self, const lc_entry *entry)
+{
+    static const char log[] = "/_delta_log";
+    const char *inside = entry->name + strlen(self->root) - (strcmp(self->root, "/") == 0);
+    const char *at = strstr(inside, "/_delta_log/"), *table;
+    if (!at && entry->is_folder && lc_str_ends_with(lc_str_of(inside), log))
+        at = inside + strlen(inside) - strlen(log);
+    if (!at || is_in_table(self, entry->name))
+        return LC_OK;
+    if (at == inside)
+        return lc_hint(cx,
+                       LC_FAIL(cx, INVALID_ARGUMENT,
+                               "\"%s\" is a Delta table, whose files are not all current",
+                               self->root),
+                       "Read it as delta.`%s`.", self->root);
+    TRY(lc_arena_text(cx, &self->arena, (lc_str){entry->name, (size_t)(at + 1 - entry->name)},
+                      &table));
+    return LC_ARENA_PUSH(cx, &self->arena, &self->tables, table);
+}
+
 static lc_status walk(lc_ctx *cx, lc_arrivals *self, const char *folder, int depth)
 {
     SCOPED(lc_arena) arena = {0};
@@ -87,18 +117,12 @@ static lc_status walk(lc_ctx *cx, lc_arrivals *self, const char *folder, int dep
     lc_list_options options = {.recursive = *folder != '/' && !self->is_shallow};
     TRY(self->store->list(cx, self->store, folder, options, &arena, &entries));
     for (size_t i = 0; i < entries.count; i++) {
-        if (!lc_str_starts_with(lc_str_of(entries.items[i].name), "_delta_log"))
-            continue;
-        if (depth)
-            return LC_OK;
-        return lc_hint(cx,
-                       LC_FAIL(cx, INVALID_ARGUMENT,
-                               "\"%s\" is a Delta table, whose files are not all current", folder),
-                       "Read it as delta.`%s`.", folder);
+        lc_entry *entry = &entries.items[i];
+        TRY(lc_location_join(cx, &arena, folder, entry->name, &entry->name));
+        TRY(note_table(cx, self, entry));
     }
     for (size_t i = 0; i < entries.count; i++) {
         lc_entry entry = entries.items[i];
-        TRY(lc_location_join(cx, &arena, folder, entry.name, &entry.name));
         if (is_wanted(self, entry.name, entry.is_folder))
             TRY(entry.is_folder ? walk(cx, self, entry.name, depth + 1)
                                 : add_file(cx, self, entry));
@@ -155,6 +179,7 @@ static lc_status scan(lc_ctx *cx, lc_arrivals *self)
         start_watching(cx, self);
     self->is_stale = true;
     self->waiting.count = self->known_taken = 0;
+    self->tables = (lc_names){0};
     lc_arena_reset(&self->arena);
     TRY(list_all(cx, self));
     int64_t end = lc_monotonic_nanos();
@@ -218,7 +243,7 @@ static bool is_taken(lc_ctx *cx, lc_arrivals *self, const lc_digest_set *taken,
 }
 
 /* Leaves each file that is not taken once, oldest first. */
-static void tidy(lc_ctx *cx, lc_arrivals *self, const lc_digest_set *taken)
+static void drop_taken(lc_ctx *cx, lc_arrivals *self, const lc_digest_set *taken)
 {
     lc_arrival *files = self->waiting.items;
     size_t kept = 0;
@@ -286,11 +311,11 @@ lc_status lc_arrivals_next(lc_ctx *cx, lc_arrivals *self, lc_arrivals_request re
     /* A reader that has started again needs the files that were forgotten. */
     self->is_stale |= (request.taken ? request.taken->count : 0) < self->known_taken;
     if (!self->is_stale)
-        tidy(cx, self, request.taken);
+        drop_taken(cx, self, request.taken);
     if (self->is_stale || (!self->has_end && (self->is_watched || self->due ||
                                               (int64_t)self->waiting.count < request.most_files))) {
         TRY(lc_arrivals_look(cx, self, false));
-        tidy(cx, self, request.taken);
+        drop_taken(cx, self, request.taken);
     }
     *lag = (lc_lag){-1, 0, 0, -1, -1};
     self->due = 0;

@@ -31,7 +31,8 @@ typedef struct {
     bool is_shallow, takes_overwrites;
 
     lc_arrival_list waiting;
-    lc_arena arena; /* of their names */
+    lc_names tables; /* the Delta tables below the root, each with its last slash */
+    lc_arena arena;  /* of the names in both */
     bool is_sorted, has_end, is_stale, has_warned, has_tried_watch, is_watched;
     size_t scans, known_taken;
     int64_t next_scan; /* by lc_monotonic_nanos */

@@ -117,6 +117,27 @@ static lc_status open_files(lc_ctx *cx, lc_files_inlet *self, knowledge known,
     }
 }
 
+/* Opens the files that the request gave. While no column is known, files that show none would hold
+ * the stream up for good, so later ones are added until one does. */
+static lc_status open_enough(lc_ctx *cx, lc_files_inlet *self, knowledge known,
+                             lc_arrivals_request request, lc_care care, lc_arena *arena,
+                             lc_arrival_list *files, lc_reading **out)
+{
+    for (lc_lag lag;;) {
+        lc_status status = open_files(cx, self, known, files, care, out);
+        size_t tried = files->count;
+        if (!status || !tried || !LC_FAILED_WITH(cx, UNABLE_TO_INFER_SCHEMA))
+            return status;
+        lc_error cause = cx->error;
+        request = (lc_arrivals_request){request.taken, 2 * (int64_t)tried, INT64_MAX};
+        files->count = 0;
+        TRY(lc_arrivals_next(cx, &self->arrivals, request, arena, files, &lag));
+        cx->error = cause;
+        if (files->count <= tried)
+            return status;
+    }
+}
+
 /* A damaged file is taken only as it is now: it may yet be completed or replaced. */
 static lc_status take_files(lc_ctx *cx, const lc_arrival_list *files, const lc_reading *reading,
                             lc_arena *arena, lc_slice *out)
@@ -162,7 +183,7 @@ static lc_status plan(lc_ctx *cx, lc_inlet *inlet, lc_bookmark from, lc_arena *a
         return LC_OK;
     SCOPED_BLOCK lc_reading *reading = NULL;
     if (!skips)
-        TRY(open_files(cx, self, known, &files, care, &reading));
+        TRY(open_enough(cx, self, known, request, care, arena, &files, &reading));
     TRY(take_files(cx, &files, reading, arena, out));
     TRY(write_position(cx, self, reading, arena, &out->position));
     out->must_keep = skips;
@@ -209,17 +230,21 @@ static lc_status open_columns(lc_ctx *cx, lc_files_inlet *self, const char *posi
     TRY(read_position(cx, self, position, arena, &known));
     bool infers =
         !known.columns && (!self->rules.declared || self->rules.new_columns == LC_NEW_ADDED);
-    if (infers && !self->arrivals.has_end) { /* so that young files are waited for */
-        TRY(lc_arrivals_look(cx, &self->arrivals, true));
-        lc_status status =
-            lc_arrivals_next(cx, &self->arrivals, request, arena, &files, &(lc_lag){0});
+    bool fixes_end = infers && !self->arrivals.has_end; /* so that young files are waited for */
+    lc_status status = fixes_end ? lc_arrivals_look(cx, &self->arrivals, true) : LC_OK;
+    if (!status && infers)
+        status = lc_arrivals_next(cx, &self->arrivals, request, arena, &files, &(lc_lag){0});
+    status = status ?: open_enough(cx, self, known, request, LC_CARE_SAMPLE, arena, &files, out);
+    if (fixes_end) {
         self->arrivals.has_end = false;
         self->arrivals.is_stale = true;
-        TRY(status);
-    } else if (infers) {
-        TRY(lc_arrivals_next(cx, &self->arrivals, request, arena, &files, &(lc_lag){0}));
     }
-    TRY(open_files(cx, self, known, &files, LC_CARE_SAMPLE, out));
+    if (status && LC_FAILED_WITH(cx, UNABLE_TO_INFER_SCHEMA) && self->skips_existing && !position)
+        return LC_FAIL(cx, UNABLE_TO_INFER_SCHEMA,
+                       "%s; without the option schema, a later run skips the files that are there "
+                       "by then",
+                       cx->error.message);
+    TRY(status);
     (*out)->file_count = 0;
     (*out)->text = NULL;
     return LC_OK;

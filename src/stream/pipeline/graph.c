@@ -41,14 +41,39 @@ static lc_status walk_list(lc_ctx *cx, const walker *self, const lc_syntax_list 
     return LC_OK;
 }
 
+static lc_status walk_lists(lc_ctx *cx, const walker *self, const lc_syntax_lists *lists)
+{
+    for (size_t i = 0; i < lists->count; i++)
+        TRY(walk_list(cx, self, &lists->items[i]));
+    return LC_OK;
+}
+
+static lc_status walk_order(lc_ctx *cx, const walker *self, const lc_sort_items *order)
+{
+    for (size_t i = 0; i < order->count; i++)
+        TRY(walk_syntax(cx, self, order->items[i].value));
+    return LC_OK;
+}
+
+static lc_status walk_window(lc_ctx *cx, const walker *self, const lc_window_syntax *window)
+{
+    if (!window)
+        return LC_OK;
+    TRY(walk_list(cx, self, &window->partition_by));
+    return walk_order(cx, self, &window->order_by);
+}
+
 static lc_status walk_syntax(lc_ctx *cx, const walker *self, const lc_syntax *node)
 {
     if (!node)
         return LC_OK;
     if (node->query)
         TRY(walk_query(cx, *self, node->query));
-    if (node->call)
+    if (node->call) {
         TRY(walk_syntax(cx, self, node->call->filter));
+        TRY(walk_order(cx, self, &node->call->within_group));
+        TRY(walk_window(cx, self, node->call->window));
+    }
     return walk_list(cx, self, &node->args);
 }
 
@@ -239,13 +264,14 @@ static lc_status walk_query(lc_ctx *cx, walker self, const lc_query *query)
         TRY(walk_query(cx, self, query->inputs.items[i]));
     TRY(walk_relation(cx, &self, select->from));
     TRY(walk_list(cx, &self, &select->items));
-    for (size_t i = 0; i < query->rows.count; i++)
-        TRY(walk_list(cx, &self, &query->rows.items[i]));
-    for (size_t i = 0; i < select->group_by.count; i++)
-        for (size_t j = 0; j < select->group_by.items[i].lists.count; j++)
-            TRY(walk_list(cx, &self, &select->group_by.items[i].lists.items[j]));
-    for (size_t i = 0; i < query->order_by.count; i++)
-        TRY(walk_syntax(cx, &self, query->order_by.items[i].value));
+    TRY(walk_lists(cx, &self, &query->rows));
+    for (size_t i = 0; i < select->group_by.count; i++) {
+        TRY(walk_lists(cx, &self, &select->group_by.items[i].lists));
+        TRY(walk_lists(cx, &self, &select->group_by.items[i].keys));
+    }
+    for (size_t i = 0; i < select->windows.count; i++)
+        TRY(walk_window(cx, &self, select->windows.items[i].window));
+    TRY(walk_order(cx, &self, &query->order_by));
     TRY(walk_syntax(cx, &self, select->where));
     return walk_syntax(cx, &self, select->having);
 }

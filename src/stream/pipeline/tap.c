@@ -153,16 +153,15 @@ static lc_status ask_source(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
     return lc_type_copy(cx, pass->pipeline->arena, schema, &tap->schema);
 }
 
-static lc_status foresee(lc_ctx *cx, lc_arena *arena, lc_tap *tap)
+static lc_status foresee(lc_ctx *cx, lc_arena *arena, lc_tap *tap, bool reads_feed)
 {
     static const lc_field of_changes[] = {{"_change_type", LC_TYPE(LC_STRING)},
                                           {"_commit_version", LC_TYPE(LC_LONG)},
                                           {"_commit_timestamp", LC_TYPE(LC_TIMESTAMP)}};
-    const char *feed = lc_pairs_get(&tap->spec.options, "readChangeFeed") ?: "";
     if (!tap->source->schema)
         return LC_FAIL(cx, UNABLE_TO_INFER_SCHEMA, "\"%s\" has no columns yet", tap->source->name);
     TRY(lc_schema_extend(cx, arena, tap->source->schema, of_changes,
-                         lc_name_equal(feed, "true") ? LC_COUNT(of_changes) : 0, &tap->schema));
+                         reads_feed ? LC_COUNT(of_changes) : 0, &tap->schema));
     return lc_schema_add_metadata(cx, arena, &tap->schema, &tap->has_metadata);
 }
 
@@ -174,10 +173,14 @@ lc_status lc_tap_check(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
     if (tap->source)
         tap->spec.location = tap->source->location ?: "/";
     TRY(lc_inlet_open(cx, &tap->spec, &tap->inlet));
-    if (!tap->source)
-        return ask_source(cx, pass, tap);
-    lc_tap_close(tap); /* it has checked the options */
-    return foresee(cx, pass->pipeline->arena, tap);
+    if (tap->source) {
+        bool reads_feed = tap->inlet->gives_changes;
+        lc_tap_close(tap); /* it has checked the options */
+        return foresee(cx, pass->pipeline->arena, tap, reads_feed);
+    }
+    lc_status status = ask_source(cx, pass, tap);
+    tap->spec.was_empty |= status && LC_FAILED_WITH(cx, UNABLE_TO_INFER_SCHEMA);
+    return status;
 }
 
 lc_status lc_tap_open(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
