@@ -141,6 +141,24 @@ def test_a_value_that_only_a_dictionary_has(t, shape, pages):
     assert sql(erase(t))[0]["num_rewritten_files"] == 0
 
 
+def test_a_file_with_a_row_group_of_no_rows_and_no_columns(t):
+    t.path.mkdir()
+    file = t.path / "a.parquet"
+    pq.write_table(pa.table({"name": ["a", "b", "c"]}), file)
+    one_group, two_groups = b"\x16\x06\x19\x1c", b"\x16\x06\x19\x2c"  # after the count of rows
+    empty_group = b"\x19\x0c\x16\x00\x16\x00\x00"
+    data = file.read_bytes()
+    assert data.count(one_group) == 1
+    size = int.from_bytes(data[-8:-4], "little") + len(empty_group)
+    data = data[:-8].replace(one_group, two_groups + empty_group)
+    file.write_bytes(data + size.to_bytes(4, "little") + b"PAR1")
+
+    sql(f"CONVERT TO DELTA parquet.`{t.path}`")
+    assert sql(erase(t))[0]["num_rewritten_files"] == 0
+    sql(f"UPDATE {t} SET name = 'd' WHERE name = 'a'")
+    assert [row["name"] for row in sql(f"SELECT name FROM {t} ORDER BY 1")] == ["b", "c", "d"]
+
+
 def test_rows_that_were_deleted_earlier(t):
     populate(t, columnMapping_mode="name")
     sql(f"DELETE FROM {t} WHERE name = '{SECRET}'")

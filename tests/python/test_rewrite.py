@@ -130,6 +130,23 @@ def test_missing_statistics_are_worked_out(tmp_path):
     assert read(tmp_path).num_rows == 3000
 
 
+def test_a_doubtful_null_count_does_not_become_trusted_by_being_copied(tmp_path):
+    source = events(100).append_column("s", [[None if i < 37 else {"x": i} for i in range(100)]])
+
+    def without_the_nulls_of_the_struct(file):
+        pq.write_table(source, file)
+        counted, missed = b"\x16\x4a\x28", b"\x16\x00\x28"  # null_count, of 37 and of 0
+        assert file.read_bytes().count(counted) >= 1
+        file.write_bytes(file.read_bytes().replace(counted, missed))
+
+    adopt(tmp_path, source, without_the_nulls_of_the_struct)
+    for version in (1, 2):
+        run(tmp_path, f"UPDATE $t SET score = -{version} WHERE id = 3")
+        assert "s.x" in copied(file_of(tmp_path, 0), file_of(tmp_path, version))
+        assert statistics(actions(tmp_path, version, "add")[0])["nullCount"]["s"] == {"x": 37}
+    assert select(tmp_path, "SELECT count(*) FROM $t WHERE s.x IS NULL") == [(37,)]
+
+
 def test_an_unknown_writers_file_is_decoded(tmp_path):
     source = events()
 

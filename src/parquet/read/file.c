@@ -133,6 +133,23 @@ static lc_status count_rows(lc_ctx *cx, lc_pqr_file *file, size_t columns)
     return LC_OK;
 }
 
+/* A row group without rows may list no columns. It gets blank ones, so that any can be indexed. */
+static lc_status fill_empty_groups(lc_ctx *cx, lc_pqr_file *file, size_t columns)
+{
+    lc_pq_footer *footer = &file->base.footer;
+    lc_pq_chunk *blank = NULL;
+    for (size_t i = 0; i < footer->row_groups.count; i++) {
+        lc_pq_row_group *group = &footer->row_groups.items[i];
+        if (group->columns.count == columns)
+            continue;
+        if (!blank)
+            TRY(LC_NEW(cx, &file->arena, columns, &blank));
+        group->columns.items = blank;
+        group->columns.count = columns;
+    }
+    return LC_OK;
+}
+
 static bool find_key(const lc_pq_footer *footer, const char *key, lc_str *value)
 {
     for (size_t i = 0; i < footer->key_value_metadata.count; i++) {
@@ -165,7 +182,8 @@ static lc_status load(lc_ctx *cx, lc_pqr_file *file)
     TRY(lc_pqr_tree_build(cx, &file->arena, &file->base.footer, &file->root, &columns));
     file->base.schema = file->root.field.type;
     find_calendar(file);
-    return count_rows(cx, file, columns);
+    TRY(count_rows(cx, file, columns));
+    return fill_empty_groups(cx, file, columns);
 }
 
 lc_status lc_parquet_open(lc_ctx *cx, lc_input *input, lc_parquet_file **out)

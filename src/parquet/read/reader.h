@@ -9,7 +9,7 @@
 /* An open file: an immutable block, for any number of threads. */
 typedef struct lc_parquet_file {
     lc_input *input;
-    lc_pq_footer footer;
+    lc_pq_footer footer; /* each row group has a chunk for each leaf */
     uint64_t rows;
     /* What Spark takes the columns for, with their field ids. It lives as long as the file, so
      * keep the file, or a copy of this, for as long as any vector of these types. */

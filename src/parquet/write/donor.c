@@ -303,6 +303,16 @@ static lc_status move_statistics(lc_ctx *cx, lc_arena *arena, const lc_pq_writte
     return keep_items(cx, arena, &statistics->max_value.data, statistics->max_value.size);
 }
 
+/* A count that the donor's writer may have got wrong would be trusted under our name. */
+static void correct_null_count(const lc_parquet_donor *donor, const lc_pq_written_leaf *leaf,
+                               const lc_pq_encoded_chunk *known, lc_pq_statistics *statistics)
+{
+    if (leaf->depth == 1 || donor->counts_outer_nulls)
+        return;
+    statistics->has_null_count = leaf->summary_depth == leaf->depth;
+    statistics->null_count = known->summary_null_count;
+}
+
 static lc_str index_bytes(const lc_parquet_donor *donor, int64_t offset, int64_t size)
 {
     const lc_pqr_extent *all = &donor->indexes;
@@ -361,8 +371,10 @@ lc_status lc_pq_donor_move(lc_ctx *cx, lc_arena *arena, const lc_parquet_donor *
     TRY(keep_items(cx, arena, &out->sums.bloom.data, out->sums.bloom.size));
     TRY(KEEP_LIST(cx, arena, &out->meta.encodings));
     TRY(KEEP_LIST(cx, arena, &out->meta.encoding_stats));
-    TRY(move_statistics(cx, arena, &donor->layout.leaves.items[leaf], facts_of(donor, group, leaf),
-                        &known->extremes, &out->meta.statistics));
+    const lc_pq_written_leaf *written = &donor->layout.leaves.items[leaf];
+    TRY(move_statistics(cx, arena, written, facts_of(donor, group, leaf), &known->extremes,
+                        &out->meta.statistics));
+    correct_null_count(donor, written, known, &out->meta.statistics);
     TRY(move_offsets(cx, arena, donor, chunk, start, &out->offset_index));
     /* The pages' bounds are in the same order as the chunk's, and hide the same NaNs. */
     if (!out->offset_index.size || !out->meta.statistics.min_value.data ||
