@@ -11,6 +11,7 @@
 #include "base/thrift.h"
 
 #define LC_PQ_MAGIC "PAR1"
+enum { LC_PQ_MAGIC_SIZE = sizeof LC_PQ_MAGIC - 1 };
 
 typedef enum {
     LC_PQ_BOOLEAN,
@@ -85,6 +86,18 @@ typedef enum {
     LC_PQ_BYTE_STREAM_SPLIT,
     LC_PQ_ALP,
 } lc_pq_encoding;
+
+/* Whether a data page of this encoding holds dictionary codes. */
+static inline bool lc_pq_is_coded(lc_pq_encoding encoding)
+{
+    return encoding == LC_PQ_PLAIN_DICTIONARY || encoding == LC_PQ_RLE_DICTIONARY;
+}
+
+/* The bits that levels or codes up to `greatest` take. */
+static inline unsigned lc_pq_bits_for(uint32_t greatest)
+{
+    return greatest ? 32 - (unsigned)__builtin_clz(greatest) : 0;
+}
 
 typedef enum {
     LC_PQ_UNCOMPRESSED,
@@ -201,6 +214,26 @@ static inline int64_t lc_pq_chunk_start(const lc_pq_column_meta *meta)
 {
     int64_t dictionary = meta->dictionary_page_offset, data = meta->data_page_offset;
     return dictionary > 0 && (dictionary < data || data == 0) ? dictionary : data;
+}
+
+/* Whether the footer tells of a dictionary page. Some writers have one and do not. */
+static inline bool lc_pq_names_dictionary(const lc_pq_column_meta *meta)
+{
+    return lc_pq_chunk_start(meta) != meta->data_page_offset;
+}
+
+/* The two halves of a chunk's page index. */
+typedef enum { LC_PQ_OFFSET_INDEX, LC_PQ_COLUMN_INDEX } lc_pq_index_kind;
+
+typedef struct {
+    int64_t offset, size;
+} lc_pq_place;
+
+static inline lc_pq_place lc_pq_index_place(const lc_pq_chunk *chunk, lc_pq_index_kind kind)
+{
+    return kind == LC_PQ_COLUMN_INDEX
+               ? (lc_pq_place){chunk->column_index_offset, chunk->column_index_length}
+               : (lc_pq_place){chunk->offset_index_offset, chunk->offset_index_length};
 }
 
 typedef struct {

@@ -146,9 +146,9 @@ bool lc_pq_header_is_sound(const lc_pq_chunk *chunk, lc_str header)
                                  SUM_SIZE, compare_sums);
 }
 
-bool lc_pq_index_is_sound(const lc_pq_chunk *chunk, bool is_column_index, lc_str index)
+bool lc_pq_index_is_sound(const lc_pq_chunk *chunk, lc_pq_index_kind kind, lc_str index)
 {
-    uint32_t sum = is_column_index ? chunk->sums.column_index : chunk->sums.offset_index;
+    uint32_t sum = kind == LC_PQ_COLUMN_INDEX ? chunk->sums.column_index : chunk->sums.offset_index;
     return !sum || sum == lc_pq_sum(index);
 }
 

@@ -41,6 +41,6 @@ bool lc_pq_seal_apply(lc_str seal, lc_pq_footer *footer);
 
 /* These pass whatever has no sum. */
 bool lc_pq_header_is_sound(const lc_pq_chunk *chunk, lc_str header);
-bool lc_pq_index_is_sound(const lc_pq_chunk *chunk, bool is_column_index, lc_str index);
+bool lc_pq_index_is_sound(const lc_pq_chunk *chunk, lc_pq_index_kind kind, lc_str index);
 /* `bits` are whole pieces, from `offset` in the filter's bits on. */
 bool lc_pq_bloom_is_sound(const lc_pq_chunk *chunk, size_t offset, lc_str bits);

@@ -1,5 +1,6 @@
 #include "parquet/read/column.h"
 
+#include "parquet/gather.h"
 #include "parquet/read/moves.h"
 
 typedef uint8_t step_bitmap[LC_PQR_STEP / 8 + LC_PADDING];
@@ -64,7 +65,7 @@ static uint64_t jump(lc_pqr_column *c, uint64_t row)
 
 static lc_pqr_runs level_runs(const lc_pqr_extent *levels, unsigned greatest)
 {
-    return greatest ? lc_pqr_runs_make(levels->data, levels->size, lc_pqr_level_width(greatest))
+    return greatest ? lc_pqr_runs_make(levels->data, levels->size, lc_pq_bits_for(greatest))
                     : (lc_pqr_runs){0};
 }
 
@@ -202,7 +203,7 @@ static lc_status pick_step(lc_ctx *cx, lc_pqr_column *c, const lc_pqr_rows *rows
     lc_pqr_segment segment = {.picks = places, .rows = count, .valid = picked_valid};
     TRY(take_levels(cx, c, span, valid, levels ? all_levels : NULL, &segment.span));
     if (levels)
-        lc_pqr_gather(all_levels, places, count, 1, levels);
+        lc_pq_gather(all_levels, places, count, 1, levels);
     if (segment.span > 0)
         segment.count = segment.span == span ? count : rank(valid, places, count, picked_valid);
     *taken = count;

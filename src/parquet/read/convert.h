@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/zone.h"
-#include "parquet/read/tree.h"
+#include "parquet/read/file.h"
 
 /* The most values that one call takes. */
 enum { LC_PQR_STEP = 2048 };

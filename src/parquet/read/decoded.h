@@ -35,8 +35,7 @@ void lc_pqr_slice_release(lc_pqr_slice *slice);
 /* Moves on to the slice of a row, and decodes the missing columns of it. */
 LC_MUST_USE lc_status lc_pqr_slices_enter(lc_ctx *cx, lc_pqr_group *group, uint64_t row,
                                           lc_pqr_column *columns, lc_pqr_slice *slices);
-/* Rows of the slice that was entered. Leaves `*out` NULL if the column must be read from its pages.
- */
+/* Rows of the slice that was entered. `*out` stays NULL if they must be read from the pages. */
 LC_MUST_USE lc_status lc_pqr_slice_read(lc_ctx *cx, lc_pqr_group *group, size_t index,
                                         lc_pqr_column *columns, lc_pqr_slice *slice,
                                         const lc_pqr_rows *rows, lc_vector **out);

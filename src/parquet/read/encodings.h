@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "parquet/read/tree.h"
+#include "parquet/read/file.h"
 
 /* The bytes of one plain value; 0 for BYTE_ARRAY. */
 size_t lc_pqr_plain_width(const lc_pq_schema_element *element);

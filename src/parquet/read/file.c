@@ -1,8 +1,8 @@
 /* file.c: finds, decodes and checks the footer. */
-#include "parquet/read/tree.h"
+#include "parquet/read/file.h"
 #include "parquet/seal.h"
 
-enum { MAGIC_SIZE = 4, TRAILER_SIZE = 8, TAIL_GUESS = 64 << 10 };
+enum { TRAILER_SIZE = 8, TAIL_GUESS = 64 << 10 };
 
 #define NO_FOOTER(cx, ...) LC_FAIL(cx, CANNOT_READ_FILE_FOOTER, __VA_ARGS__)
 
@@ -31,20 +31,20 @@ lc_status lc_pqr_fetch(lc_ctx *cx, const lc_pqr_file *file, uint64_t offset, siz
 }
 
 lc_status lc_pqr_fetch_index(lc_ctx *cx, const lc_pqr_file *file, lc_arena *arena,
-                             const lc_thrift_type *type, const lc_pq_chunk *chunk, void *out,
+                             const lc_pq_chunk *chunk, lc_pq_index_kind kind, void *out,
                              bool *found)
 {
-    bool is_column_index = type == &lc_pq_column_index_thrift;
-    int64_t offset = is_column_index ? chunk->column_index_offset : chunk->offset_index_offset;
-    int64_t size = is_column_index ? chunk->column_index_length : chunk->offset_index_length;
+    const lc_thrift_type *type =
+        kind == LC_PQ_COLUMN_INDEX ? &lc_pq_column_index_thrift : &lc_pq_offset_index_thrift;
+    lc_pq_place place = lc_pq_index_place(chunk, kind);
     *found = false;
-    if (size == 0 || !lc_pqr_file_holds(file, offset, size))
+    if (place.size == 0 || !lc_pqr_file_holds(file, place.offset, place.size))
         return LC_OK;
     SCOPED(lc_pqr_extent) extent = {0};
-    TRY(lc_pqr_fetch(cx, file, (uint64_t)offset, (size_t)size, &extent));
+    TRY(lc_pqr_fetch(cx, file, (uint64_t)place.offset, (size_t)place.size, &extent));
     TRY(lc_arena_hold(cx, arena, extent.block));
     lc_str bytes = {(const char *)extent.data, extent.size};
-    if (!lc_pq_index_is_sound(chunk, is_column_index, bytes))
+    if (!lc_pq_index_is_sound(chunk, kind, bytes))
         return LC_OK;
     lc_thrift_outcome outcome = lc_thrift_read(cx, arena, type, &bytes, out);
     *found = outcome == LC_THRIFT_DONE;
@@ -84,17 +84,17 @@ static lc_status read_seal(lc_ctx *cx, lc_pqr_file *file, size_t footer_size, lc
 static lc_status read_footer(lc_ctx *cx, lc_pqr_file *file)
 {
     uint64_t file_size = file->base.input->size;
-    if (file_size < MAGIC_SIZE + TRAILER_SIZE)
+    if (file_size < LC_PQ_MAGIC_SIZE + TRAILER_SIZE)
         return NO_FOOTER(cx, "%zu bytes are too few for a Parquet file", (size_t)file_size);
     TRY(read_tail(cx, file, LC_MIN(file_size, TAIL_GUESS)));
     const uint8_t *trailer = file->tail.data + file->tail.size - TRAILER_SIZE;
-    if (memcmp(trailer + 4, "PARE", MAGIC_SIZE) == 0)
+    if (memcmp(trailer + 4, "PARE", LC_PQ_MAGIC_SIZE) == 0)
         return LC_FAIL(cx, UNSUPPORTED_FEATURE, "encrypted Parquet files are not supported");
-    if (memcmp(trailer + 4, LC_PQ_MAGIC, MAGIC_SIZE) != 0)
+    if (memcmp(trailer + 4, LC_PQ_MAGIC, LC_PQ_MAGIC_SIZE) != 0)
         return NO_FOOTER(cx, "it does not end as a Parquet file does: it is truncated, or of "
                              "another format");
     size_t size = lc_load32(trailer);
-    if (size > file_size - MAGIC_SIZE - TRAILER_SIZE)
+    if (size > file_size - LC_PQ_MAGIC_SIZE - TRAILER_SIZE)
         return NO_FOOTER(cx, "the footer claims %zu bytes, more than the file has", size);
     if (size > INT32_MAX)
         return LC_FAIL(cx, LIMIT_EXCEEDED, "the footer has %zu bytes, and the limit is 2 GB", size);

@@ -37,7 +37,7 @@ lc_status lc_pqr_group_make(lc_ctx *cx, lc_pqr_plan *plan, const lc_pq_row_group
     return LC_OK;
 }
 
-/* The index of a chunk that is to be decoded is worth keeping, but its pages are not. */
+/* A chunk that is to be decoded has its index read through the cache, and its pages past it. */
 static lc_status locate(lc_ctx *cx, lc_pqr_group *group, size_t leaf, bool may_jump)
 {
     lc_pqr_chunk_state *chunk = &group->chunks[leaf];

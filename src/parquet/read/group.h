@@ -13,10 +13,9 @@ typedef struct {
     lc_pqr_projection projection;
     bool *is_tested;    /* for each column of the schema: whether the filter's test needs it */
     bool *is_consulted; /* for each leaf: whether pruning has asked for its bounds */
-    /* Where columns are kept decoded (decoded.h): for each, what tells it apart, or NULL; and the
-     * file as read past the cache, which is no block. */
-    const char **recipes;
-    lc_pqr_file uncached_file;
+    /* These two are set if columns are kept decoded: see decoded.h. */
+    const char **recipes;      /* for each column: what its slices are keyed by, or NULL */
+    lc_pqr_file uncached_file; /* a copy that reads past the cache, and is no block */
     lc_arena arena;
 } lc_pqr_plan;
 

@@ -19,11 +19,6 @@ static void census_release(census *self)
     lc_drop(self->is_used);
 }
 
-static bool is_coded(lc_pq_encoding encoding)
-{
-    return encoding == LC_PQ_PLAIN_DICTIONARY || encoding == LC_PQ_RLE_DICTIONARY;
-}
-
 static lc_status count_entries(lc_ctx *cx, census *self)
 {
     SCOPED(lc_pqr_page) dictionary = {0};
@@ -41,8 +36,8 @@ static size_t count_values(const lc_pqr_page *page, uint8_t defined)
     size_t values = 0;
     if (!defined)
         return page->count;
-    lc_pqr_runs runs = lc_pqr_runs_make(page->definitions.data, page->definitions.size,
-                                        lc_pqr_level_width(defined));
+    lc_pqr_runs runs =
+        lc_pqr_runs_make(page->definitions.data, page->definitions.size, lc_pq_bits_for(defined));
     for (size_t at = 0; at < page->count; at += LC_PQR_STEP) {
         size_t step = LC_MIN(page->count - at, (size_t)LC_PQR_STEP);
         values +=
@@ -78,12 +73,11 @@ static lc_status search_chunk(lc_ctx *cx, lc_pqr_chunk_state *chunk, bool *found
 {
     const lc_pq_column_meta *meta = &chunk->entry->meta;
     SCOPED(census) self = {lc_pqr_pages_make(chunk, WINDOW)};
-    /* Some writers give no offset for the dictionary, and only name the encoding. */
-    bool may_have_codes = (uint64_t)meta->data_page_offset != chunk->start;
+    bool may_have_codes = lc_pq_names_dictionary(meta);
     if (may_have_codes)
         TRY(count_entries(cx, &self));
     for (size_t i = 0; i < meta->encodings.count; i++)
-        may_have_codes |= is_coded(meta->encodings.items[i]);
+        may_have_codes |= lc_pq_is_coded(meta->encodings.items[i]);
     for (int64_t left = meta->num_values;
          may_have_codes && left > 0 && (self.unused || !self.is_used);) {
         SCOPED(lc_pqr_page) page = {0};
@@ -91,7 +85,7 @@ static lc_status search_chunk(lc_ctx *cx, lc_pqr_chunk_state *chunk, bool *found
         TRY(lc_check_cancel(cx));
         TRY(lc_pqr_pages_next(cx, &self.pages, &count));
         TRY(lc_pqr_pages_load(cx, &self.pages, NULL, &page));
-        if (is_coded(page.encoding))
+        if (lc_pq_is_coded(page.encoding))
             TRY(mark_codes(cx, &self, &page));
         left -= (int64_t)count;
     }

@@ -23,8 +23,9 @@ typedef struct {
     lc_pqr_group *group;
     const lc_pqr_plan *plan;
     lc_pqr_piece piece;
-    bool has_ended, has_windows[2]; /* of the untested and the tested columns */
-    lc_pqr_column *columns;         /* for each leaf; NULL before the first read */
+    bool has_ended;
+    bool has_looked_ahead[2]; /* in the untested columns, and in the tested */
+    lc_pqr_column *columns;   /* for each leaf; NULL before the first read */
     size_t batch_rows;
     lc_pqr_slice *slices; /* for each column, where they are kept decoded; else NULL */
     uint64_t slice_end;
@@ -106,9 +107,9 @@ static lc_status look_ahead(lc_ctx *cx, const stage *s, uint64_t end_row)
     const lc_pqr_projection *projection = &m->plan->projection;
     SCOPED_BLOCK lc_range *ranges = NULL;
     size_t count = 0;
-    if (!m->has_windows[s->tested])
+    if (!m->has_looked_ahead[s->tested])
         TRY(LC_ALLOC(cx, projection->leaves.count, &ranges));
-    m->has_windows[s->tested] = true;
+    m->has_looked_ahead[s->tested] = true;
     for (size_t i = 0; i < projection->root.type->field_count; i++) {
         const lc_pqr_binding *binding = &projection->root.children[i];
         for (size_t j = 0; m->plan->is_tested[i] == s->tested && j < binding->leaf_count; j++) {

@@ -4,8 +4,6 @@
 
 #include "base/bits.h"
 
-/* out[i] = from[places[i]]. */
-void lc_pqr_gather(const void *from, const uint32_t *places, size_t count, size_t width, void *out);
 /* Deals dense values out to the rows whose bit is set, and zeros to the others. It writes up to
  * LC_PADDING bytes past the last row. */
 void lc_pqr_spread(const void *dense, const uint8_t *valid, size_t rows, size_t width, void *out);

@@ -75,7 +75,7 @@ lc_status lc_pqr_chunk_locate(lc_ctx *cx, lc_arena *arena, lc_pqr_chunk_state *c
     bool found;
     if (chunk->locations)
         return LC_OK;
-    TRY(lc_pqr_fetch_index(cx, chunk->file, arena, &lc_pq_offset_index_thrift, chunk->entry, &index,
+    TRY(lc_pqr_fetch_index(cx, chunk->file, arena, chunk->entry, LC_PQ_OFFSET_INDEX, &index,
                            &found));
     if (!found || !locations_fit(chunk, index.page_locations.items, index.page_locations.count))
         return by_headers && chunk->leaf->node->repetition == 0 ? walk_headers(cx, arena, chunk)
@@ -298,7 +298,7 @@ static lc_status take_levels(lc_ctx *cx, lc_pqr_page *page, lc_pq_encoding encod
                              unsigned greatest, lc_pqr_extent *out)
 {
     lc_pqr_extent *body = &page->values;
-    unsigned width = lc_pqr_level_width(greatest);
+    unsigned width = lc_pq_bits_for(greatest);
     if (greatest == 0)
         return LC_OK;
     if (encoding == LC_PQ_BIT_PACKED && lc_bitmap_size(page->count * width) <= body->size) {

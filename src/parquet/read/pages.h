@@ -70,9 +70,3 @@ LC_MUST_USE lc_status lc_pqr_pages_load(lc_ctx *cx, lc_pqr_pages *pages, lc_pqr_
 /* The dictionary page, wherever `pages` stands. */
 LC_MUST_USE lc_status lc_pqr_pages_load_dictionary(lc_ctx *cx, const lc_pqr_pages *pages,
                                                    lc_pqr_page *out);
-
-/* The bits that levels up to `greatest` take. */
-static inline unsigned lc_pqr_level_width(unsigned greatest)
-{
-    return greatest ? 32 - (unsigned)__builtin_clz(greatest) : 0;
-}

@@ -113,7 +113,7 @@ static bool has_only_codes(const lc_pq_column_meta *meta)
         const lc_pq_encoding_stats *pages = &meta->encoding_stats.items[i];
         if (pages->page_type == LC_PQ_DICTIONARY_PAGE || pages->count == 0)
             continue;
-        if (pages->encoding != LC_PQ_RLE_DICTIONARY && pages->encoding != LC_PQ_PLAIN_DICTIONARY)
+        if (!lc_pq_is_coded(pages->encoding))
             return false;
         any = true;
     }
@@ -161,8 +161,7 @@ lc_status lc_pqr_probe(lc_ctx *cx, lc_pqr_chunk_state *chunk, const lc_vector *v
     if (is_invertible(conversion))
         TRY(probe_bloom(cx, chunk, values, may_hold));
     /* A chunk of nothing but NULLs may name an encoding of codes and have no dictionary. */
-    bool has_dictionary = (uint64_t)meta->data_page_offset != chunk->start;
-    if (*may_hold && has_dictionary && has_only_codes(meta))
+    if (*may_hold && lc_pq_names_dictionary(meta) && has_only_codes(meta))
         TRY(probe_dictionary(cx, chunk, values, may_hold));
     return LC_OK;
 }

@@ -38,8 +38,8 @@ static lc_status describe_pages(lc_ctx *cx, lc_arena *scratch, const zones *z,
 {
     lc_pq_column_index index;
     bool found;
-    TRY(lc_pqr_fetch_index(cx, chunk->file, scratch, &lc_pq_column_index_thrift, chunk->entry,
-                           &index, &found));
+    TRY(lc_pqr_fetch_index(cx, chunk->file, scratch, chunk->entry, LC_PQ_COLUMN_INDEX, &index,
+                           &found));
     size_t pages = chunk->location_count;
     if (!found || pages == 0 || index.null_pages.count != pages ||
         index.min_values.count != pages || index.max_values.count != pages)

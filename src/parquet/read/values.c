@@ -1,5 +1,6 @@
 #include "parquet/read/values.h"
 
+#include "parquet/gather.h"
 #include "parquet/read/encodings.h"
 #include "parquet/read/moves.h"
 
@@ -35,7 +36,7 @@ static lc_status remake(lc_ctx *cx, lc_pqr_output *output, size_t capacity)
     TRY(lc_vector_make(cx, output->type, capacity, &output->vector));
     size_t width = lc_type_width(output->type);
     if (old->form == LC_DICTIONARY)
-        lc_pqr_gather(old->values->data, old->codes, output->length, width, output->vector->data);
+        lc_pq_gather(old->values->data, old->codes, output->length, width, output->vector->data);
     else
         memcpy(output->vector->data, old->data, output->length * width);
     if (old->validity) {
@@ -83,7 +84,7 @@ static lc_status read_codes(lc_ctx *cx, lc_pqr_values *values, const lc_pqr_segm
     }
     if (keeps_codes)
         return LC_OK;
-    lc_pqr_gather(values->dictionary->data, codes, segment->rows, lc_type_width(vector->type), out);
+    lc_pq_gather(values->dictionary->data, codes, segment->rows, lc_type_width(vector->type), out);
     return lc_vector_share_heaps(cx, vector, values->dictionary);
 }
 
@@ -204,7 +205,7 @@ static lc_status read_plain(lc_ctx *cx, lc_pqr_values *values, const lc_pqr_segm
     } else {
         TRY(lc_pqr_values_skip(cx, values, segment->span));
         if (segment->picks) {
-            lc_pqr_gather(dense, segment->picks, segment->count, conversion->width, into);
+            lc_pq_gather(dense, segment->picks, segment->count, conversion->width, into);
             dense = into;
         }
     }
@@ -311,7 +312,7 @@ lc_status lc_pqr_values_open(lc_ctx *cx, const lc_pqr_pages *pages, lc_pqr_page 
     page->values = (lc_pqr_extent){0};
     if (!leaf->conversion.type || out->bytes.size == 0)
         return LC_OK;
-    if (page->encoding != LC_PQ_RLE_DICTIONARY && page->encoding != LC_PQ_PLAIN_DICTIONARY)
+    if (!lc_pq_is_coded(page->encoding))
         return lc_pqr_make_plain(cx, leaf->node->element, page->encoding, page->count, &out->bytes);
     if (out->bytes.data[0] > 32)
         return LC_PQR_DAMAGED(cx, "a page is damaged: its codes are wider than 32 bits");

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "parquet/gather.h"
 #include "parquet/write/interner.h"
 #include "parquet/write/rle.h"
 
@@ -135,7 +136,7 @@ static lc_status translate_codes(lc_ctx *cx, coder *c, lc_pq_span *span)
     TRY(lc_pq_interner_add(cx, &c->interner, &values, unseen_count, codes));
     for (size_t i = 0; i < unseen_count; i++)
         translation[unseen[i]] = codes[i];
-    lc_pq_pick(translation, sizeof *translation, rows, count, c->codes + c->coded);
+    lc_pq_gather(translation, rows, count, sizeof *translation, c->codes + c->coded);
     c->coded += count;
     return LC_OK;
 }
@@ -191,7 +192,7 @@ static void add_extremes(const lc_pq_dictionary *dictionary, const lc_pq_written
     lc_pq_block values;
     for (size_t at = 0; at < count; at += LC_PQ_BLOCK) {
         size_t size = LC_MIN(count - at, (size_t)LC_PQ_BLOCK);
-        lc_pq_pick(dictionary->values, leaf->width, codes + at, size, &values);
+        lc_pq_gather(dictionary->values, codes + at, size, leaf->width, &values);
         lc_pq_extremes_add(extremes, leaf->layout, &values, size);
     }
 }

@@ -102,12 +102,11 @@ static lc_status fetch_indexes(lc_ctx *cx, lc_parquet_donor *donor)
     for (size_t group = 0; group < footer->row_groups.count; group++) {
         const lc_pq_row_group *entry = &footer->row_groups.items[group];
         for (size_t i = 0; i < 2 * entry->columns.count; i++) {
-            const lc_pq_chunk *chunk = &entry->columns.items[i / 2];
-            int64_t offset = i % 2 ? chunk->column_index_offset : chunk->offset_index_offset;
-            int64_t size = i % 2 ? chunk->column_index_length : chunk->offset_index_length;
-            if (size > 0 && lc_pqr_file_holds(donor->file, offset, size)) {
-                first = LC_MIN(first, offset);
-                end = LC_MAX(end, offset + size);
+            lc_pq_place place = lc_pq_index_place(&entry->columns.items[i / 2],
+                                                  i % 2 ? LC_PQ_COLUMN_INDEX : LC_PQ_OFFSET_INDEX);
+            if (place.size > 0 && lc_pqr_file_holds(donor->file, place.offset, place.size)) {
+                first = LC_MIN(first, place.offset);
+                end = LC_MAX(end, place.offset + place.size);
             }
         }
     }
@@ -313,12 +312,18 @@ static void correct_null_count(const lc_parquet_donor *donor, const lc_pq_writte
     statistics->null_count = known->summary_null_count;
 }
 
-static lc_str index_bytes(const lc_parquet_donor *donor, int64_t offset, int64_t size)
+/* Empty if the index is absent, or fails its checksum. */
+static lc_str index_bytes(const lc_parquet_donor *donor, const lc_pq_chunk *chunk,
+                          lc_pq_index_kind kind)
 {
     const lc_pqr_extent *all = &donor->indexes;
-    if (size <= 0 || offset < 0 || !lc_pqr_extent_holds(all, (uint64_t)offset, (size_t)size))
+    lc_pq_place place = lc_pq_index_place(chunk, kind);
+    if (place.size <= 0 || place.offset < 0 ||
+        !lc_pqr_extent_holds(all, (uint64_t)place.offset, (size_t)place.size))
         return (lc_str){0};
-    return (lc_str){(const char *)all->data + ((uint64_t)offset - all->offset), (size_t)size};
+    lc_str bytes = {(const char *)all->data + ((uint64_t)place.offset - all->offset),
+                    (size_t)place.size};
+    return lc_pq_index_is_sound(chunk, kind, bytes) ? bytes : (lc_str){0};
 }
 
 /* Leaves `out` empty if the index is absent or damaged. */
@@ -326,9 +331,9 @@ static lc_status move_offsets(lc_ctx *cx, lc_arena *arena, const lc_parquet_dono
                               const lc_pq_chunk *chunk, int64_t start, lc_str *out)
 {
     SCOPED(lc_arena) scratch = {0};
-    lc_str bytes = index_bytes(donor, chunk->offset_index_offset, chunk->offset_index_length);
+    lc_str bytes = index_bytes(donor, chunk, LC_PQ_OFFSET_INDEX);
     lc_pq_offset_index index = {0};
-    if (bytes.size == 0 || !lc_pq_index_is_sound(chunk, false, bytes))
+    if (bytes.size == 0)
         return LC_OK;
     lc_thrift_outcome outcome =
         lc_thrift_read(cx, &scratch, &lc_pq_offset_index_thrift, &bytes, &index);
@@ -360,7 +365,7 @@ lc_status lc_pq_donor_move(lc_ctx *cx, lc_arena *arena, const lc_parquet_donor *
         .total_uncompressed_size = old->total_uncompressed_size,
         .total_compressed_size = old->total_compressed_size,
         .data_page_offset = old->data_page_offset - from + start,
-        .dictionary_page_offset = from < old->data_page_offset ? start : 0,
+        .dictionary_page_offset = lc_pq_names_dictionary(old) ? start : 0,
         .bloom_filter_length = has_bloom(donor, old) ? old->bloom_filter_length : 0,
         .has_statistics = old->has_statistics,
         .statistics = old->statistics,
@@ -380,8 +385,6 @@ lc_status lc_pq_donor_move(lc_ctx *cx, lc_arena *arena, const lc_parquet_donor *
     if (!out->offset_index.size || !out->meta.statistics.min_value.data ||
         !old->statistics.min_value.data)
         return LC_OK;
-    out->column_index = index_bytes(donor, chunk->column_index_offset, chunk->column_index_length);
-    if (!lc_pq_index_is_sound(chunk, true, out->column_index))
-        out->column_index = (lc_str){0};
+    out->column_index = index_bytes(donor, chunk, LC_PQ_COLUMN_INDEX);
     return keep_items(cx, arena, &out->column_index.data, out->column_index.size);
 }

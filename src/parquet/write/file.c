@@ -5,7 +5,7 @@
 #include "parquet/seal.h"
 #include "parquet/write/donor.h"
 
-enum { MAGIC_SIZE = 4, BOUND_SIZE = 256, COPY_STEP = 1 << 20, COPY_WINDOW = 16 << 20 };
+enum { BOUND_SIZE = 256, COPY_STEP = 1 << 20, COPY_WINDOW = 16 << 20 };
 
 /* What goes to the output next: parts in memory, or else a stretch of another file. */
 typedef struct {
@@ -320,7 +320,7 @@ lc_status lc_pq_file_end(lc_ctx *cx, lc_pq_file_writer *file)
 {
     SCOPED(lc_bytes) tail = lc_bytes_make(cx);
     if (file->output->size == 0)
-        lc_bytes_add(&tail, LC_PQ_MAGIC, MAGIC_SIZE);
+        lc_bytes_add(&tail, LC_PQ_MAGIC, LC_PQ_MAGIC_SIZE);
     if (!file->lacks_an_index)
         add_indexes(file, (int64_t)file->output->size, &tail);
     TRY(describe_file(cx, file));
@@ -330,7 +330,7 @@ lc_status lc_pq_file_end(lc_ctx *cx, lc_pq_file_writer *file)
                        file->output->location);
     uint32_t footer_size = (uint32_t)size;
     lc_bytes_add(&tail, &footer_size, sizeof footer_size);
-    lc_bytes_add(&tail, LC_PQ_MAGIC, MAGIC_SIZE);
+    lc_bytes_add(&tail, LC_PQ_MAGIC, LC_PQ_MAGIC_SIZE);
     lc_str bytes;
     TRY(lc_bytes_view(cx, &tail, &bytes));
     TRY(lc_output_write(cx, file->output, bytes));

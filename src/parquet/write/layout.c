@@ -1,9 +1,8 @@
 /* layout.c: Spark's types as Parquet's, the way that Spark writes them. */
 #include "parquet/write/layout.h"
 
-#include "parquet/write/recode.h"
-
 #include "parquet/errors.h"
+#include "parquet/write/recode.h"
 
 typedef struct {
     lc_arena *arena;

@@ -3,12 +3,7 @@
 #pragma once
 
 #include "base/bits.h"
-
-/* The bits that the numbers up to `greatest` need. */
-static inline unsigned lc_pq_bits_for(uint32_t greatest)
-{
-    return greatest ? 32 - (unsigned)__builtin_clz(greatest) : 0;
-}
+#include "parquet/metadata.h"
 
 /* Runs are used only where they save more than their headers take. */
 static inline size_t lc_pq_rle_bound(size_t count, unsigned width)

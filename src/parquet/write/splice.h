@@ -30,8 +30,7 @@ lc_parquet_offer lc_parquet_donor_offer(const lc_parquet_donor *donor, size_t gr
 typedef struct {
     lc_parquet_donor *donor; /* retained */
     size_t group;            /* which has rows, and keeps them all */
-    const bool *changed;     /* for each column: whether it is to be encoded even if it could be
-                                copied */
+    const bool *changed;     /* for each column: encode it, even if it could be copied */
     void *state;             /* a block, retained */
     /* The values of a column that is not copied, or whose statistics are needed: all the rows of
      * the row group, in the first column of the source. Runs on many threads at once. */

@@ -1,6 +1,7 @@
 /* values.c: from vectors in any form to dense values, and from those to the plain encoding. */
 #include "parquet/write/values.h"
 
+#include "parquet/gather.h"
 #include "vector/view_copy.h"
 
 lc_pq_span lc_pq_span_child(lc_pq_span span, size_t child)
@@ -83,8 +84,9 @@ size_t lc_pq_span_next_rows(lc_pq_span *span, uint32_t *rows)
         memset(rows, 0, count * sizeof *rows);
     } else if (vector->validity) {
         count = list_set_bits(vector->validity, first, first + count, rows);
-        if (vector->form == LC_DICTIONARY)
-            lc_pq_pick(vector->codes, sizeof *rows, rows, count, rows);
+        const uint32_t *codes = vector->form == LC_DICTIONARY ? vector->codes : NULL;
+        for (size_t i = 0; codes && i < count; i++)
+            rows[i] = codes[rows[i]];
     } else if (vector->form == LC_DICTIONARY) {
         memcpy(rows, vector->codes + first, count * sizeof *rows);
     } else {
@@ -94,30 +96,12 @@ size_t lc_pq_span_next_rows(lc_pq_span *span, uint32_t *rows)
     return count;
 }
 
-LC_ALWAYS_INLINE void pick(const char *values, size_t width, const uint32_t *rows, size_t count,
-                           char *out)
-{
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
-        memcpy(out + i * width, values + rows[i] * width, width);
-}
-
-void lc_pq_pick(const void *values, size_t width, const uint32_t *rows, size_t count, void *out)
-{
-    switch (width) {
-    case 1: pick(values, 1, rows, count, out); break;
-    case 4: pick(values, 4, rows, count, out); break;
-    case 8: pick(values, 8, rows, count, out); break;
-    default: pick(values, 16, rows, count, out); break;
-    }
-}
-
 void lc_pq_values_gather(const lc_pq_written_leaf *leaf, const lc_vector *flat,
                          const uint32_t *rows, size_t count, lc_pq_block *out)
 {
     size_t width = lc_type_width(flat->type);
     if (width == leaf->width) {
-        lc_pq_pick(flat->data, width, rows, count, out);
+        lc_pq_gather(flat->data, rows, count, width, out);
         return;
     }
     /* Bytes, shorts and decimals of up to nine digits are all INT32. */

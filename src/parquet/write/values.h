@@ -50,9 +50,6 @@ void lc_pq_values_gather(const lc_pq_written_leaf *leaf, const lc_vector *flat,
 size_t lc_pq_span_next_values(const lc_pq_written_leaf *leaf, lc_pq_span *span, lc_pq_block *room,
                               const void **values);
 
-/* out[i] = values[rows[i]], for values of `width` bytes. */
-void lc_pq_pick(const void *values, size_t width, const uint32_t *rows, size_t count, void *out);
-
 /* The plain encoding, but with a byte for each boolean. Returns the end of what it wrote, and may
  * overwrite LC_PADDING bytes after that. */
 uint8_t *lc_pq_plain_write(const lc_pq_written_leaf *leaf, const void *values, size_t count,

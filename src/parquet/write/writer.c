@@ -26,8 +26,7 @@ struct lc_parquet_writer {
     lc_parquet_progress progress;
 
     lc_pq_open_group *filling;
-    lc_builder
-        *small; /* for each column, the latest rows of `filling` if they came a few at a time */
+    lc_builder *small;          /* the latest rows of `filling`, if they came a few at a time */
     lc_pq_open_group *encoding; /* a list, oldest first */
     lc_group tasks;
 };
