@@ -132,14 +132,6 @@ lc_status lc_command_place_table(lc_ctx *cx, lc_command *command, const lc_state
     return LC_OK;
 }
 
-static bool same_names(const lc_names *a, const lc_names *b)
-{
-    for (size_t i = 0; i < a->count && a->count == b->count; i++)
-        if (!lc_name_equal(a->items[i], b->items[i]))
-            return false;
-    return a->count == b->count;
-}
-
 /* What the statement says of a table that exists must be so. */
 static lc_status check_existing(lc_ctx *cx, lc_arena *arena, const lc_table_syntax *table,
                                 const lc_snapshot *snapshot)
@@ -156,12 +148,12 @@ static lc_status check_existing(lc_ctx *cx, lc_arena *arena, const lc_table_synt
             differs = "properties";
     }
     if ((table->schema || table->partition_by.count) &&
-        !same_names(&table->partition_by, &metadata->partition_columns))
+        !lc_same_column_names(&table->partition_by, &metadata->partition_columns))
         differs = "partition columns";
     lc_names clustering = {0};
     if (table->cluster_by.count)
         TRY(lc_clustering_columns(cx, arena, snapshot, &clustering));
-    if (!same_names(&table->cluster_by, &clustering))
+    if (!lc_same_column_names(&table->cluster_by, &clustering))
         differs = "clustering columns";
     if (table->comment &&
         (!metadata->description || strcmp(table->comment, metadata->description) != 0))

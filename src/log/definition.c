@@ -195,6 +195,14 @@ bool lc_same_columns(const lc_definition *a, const lc_definition *b)
     return same_type(a->schema, b->schema) && same_type(a->partition_schema, b->partition_schema);
 }
 
+bool lc_same_column_names(const lc_names *a, const lc_names *b)
+{
+    bool is_same = a->count == b->count;
+    for (size_t i = 0; is_same && i < a->count; i++)
+        is_same = lc_name_equal(a->items[i], b->items[i]);
+    return is_same;
+}
+
 bool lc_same_partitioning(const lc_definition *a, const lc_definition *b)
 {
     bool is_same = a->partition_count == b->partition_count;

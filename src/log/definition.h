@@ -60,6 +60,8 @@ bool lc_type_widens(const lc_type *from, const lc_type *to);
 bool lc_same_protocol(const lc_protocol *a, const lc_protocol *b);
 /* The schema, to the letter, and the partition columns. */
 bool lc_same_columns(const lc_definition *a, const lc_definition *b);
+/* In the same order, and in any letter case. */
+bool lc_same_column_names(const lc_names *a, const lc_names *b);
 /* By the physical names of the partition columns. */
 bool lc_same_partitioning(const lc_definition *a, const lc_definition *b);
 bool lc_same_properties(const lc_metadata *a, const lc_metadata *b);

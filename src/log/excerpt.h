@@ -8,13 +8,6 @@
 #include "base/pack.h"
 #include "log/transaction.h"
 
-/* The partition columns of a batch of files, borrowed. */
-static inline lc_batch lc_file_partitions(const lc_batch *files)
-{
-    return (lc_batch){files->rows, files->width - LC_FILE_PARTITIONS,
-                      files->columns + LC_FILE_PARTITIONS};
-}
-
 void lc_excerpt_begin(lc_bytes *out, const lc_definition *definition);
 /* A row of a batch of files that is whole, or lacks only its statistics. */
 void lc_excerpt_add(lc_bytes *out, const lc_batch *files, size_t row);

@@ -28,6 +28,14 @@ typedef struct {
 } lc_data_file;
 
 lc_data_file lc_file_at(const lc_batch *files, size_t row);
+
+/* The partition columns of a batch of files, borrowed. */
+static inline lc_batch lc_file_partitions(const lc_batch *files)
+{
+    return (lc_batch){files->rows, files->width - LC_FILE_PARTITIONS,
+                      files->columns + LC_FILE_PARTITIONS};
+}
+
 /* Where the store has a file that the log calls `path`. */
 LC_MUST_USE lc_status lc_file_location(lc_ctx *cx, lc_arena *arena, const char *table_location,
                                        lc_str path, const char **out);

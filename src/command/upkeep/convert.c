@@ -259,9 +259,7 @@ LC_MUST_USE static lc_status send_files(lc_ctx *cx, const conversion *self)
 LC_MUST_USE static lc_status add_sent_files(lc_ctx *cx, void *state, const lc_batch *files)
 {
     lc_edit *edit = state;
-    conversion self = {.edit = edit,
-                       .partitions = {files->rows, files->width - LC_FILE_PARTITIONS,
-                                      files->columns + LC_FILE_PARTITIONS}};
+    conversion self = {.edit = edit, .partitions = lc_file_partitions(files)};
     for (size_t row = 0; row < files->rows; row++) {
         lc_data_file file = lc_file_at(files, row);
         lc_entry entry = {.size = (uint64_t)file.size, .modified = file.modified_millis * 1000};

@@ -216,8 +216,7 @@ LC_MUST_USE static lc_status name_copy(lc_ctx *cx, const cloner *self, const lc_
                                        const char **out)
 {
     SCOPED(lc_bytes) name = lc_bytes_make(cx);
-    lc_batch values = {files->rows, files->width - LC_FILE_PARTITIONS,
-                       files->columns + LC_FILE_PARTITIONS};
+    lc_batch values = lc_file_partitions(files);
     char unique[LC_UUID_SIZE];
     lc_random_uuid(cx, unique);
     TRY(lc_partition_folder(cx, self->source->definition, &values, row, &name));

@@ -30,10 +30,7 @@ static lc_label partitioning_label(lc_ctx *cx, const lc_names *names)
 static lc_status check_partitioning(lc_ctx *cx, const lc_write *write, const lc_names *table)
 {
     const lc_names *given = &write->partition_columns;
-    bool is_same = given->count == table->count;
-    for (size_t i = 0; is_same && i < given->count; i++)
-        is_same = lc_name_equal(given->items[i], table->items[i]);
-    if (is_same || !gives_partitions(write))
+    if (!gives_partitions(write) || lc_same_column_names(given, table))
         return LC_OK;
     lc_status status =
         LC_FAIL(cx, DELTA_METADATA_MISMATCH, "the table is %s, but this write is %s",
