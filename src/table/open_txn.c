@@ -196,6 +196,7 @@ LC_MUST_USE static lc_status take_changes(lc_ctx *cx, lc_open_txn *txn, lc_edit 
     SCOPED_BLOCK lc_changes *changes = NULL;
     TRY(lc_txn_absorb(cx, joint->txn, edit->txn));
     TRY(take_history(cx, txn, edit));
+    joint->settings.auto_compact = edit->settings.auto_compact;
     for (size_t i = 0; i < edit->other_files.count; i++)
         TRY(lc_edit_own_file(cx, joint, edit->other_files.items[i]));
     TRY(lc_txn_new_files(cx, edit->txn, false, &joint->arena, &joint->other_files));

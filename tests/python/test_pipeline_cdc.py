@@ -1,4 +1,4 @@
-"""AUTO CDC when the table refuses a batch, and when two flows into it race."""
+"""AUTO CDC and its state: batches that the table refuses, and flows that race."""
 
 import pytest
 
@@ -77,3 +77,15 @@ def test_a_delete_that_overtakes_the_insert_of_another_flow(lake, monkeypatch):
         lochan.Pipeline(lake.path, connect()).run()
         assert rivals
         assert connect().sql("SELECT * FROM t").fetchall() == []
+
+
+def test_the_state_is_compacted_as_the_session_asks(lake):
+    lake.sql("SET spark.databricks.delta.autoCompact.enabled = true")
+    lake.sql("SET spark.databricks.delta.autoCompact.minNumFiles = 2")
+    lake.sql("CREATE TABLE changes (id INT, at INT)")
+    lake.define("""CREATE STREAMING TABLE t; CREATE FLOW f AS AUTO CDC INTO t
+        FROM STREAM changes KEYS (id) SEQUENCE BY at STORED AS SCD TYPE 2""")
+    for at in range(2):
+        lake.sql(f"INSERT INTO changes VALUES (1, {at})")
+        lake.run()
+    assert "OPTIMIZE" in [row[4] for row in lake.sql("DESCRIBE HISTORY t__cdc_state")]
