@@ -88,7 +88,8 @@ static lc_status add_file(lc_ctx *cx, lc_arrivals *self, lc_entry entry)
 static lc_status note_table(lc_ctx *cx, lc_arrivals *self, const lc_entry *entry)
 {
     static const char log[] = "/_delta_log";
-    const char *inside = entry->name + strlen(self->root) - (strcmp(self->root, "/") == 0);
+    const char *inside =
+        entry->name + strlen(self->root) - lc_str_ends_with(lc_str_of(self->root), "/");
     const char *at = strstr(inside, "/_delta_log/"), *table;
     if (!at && entry->is_folder && lc_str_ends_with(lc_str_of(inside), log))
         at = inside + strlen(inside) - strlen(log);
