@@ -58,7 +58,8 @@ static void seed(trial *t)
         SCOPED(lc_bytes) text = lc_bytes_make(t->cx);
         for (uint64_t i = 0; i < count; i++) {
             lc_bytes_add(&words, &(uint64_t){1700000000000 + i * i}, 8);
-            lc_bytes_printf(&text, "row %d of %.*s", (int)i, (int)i % 16, "aaaaaaaabababcabc");
+            lc_bytes_printf(&text, "this is the text of row %d of %.*s", (int)i, (int)i % 16,
+                            "aaaaaaaabababcabc");
         }
         add_seed(t, -1, pack(t, (lc_str){words.data, words.size}, 8));
         add_seed(t, -1, pack(t, (lc_str){text.data, text.size}, 1));

@@ -128,6 +128,8 @@ static void snappy_agrees_with_the_library_on_sound_and_damaged_blocks(void **st
         make_compressible(&seed, text, size);
         for (uint64_t at = 0, number = seed; round % 3 == 0 && at + 8 <= size; at += 8)
             lc_store64(text + at, number += next_random(&seed) >> round % 32);
+        for (size_t at = 64; round % 3 == 1 && at + 32 <= size; at += 32) /* long copies */
+            memcpy(text + at, text + next_random(&seed) % (at - 32), 20 + at / 32 % 9);
         assert_int_equal(snappy_compress(text, size, packed, &packed_size), SNAPPY_OK);
         for (int flips = 0; flips < 6; flips++) {
             /* Both end where their blocks' padding does, so that a sanitizer sees any excess. */

@@ -14,6 +14,7 @@ enum {
 typedef struct {
     const uint8_t *in, *in_end;
     uint8_t *out_start, *out, *out_end;
+    bool goes_wide; /* many elements have been longer than a stride */
 } stream;
 
 static inline void copy_stride(uint8_t *to, const uint8_t *from)
@@ -21,6 +22,18 @@ static inline void copy_stride(uint8_t *to, const uint8_t *from)
     uint8_t bytes[STRIDE];
     memcpy(bytes, from, STRIDE);
     memcpy(to, bytes, STRIDE);
+}
+
+typedef uint8_t wide_step __attribute__((vector_size(2 * STRIDE), aligned(1), may_alias));
+
+LC_ALWAYS_INLINE void copy_step(uint8_t *to, const uint8_t *from, size_t width)
+{
+    if (width == STRIDE) {
+        copy_stride(to, from);
+        return;
+    }
+    wide_step bytes = *(const wide_step *)from;
+    *(wide_step *)to = bytes;
 }
 
 static bool take_number(stream *s, size_t width, size_t *out)
@@ -141,10 +154,12 @@ static inline size_t take_words(const uint8_t **input, uint8_t **output, const u
     return count;
 }
 
-/* Takes up to `count` short elements, for which both buffers have room. Returns whether it did. */
-static bool take_short_elements(stream *s, size_t count)
+/* Takes up to `count` short elements, for which both buffers have room, copying `width` bytes at a
+ * time. Returns whether it did. */
+LC_ALWAYS_INLINE bool take_in_steps(stream *s, size_t count, size_t width)
 {
     const uint8_t *in = s->in;
+    size_t asked = count, longer = 0;
     uint8_t *out = s->out, *out_start = s->out_start;
     for (size_t tag = *in; count > 0; count--) {
         const element *e = &elements[tag];
@@ -159,10 +174,12 @@ static bool take_short_elements(stream *s, size_t count)
                 break;
             repeat(out, distance, length);
         } else {
-            copy_stride(out, taken.from);
-            if (length > STRIDE)
-                for (size_t i = STRIDE; i < LONGEST; i += STRIDE)
-                    copy_stride(out + i, taken.from + i);
+            copy_step(out, taken.from, width);
+            if (length > width) {
+                for (size_t i = width; i < LONGEST; i += width)
+                    copy_step(out + i, taken.from + i, width);
+                longer++;
+            }
         }
         out += length;
         in = taken.next;
@@ -174,7 +191,25 @@ static bool take_short_elements(stream *s, size_t count)
     }
     s->in = in;
     s->out = out;
+    s->goes_wide |= longer > (asked - count) / 16 + 16;
     return count == 0;
+}
+
+#ifdef LC_HAVE_AVX2
+/* Slower on short elements, but it spares text a branch that cannot be predicted. */
+LC_AVX2 static bool take_in_wide_steps(stream *s, size_t count)
+{
+    return take_in_steps(s, count, sizeof(wide_step));
+}
+#endif
+
+static bool take_short_elements(stream *s, size_t count)
+{
+#ifdef LC_HAVE_AVX2
+    if (s->goes_wide && lc_has_avx2())
+        return take_in_wide_steps(s, count);
+#endif
+    return take_in_steps(s, count, STRIDE);
 }
 
 static size_t safe_count(const stream *s)
