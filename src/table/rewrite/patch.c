@@ -32,7 +32,7 @@ static lc_status patch_validity(lc_ctx *cx, const patch *p, const uint8_t *old, 
     if (!old && !p->values->validity)
         return LC_OK;
     TRY(lc_vector_add_validity(cx, out));
-    if (old)
+    if (old && old != out->validity)
         memcpy(out->validity, old, lc_bitmap_size(out->length));
     for (size_t i = 0; i < p->count; i++)
         (lc_vector_is_null(p->values, p->first + i) ? lc_bit_clear : lc_bit_set)(out->validity,
@@ -66,11 +66,30 @@ static lc_status patch_dictionary(lc_ctx *cx, const patch *p, lc_vector **out)
     return patch_validity(cx, p, p->old->validity, *out);
 }
 
+static bool is_own_block(const void *bytes, const void *owner)
+{
+    return !bytes || (bytes == owner && !lc_block_is_shared(owner));
+}
+
+/* Whether nobody else can see a flat vector's values, which may then be written over. */
+static bool is_private(const lc_vector *flat)
+{
+    return !lc_block_is_shared(flat) && is_own_block(flat->data, flat->data_owner) &&
+           is_own_block(flat->validity, flat->validity_owner);
+}
+
 static lc_status patch_flat(lc_ctx *cx, const patch *p, lc_vector **out)
 {
-    SCOPED_BLOCK lc_vector *flat = NULL;
-    TRY(lc_vector_flatten(cx, p->old, &flat));
-    TRY(copy_data(cx, p, flat, 0, out));
+    SCOPED_BLOCK lc_vector *made = NULL;
+    if (p->old->form != LC_FLAT)
+        TRY(lc_vector_flatten(cx, p->old, &made));
+    const lc_vector *flat = made ?: p->old;
+    if (is_private(flat)) {
+        *out = lc_retain(flat);
+        TRY(lc_vector_share_heaps(cx, *out, p->values));
+    } else {
+        TRY(copy_data(cx, p, flat, 0, out));
+    }
     for (size_t i = 0; i < p->count; i++)
         memcpy((*out)->bools + p->rows[i] * p->width, p->values->bools + (p->first + i) * p->width,
                p->width);
