@@ -24,7 +24,9 @@ static lc_status make_room(lc_ctx *cx, lc_pq_pages *pages, size_t size)
 {
     if (pages->at && (size_t)(pages->end - pages->at) >= size)
         return LC_OK;
-    size_t ample = LC_MIN(4 * size + (size_t)pages->size + SMALLEST_SLAB, (size_t)LARGEST_SLAB);
+    size_t ample = SMALLEST_SLAB; /* in few sizes, so that one row group's serve the next */
+    while (ample < LC_MIN(2 * size + (size_t)pages->size / 2, (size_t)LARGEST_SLAB))
+        ample *= 4;
     size = LC_MAX(size, ample);
     SCOPED_BLOCK uint8_t *slab = NULL;
     TRY(LC_ALLOC(cx, size, &slab));
