@@ -306,11 +306,11 @@ def test_first_files_without_columns_hold_nothing_up(lake):
     assert bag(lake.rows("t")) == bag([(None,), (1,), (2,)])
 
 
-@pytest.mark.filterwarnings("ignore:.*was not made")
-def test_no_file_of_a_folder_that_was_empty_counts_as_existing(cli, lake):
+def test_no_file_of_a_folder_that_was_empty_counts_as_existing(lake):
     (lake.folder / "in").mkdir()
     of_files(lake, "includeExistingFiles => false")
-    assert "a later run skips the files" in lake.plan()["t"]["reason"]
+    with pytest.warns(match="a later run skips the files"):
+        lake.run()
 
     def on_event(event):
         if event["event"] == "start":

@@ -168,7 +168,7 @@ static lc_status write_input(lc_ctx *cx, const lc_arrival_list *files, lc_care c
 static lc_status plan(lc_ctx *cx, lc_inlet *inlet, lc_bookmark from, lc_arena *arena, lc_slice *out)
 {
     lc_files_inlet *self = (lc_files_inlet *)inlet;
-    bool skips = self->skips_existing && !from.position;
+    bool skips = self->skips_existing && !self->was_empty && !from.position;
     lc_arrivals_request request = {from.taken, self->most_files, self->most_bytes};
     lc_arrival_list files = {0};
     lc_care care = self->care;

@@ -260,7 +260,8 @@ lc_status lc_files_options_read(lc_ctx *cx, lc_files_inlet *self, const lc_inlet
         TRY(lc_option_instant(cx, "modifiedBefore", options.before, spec->zone,
                               &arrivals->modified_before));
     arrivals->is_shallow = !options.is_recursive;
-    self->skips_existing = !options.takes_existing && !spec->was_empty;
+    self->skips_existing = !options.takes_existing;
+    self->was_empty = spec->was_empty;
     if (options.merges)
         return LC_OK;
     return lc_hint(
