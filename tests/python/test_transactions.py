@@ -207,7 +207,8 @@ def test_commit_fails_only_on_a_real_conflict(t, ours, rival, conflict):
 
 def test_a_predicate_still_holds_after_its_statement_is_gone(tmp_path):
     t = Accounts(tmp_path, {"delta.isolationLevel": "Serializable"}, partitioned=True)
-    t.sql("BEGIN; DELETE FROM {t} WHERE from_csv(string(region), 'a INT').a = 1")
+    t.sql("BEGIN")
+    t.sql("DELETE FROM {t} WHERE to_char(region, '00') = '01'")
     for _ in range(5):
         t.sql("SELECT " + ", ".join(f"id + {i} AS c{i}" for i in range(200)) + " FROM range(3)")
     t.rival("INSERT INTO {t} VALUES (9, 9, 1)")
