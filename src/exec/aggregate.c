@@ -50,17 +50,12 @@ typedef struct {
 static lc_status shelve(lc_ctx *cx, aggregation *self, lane *own, const lc_batch *batch, int shape)
 {
     SCOPED_BLOCK uint64_t *hashes = NULL;
-    SCOPED_BLOCK uint32_t *numbers = NULL;
     own->has_shelved = true;
     if (!self->grouping.keys->field_count)
         return lc_shelf_put(cx, self->depot, own->shelves[shape], batch, batch->rows);
-    TRY(LC_ALLOC_ZEROED(cx, batch->rows, &hashes));
-    TRY(LC_ALLOC(cx, batch->rows, &numbers));
-    for (size_t i = 0; i < self->grouping.keys->field_count; i++)
-        TRY(lc_vector_hash(cx, batch->columns[i], hashes));
-    for (size_t row = 0; row < batch->rows; row++)
-        numbers[row] = (uint32_t)(hashes[row] >> (64 - PARTITION_BITS));
-    return lc_shelves_scatter(cx, self->depot, own->shelves[shape], PARTITIONS, batch, numbers);
+    TRY(lc_hash_keys(cx, batch, NULL, self->grouping.keys->field_count, &hashes));
+    return lc_shelves_partition(cx, self->depot, own->shelves[shape], PARTITION_BITS, batch,
+                                hashes);
 }
 
 static lc_status shelve_table(lc_ctx *cx, void *state, size_t index)

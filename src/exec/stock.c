@@ -35,15 +35,8 @@ static lc_status put_batch(lc_ctx *cx, void *state, lc_origin origin, lc_batch *
     if (!self->bits)
         return lc_shelf_put(cx, self->lanes->depot, shelves, batch, lc_parcel_rows(cx, batch));
     SCOPED_BLOCK uint64_t *hashes = NULL;
-    SCOPED_BLOCK uint32_t *numbers = NULL;
-    TRY(LC_ALLOC_ZEROED(cx, batch->rows, &hashes));
-    TRY(LC_ALLOC(cx, batch->rows, &numbers));
-    for (size_t i = 0; i < self->keys->count; i++)
-        TRY(lc_vector_hash(cx, batch->columns[self->keys->items[i]], hashes));
-    for (size_t row = 0; row < batch->rows; row++)
-        numbers[row] = (uint32_t)(hashes[row] >> (64 - self->bits));
-    return lc_shelves_scatter(cx, self->lanes->depot, shelves, (size_t)1 << self->bits, batch,
-                              numbers);
+    TRY(lc_hash_keys(cx, batch, self->keys->items, self->keys->count, &hashes));
+    return lc_shelves_partition(cx, self->lanes->depot, shelves, self->bits, batch, hashes);
 }
 
 lc_status lc_stock_fill(lc_ctx *cx, lc_source *input, const lc_ids *keys, unsigned bits,

@@ -62,10 +62,8 @@ static lc_status spread(lc_ctx *cx, const lc_parts *parts, division *self, int s
 {
     SCOPED_BLOCK uint64_t *hashes = NULL;
     SCOPED_BLOCK uint32_t *ways = NULL;
-    TRY(LC_ALLOC_ZEROED(cx, batch->rows, &hashes));
+    TRY(lc_hash_keys(cx, batch, NULL, parts->key_count, &hashes));
     TRY(LC_ALLOC(cx, batch->rows, &ways));
-    for (size_t i = 0; i < parts->key_count; i++)
-        TRY(lc_vector_hash(cx, batch->columns[i], hashes));
     if (!self->pivot.rows) {
         TRY(lc_batch_slice(cx, batch, 0, 1, &self->pivot));
         self->pivot_hash = hashes[0];

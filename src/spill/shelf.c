@@ -5,6 +5,7 @@
 
 #include "spill/partition_run.h"
 #include "store/store.h"
+#include "vector/compare.h"
 #include "vector/reshape.h"
 
 /* So small that two or three rows make a sorted run, or a partition of a join. */
@@ -171,6 +172,25 @@ lc_status lc_shelves_scatter(lc_ctx *cx, lc_depot *depot, lc_shelf *shelves, siz
     for (size_t i = 0, first = 0; i < count; first = ends[i++])
         if (ends[i] > first)
             TRY(put_flat(cx, depot, &shelves[i], &sorted, first, ends[i] - first));
+    return LC_OK;
+}
+
+lc_status lc_shelves_partition(lc_ctx *cx, lc_depot *depot, lc_shelf *shelves, unsigned bits,
+                               const lc_batch *batch, const uint64_t *hashes)
+{
+    SCOPED_BLOCK uint32_t *numbers = NULL;
+    TRY(LC_ALLOC(cx, batch->rows, &numbers));
+    for (size_t row = 0; row < batch->rows; row++)
+        numbers[row] = (uint32_t)(hashes[row] >> (64 - bits));
+    return lc_shelves_scatter(cx, depot, shelves, (size_t)1 << bits, batch, numbers);
+}
+
+lc_status lc_hash_keys(lc_ctx *cx, const lc_batch *batch, const size_t *columns, size_t count,
+                       uint64_t **out)
+{
+    TRY(LC_ALLOC_ZEROED(cx, batch->rows, out));
+    for (size_t i = 0; i < count; i++)
+        TRY(lc_vector_hash(cx, batch->columns[columns ? columns[i] : i], *out));
     return LC_OK;
 }
 

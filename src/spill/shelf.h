@@ -62,6 +62,14 @@ LC_MUST_USE lc_status lc_shelf_put(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf,
 LC_MUST_USE lc_status lc_shelves_scatter(lc_ctx *cx, lc_depot *depot, lc_shelf *shelves,
                                          size_t count, const lc_batch *batch,
                                          const uint32_t *numbers);
+/* The same for 1 << bits shelves, by the top bits of each row's hash. `bits` is not 0. */
+LC_MUST_USE lc_status lc_shelves_partition(lc_ctx *cx, lc_depot *depot, lc_shelf *shelves,
+                                           unsigned bits, const lc_batch *batch,
+                                           const uint64_t *hashes);
+/* A new block with the hash of each row's keys: these `count` columns, or if NULL the first ones.
+ */
+LC_MUST_USE lc_status lc_hash_keys(lc_ctx *cx, const lc_batch *batch, const size_t *columns,
+                                   size_t count, uint64_t **out);
 /* The next rows, flat: one parcel, and more while they come to at most `rows`. None at the end. */
 LC_MUST_USE lc_status lc_shelf_take(lc_ctx *cx, lc_depot *depot, lc_shelf *shelf,
                                     const lc_type *schema, size_t rows, lc_batch *out);

@@ -115,11 +115,3 @@ lc_status lc_join_shape_make(lc_ctx *cx, lc_executor *executor, const lc_plan *p
     TRY(make_schema(cx, executor->arena, &out->sides[LC_LEFT]));
     return make_schema(cx, executor->arena, &out->sides[LC_RIGHT]);
 }
-
-lc_status lc_join_hash(lc_ctx *cx, const lc_join_side *side, const lc_batch *batch, uint64_t **out)
-{
-    TRY(LC_ALLOC_ZEROED(cx, batch->rows, out));
-    for (size_t i = 0; i < side->keys.count; i++)
-        TRY(lc_vector_hash(cx, batch->columns[side->keys.items[i]], *out));
-    return LC_OK;
-}

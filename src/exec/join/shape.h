@@ -35,6 +35,3 @@ typedef struct {
 
 LC_MUST_USE lc_status lc_join_shape_make(lc_ctx *cx, lc_executor *executor, const lc_plan *plan,
                                          lc_join_shape *out);
-/* The hash of each row's keys, in a new block. */
-LC_MUST_USE lc_status lc_join_hash(lc_ctx *cx, const lc_join_side *side, const lc_batch *batch,
-                                   uint64_t **out);

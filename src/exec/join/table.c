@@ -1,6 +1,8 @@
 /* table.c: building a join's table, and looking keys up in it. */
 #include "exec/join/table.h"
 
+#include "spill/shelf.h"
+
 enum { PREFETCH_DISTANCE = 16, SLOTS_PER_ROW = 64, FEW_SLOTS = 1 << 16 };
 
 static const lc_vector *key_of(const lc_join_table *table, int side, const lc_batch *batch,
@@ -78,7 +80,8 @@ static lc_status chain_by_hash(lc_ctx *cx, lc_join_table *table)
 {
     SCOPED_BLOCK uint64_t *hashes = NULL;
     uint64_t mask = table->slots - 1;
-    TRY(lc_join_hash(cx, &table->shape->sides[table->side], &table->rows, &hashes));
+    const lc_ids *keys = &table->shape->sides[table->side].keys;
+    TRY(lc_hash_keys(cx, &table->rows, keys->items, keys->count, &hashes));
     TRY(LC_ALLOC(cx, table->rows.rows, &table->links));
     for (size_t row = table->rows.rows; row-- > 0;) {
         if (row >= PREFETCH_DISTANCE)
@@ -144,7 +147,8 @@ static lc_status find_by_hash(lc_ctx *cx, const lc_join_table *table, const lc_b
     SCOPED_BLOCK uint64_t *hashes = NULL;
     const lc_join_link *links = table->links;
     size_t count = batch->rows;
-    TRY(lc_join_hash(cx, &table->shape->sides[!table->side], batch, &hashes));
+    const lc_ids *keys = &table->shape->sides[!table->side].keys;
+    TRY(lc_hash_keys(cx, batch, keys->items, keys->count, &hashes));
     for (size_t row = 0; row < count; row++) {
         chains[row] = table->heads[hashes[row] & (table->slots - 1)];
         tags[row] = tag_of(hashes[row]);
