@@ -185,13 +185,22 @@ static bool is_deltalake(const lc_syntax *node)
     return node->at.dialect == LC_DIALECT_DELTALAKE;
 }
 
+/* Whether the node is a comparison operator, and if so, which. */
+static bool is_comparison(const lc_syntax *node, lc_comparison *out)
+{
+    for (*out = LC_EQ; node->kind == LC_SYNTAX_OPERATOR && *out <= LC_SAME; ++*out)
+        if (strcmp(node->text, lc_comparison_symbol(*out)) == 0)
+            return true;
+    return false;
+}
+
 static lc_status bind_operator(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
                                const lc_exprs *args, const lc_expr **out)
 {
     const char *name = node->kind == LC_SYNTAX_INDEX ? "[]" : node->text;
-    for (lc_comparison comparison = LC_EQ; comparison <= LC_SAME; comparison++)
-        if (strcmp(name, lc_comparison_symbol(comparison)) == 0)
-            return compare(cx, binder, comparison, args->items[0], args->items[1], out);
+    lc_comparison comparison;
+    if (is_comparison(node, &comparison))
+        return compare(cx, binder, comparison, args->items[0], args->items[1], out);
     if (is_deltalake(node))
         return lc_deltalake_call(cx, binder, name, args, out);
     return call(cx, binder, name, args->items, args->count, out);
@@ -246,11 +255,10 @@ static lc_status adapt_to_spark(lc_ctx *cx, lc_binder *binder, const lc_syntax *
 {
     if (node->kind == LC_SYNTAX_CAST)
         return lc_deltalake_before_cast(cx, binder, node->type, &args->items[0]);
-    if (node->kind == LC_SYNTAX_IN || node->kind == LC_SYNTAX_BETWEEN)
+    lc_comparison comparison;
+    if (node->kind == LC_SYNTAX_IN || node->kind == LC_SYNTAX_BETWEEN ||
+        is_comparison(node, &comparison))
         return lc_deltalake_before_compare(cx, binder, args);
-    for (lc_comparison kind = LC_EQ; node->kind == LC_SYNTAX_OPERATOR && kind <= LC_SAME; kind++)
-        if (strcmp(node->text, lc_comparison_symbol(kind)) == 0)
-            return lc_deltalake_before_compare(cx, binder, args);
     return LC_OK;
 }
 

@@ -55,7 +55,7 @@ lc_status lc_bind_calendar_shift(lc_ctx *cx, lc_binder *binder, const lc_syntax 
     memcpy(args + 1, call.args, FIELDS * sizeof *args);
     call.args = args;
     call.count = LC_COUNT(args);
-    if (args[0]->type->kind < LC_DATE || args[0]->type->kind > LC_TIMESTAMP_NTZ)
+    if (!lc_is_datetime(args[0]->type))
         return call.function->bind(cx, &call); /* which refuses */
     TRY(lc_binding_expand(cx, &call, meaning(&call)));
     *out = call.replacement;

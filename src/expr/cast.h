@@ -29,6 +29,13 @@ LC_MUST_USE lc_status lc_common_type(lc_ctx *cx, lc_arena *arena, const lc_expr_
 /* Whether values can be compared, sorted and grouped: no map or variant, at any depth. */
 bool lc_type_is_ordered(const lc_type *type);
 
+/* Whether an integer is in the range of a type that is stored as one. */
+static inline bool lc_fits_type(lc_i128 value, const lc_type *type)
+{
+    lc_i128 high = value >> (8 * lc_type_width(type) - 1);
+    return high == 0 || high == -1;
+}
+
 static inline lc_cast_mode lc_cast_mode_of(const lc_expr_settings *settings)
 {
     return settings && settings->ansi_off ? LC_CAST_LEGACY : LC_CAST_ANSI;

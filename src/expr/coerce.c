@@ -21,6 +21,8 @@ bool lc_type_is_ordered(const lc_type *type)
 const lc_type *lc_decimal_type_for(const lc_type *type)
 {
     static const int digits[] = {[LC_BYTE] = 3, [LC_SHORT] = 5, [LC_INT] = 10, [LC_LONG] = 20};
+    if (lc_is_floating(type))
+        return type->kind == LC_FLOAT ? lc_decimal_type(14, 7) : lc_decimal_type(30, 15);
     return lc_is_integer(type) ? lc_decimal_type(digits[type->kind], 0) : type;
 }
 

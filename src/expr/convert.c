@@ -18,16 +18,10 @@ static lc_fit worse(lc_fit a, lc_fit b)
     return LC_MAX(a, b);
 }
 
-static bool fits_width(lc_i128 value, size_t width)
-{
-    lc_i128 high = value >> (8 * width - 1);
-    return high == 0 || high == -1;
-}
-
 lc_fit lc_convert_integer(lc_conversion *c, size_t row, lc_i128 value)
 {
     lc_vector_set_integer(c->to, row, value);
-    return fits_width(value, lc_type_width(c->to->type)) ? LC_FIT_EXACT : LC_FIT_OVERFLOW;
+    return lc_fits_type(value, c->to->type) ? LC_FIT_EXACT : LC_FIT_OVERFLOW;
 }
 
 lc_fit lc_convert_interval(lc_conversion *c, size_t row, lc_i128 value)

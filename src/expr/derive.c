@@ -21,10 +21,7 @@ typedef struct {
 static bool find_base(void *state, const lc_expr *node)
 {
     derivation *d = state;
-    const lc_expr *root = node;
-    while (root->kind == LC_EXPR_FIELD)
-        root = root->args[0];
-    if (root->kind != LC_EXPR_COLUMN)
+    if (lc_expr_base(node)->kind != LC_EXPR_COLUMN)
         return true;
     d->has_several |= d->base && !lc_expr_equal(d->base, node);
     d->base = node;
@@ -152,7 +149,7 @@ static lc_status from_stretch(derivation *d, const lc_expr *conjunction, const l
     if (!is_call(part, "month") && !is_call(part, "day") && !is_call(part, "hour"))
         return LC_OK;
     const lc_type *type = d->base->type;
-    if (type->kind < LC_DATE || type->kind > LC_TIMESTAMP_NTZ ||
+    if (!lc_is_datetime(type) ||
         (input != d->base && (input->kind != LC_EXPR_CAST || input->args[0] != d->base)))
         return LC_OK;
     lc_i128 low = INT64_MIN, high = INT64_MAX;

@@ -8,7 +8,6 @@
 #include "expr/binder.h"
 #include "expr/functions/families.h"
 #include "expr/node.h"
-#include "sql/lexer.h"
 
 static const struct {
     const char *name;
@@ -44,11 +43,6 @@ static bool is_listed(const char *names, const char *name)
     return lc_is_among_words(lc_str_of(name), names);
 }
 
-static bool is_number(const lc_type *type)
-{
-    return lc_is_integer(type) || lc_is_floating(type) || type->kind == LC_DECIMAL;
-}
-
 static bool is_of_class(const lc_type *type, char class)
 {
     if (type->kind == LC_VOID)
@@ -57,7 +51,7 @@ static bool is_of_class(const lc_type *type, char class)
     case 'i': return lc_is_integer(type);
     case 'f': return type->kind == LC_FLOAT;
     case 'd': return type->kind == LC_DECIMAL;
-    case 'n': return is_number(type);
+    case 'n': return lc_is_numeric(type);
     case 's': return type->kind == LC_STRING;
     case 'b': return type->kind == LC_STRING || type->kind == LC_BINARY;
     case 'D': return type->kind == LC_DATE;
@@ -95,16 +89,11 @@ static bool has_text(const lc_exprs *args, size_t index, lc_str *out)
     return true;
 }
 
-static bool is_text(lc_str text, const char *wanted)
-{
-    return lc_str_compare(text, lc_str_of(wanted)) == 0;
-}
-
 static bool applies(const lc_dialect_rule *r, const char *name, const lc_exprs *args)
 {
     lc_str last;
     return is_listed(r->names, name) && fits(r->classes, args) &&
-           (!r->word || (has_text(args, args->count - 1, &last) && is_text(last, r->word)));
+           (!r->word || (has_text(args, args->count - 1, &last) && lc_str_is(last, r->word)));
 }
 
 static lc_status refuse(lc_ctx *cx, const char *what, const lc_exprs *args)
@@ -157,9 +146,9 @@ static const char *cast_rule(const lc_type *from, const lc_type *to)
         return from->kind == LC_TIMESTAMP ? ISO_TIME " || 'Z'" : ISO_TIME;
     if (to->kind == LC_STRING && (lc_is_nested(from) || is_of_class(from, 'v')))
         return from->kind == LC_VOID ? NULL : "";
-    if (lc_is_datetime(from) && is_number(to))
+    if (lc_is_datetime(from) && lc_is_numeric(to))
         return from->kind == LC_DATE ? "unix_date(a)" : "unix_micros(CAST(a AS TIMESTAMP))";
-    if (is_number(from) && lc_is_datetime(to))
+    if (lc_is_numeric(from) && lc_is_datetime(to))
         return to->kind == LC_DATE ? "date_from_unix_date(CAST(a AS INT))" : "timestamp_seconds(a)";
     if (from->kind == LC_STRING && to->kind == LC_TIMESTAMP_NTZ) /* an offset is applied */
         return "CAST(a AS TIMESTAMP)";
@@ -221,7 +210,7 @@ lc_status lc_deltalake_before_compare(lc_ctx *cx, lc_binder *binder, lc_exprs *a
     for (size_t i = 0; i < args->count; i++) {
         const lc_expr **arg = &args->items[i];
         lc_kind kind = (*arg)->type->kind;
-        if (has_string && is_number((*arg)->type))
+        if (has_string && lc_is_numeric((*arg)->type))
             TRY(cast(cx, binder, LC_TYPE(LC_STRING), arg));
         else if (has_local_time && kind == LC_STRING)
             TRY(cast(cx, binder, LC_TYPE(LC_TIMESTAMP_NTZ), arg));
@@ -288,8 +277,8 @@ static lc_status arrow_cast(lc_ctx *cx, lc_binder *binder, const lc_exprs *args,
     for (size_t i = 0; i < LC_COUNT(arrow_types); i++) {
         const lc_type *type = LC_TYPE(arrow_types[i].kind);
         /* There a number would count the type's unit, and not seconds as in CAST. */
-        if (is_text(name, arrow_types[i].name) &&
-            !(is_number((*out)->type) && lc_is_datetime(type))) {
+        if (lc_str_is(name, arrow_types[i].name) &&
+            !(lc_is_numeric((*out)->type) && lc_is_datetime(type))) {
             binder->has_translated = true;
             return cast(cx, binder, type, out);
         }
@@ -371,48 +360,4 @@ lc_status lc_deltalake_call(lc_ctx *cx, lc_binder *binder, const char *name, con
                         : same_call(cx, binder, name, args, out);
     }
     return refuse(cx, name, args);
-}
-
-/* ---- Text to store ---- */
-
-static lc_status requote(lc_ctx *cx, lc_arena *arena, lc_str text, lc_bytes *out)
-{
-    char *plain;
-    TRY(LC_NEW(cx, arena, text.size + 1, &plain));
-    const char *end = NULL;
-    for (lc_token token; (token = lc_lex(&text, LC_DIALECT_DELTALAKE)).kind != LC_TOKEN_END;) {
-        lc_bytes_add_text(out, end && end < token.text.data ? " " : "");
-        end = text.data;
-        if (token.kind != LC_TOKEN_QUOTED && token.kind != LC_TOKEN_STRING) {
-            lc_bytes_printf(out, "%.*s", (int)token.text.size, token.text.data);
-            continue;
-        }
-        size_t size = lc_token_unquote(&token, LC_DIALECT_DELTALAKE, plain);
-        char quote = token.kind == LC_TOKEN_QUOTED ? '`' : '\'';
-        lc_bytes_add_char(out, quote);
-        for (size_t i = 0; i < size; i++) {
-            if (plain[i] == quote || (plain[i] == '\\' && quote == '\''))
-                lc_bytes_add_char(out, plain[i]);
-            lc_bytes_add_char(out, plain[i]);
-        }
-        lc_bytes_add_char(out, quote);
-    }
-    return LC_OK;
-}
-
-lc_status lc_bind_portable_text(lc_ctx *cx, lc_arena *arena, const lc_type *schema,
-                                const lc_syntax *node, const char *text, const char **out)
-{
-    *out = text;
-    if (node->at.dialect == LC_DIALECT_SPARK)
-        return LC_OK;
-    SCOPED(lc_bytes) spark = lc_bytes_make(cx);
-    lc_binder binder = {arena, .schema = schema};
-    const lc_expr *bound;
-    TRY(lc_bind(cx, &binder, node, &bound));
-    if (binder.has_translated)
-        lc_expr_print(&spark, bound);
-    else
-        TRY(requote(cx, arena, lc_str_of(text), &spark));
-    return lc_bytes_keep(cx, &spark, arena, out);
 }

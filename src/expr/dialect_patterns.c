@@ -76,17 +76,12 @@ bool lc_deltalake_time_pattern(lc_str format, bool is_for_parsing, lc_bytes *out
     return true;
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 /* The size of the \1, $1 or ${1} that the text starts with, or 0. In $1st, "1st" is a name. */
 static size_t group_reference(lc_str text, unsigned *number)
 {
     bool has_braces = lc_str_starts_with(text, "${");
     size_t digit = 1 + has_braces;
-    if (text.size <= digit || !is_digit(text.data[digit]))
+    if (text.size <= digit || !lc_is_digit(text.data[digit]))
         return 0;
     char next = digit + 1 < text.size ? text.data[digit + 1] : ' ';
     char letter = (char)lc_ascii_lower(next);
@@ -94,7 +89,7 @@ static size_t group_reference(lc_str text, unsigned *number)
     *number = (unsigned)(text.data[digit] - '0');
     if (has_braces)
         return next == '}' ? digit + 2 : 0;
-    return is_digit(next) || (text.data[0] == '$' && goes_on_as_name) ? 0 : digit + 1;
+    return lc_is_digit(next) || (text.data[0] == '$' && goes_on_as_name) ? 0 : digit + 1;
 }
 
 bool lc_deltalake_replacement(lc_str text, unsigned shift, lc_bytes *out)
@@ -103,7 +98,7 @@ bool lc_deltalake_replacement(lc_str text, unsigned shift, lc_bytes *out)
         lc_str rest = {text.data + at, text.size - at};
         bool is_dollar = lc_str_starts_with(rest, "$$");
         if (is_dollar || (*rest.data != '$' && *rest.data != '\\')) {
-            if (is_dollar || is_digit(*rest.data)) /* or it could join a group's number */
+            if (is_dollar || lc_is_digit(*rest.data)) /* or it could join a group's number */
                 lc_bytes_add_char(out, '\\');
             lc_bytes_add_char(out, *rest.data);
             at += 1 + is_dollar;

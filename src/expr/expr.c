@@ -10,9 +10,7 @@ static bool fails_itself(const lc_expr *node)
     if (node->kind != LC_EXPR_CALL)
         return false;
     const lc_function *function = node->function;
-    bool compiles_late =
-        function->compile && function->pattern < node->arg_count && !node->prepared;
-    return compiles_late || function->failure == LC_RAISES ||
+    return lc_compiles_late(node) || function->failure == LC_RAISES ||
            (function->failure == LC_NULL_WITHOUT_ANSI && !node->settings.ansi_off);
 }
 

@@ -122,6 +122,14 @@ bool lc_expr_equal(const lc_expr *a, const lc_expr *b);
 /* Whether it is the literal TRUE. */
 bool lc_expr_is_true(const lc_expr *expr);
 
+/* What a path such as a.b.c starts from; anything but a field is its own. */
+static inline const lc_expr *lc_expr_base(const lc_expr *path)
+{
+    while (path->kind == LC_EXPR_FIELD)
+        path = path->args[0];
+    return path;
+}
+
 /* Calls `visit` on each node, parents first. It returns false to skip the node's arguments. */
 void lc_expr_walk(const lc_expr *expr, bool (*visit)(void *state, const lc_expr *node),
                   void *state);

@@ -103,6 +103,12 @@ typedef struct lc_function {
     } example;
 } lc_function;
 
+/* Whether a call has a pattern that is compiled only when the rows come. */
+static inline bool lc_compiles_late(const lc_expr *expr)
+{
+    return expr->function->compile && expr->function->pattern < expr->arg_count && !expr->prepared;
+}
+
 /* ---- The table ---- */
 
 /* Start from a zeroed cursor. Yields every row, then NULL. */

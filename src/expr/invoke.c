@@ -15,11 +15,6 @@ static void invocation_release(invocation *run)
     lc_drop(run->compiled);
 }
 
-static bool compiles_late(const lc_expr *expr)
-{
-    return expr->function->compile && expr->function->pattern < expr->arg_count && !expr->prepared;
-}
-
 static lc_status compile_for_row(lc_ctx *cx, invocation *run)
 {
     lc_call *call = &run->call;
@@ -52,7 +47,7 @@ static lc_status run_rows(lc_ctx *cx, invocation *run, lc_vector **out)
 {
     lc_call *call = &run->call;
     const lc_function *function = call->expr->function;
-    bool is_late = compiles_late(call->expr);
+    bool is_late = lc_compiles_late(call->expr);
     bool forgives = function->failure == LC_NULL_ON_FAILURE ||
                     (function->failure == LC_NULL_WITHOUT_ANSI && call->expr->settings.ansi_off);
     SCOPED_BLOCK lc_vector *nulls = NULL;
@@ -104,7 +99,7 @@ static lc_status invoke(lc_ctx *cx, const lc_expr *expr, const lc_frame *frame,
     if (function->run)
         return function->run(cx, &run.call, out);
     *out = NULL;
-    if (function->kernel && !compiles_late(expr))
+    if (function->kernel && !lc_compiles_late(expr))
         TRY(run_kernel(cx, run.call, out));
     return *out ? LC_OK : run_rows(cx, &run, out);
 }

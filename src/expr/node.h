@@ -56,7 +56,7 @@ size_t lc_node_variable_count(const lc_expr *expr);
 LC_MUST_USE lc_status lc_comparison_type(lc_ctx *cx, lc_arena *arena,
                                          const lc_expr_settings *settings, const lc_type *a,
                                          const lc_type *b, const lc_type **out);
-/* The decimal that holds every value of an integer or decimal type. */
+/* Spark's decimal for a type of number. It holds every value, unless that is FLOAT or DOUBLE. */
 const lc_type *lc_decimal_type_for(const lc_type *type);
 /* The same beside a decimal operand, where an integer literal counts only its own digits. */
 const lc_type *lc_decimal_operand_type(const lc_expr *operand);

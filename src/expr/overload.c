@@ -274,8 +274,5 @@ lc_status lc_binding_constant(lc_ctx *cx, lc_binding *call, size_t index, const 
 
 lc_status lc_binding_mismatch(lc_ctx *cx, const lc_binding *call, size_t index, const char *wanted)
 {
-    return LC_FAIL(cx, DATATYPE_MISMATCH_UNEXPECTED_INPUT_TYPE,
-                   "argument %zu of %s must be %s, but %s is %s", index + 1, call->name, wanted,
-                   lc_expr_label(cx, call->args[index]).text,
-                   lc_type_name(cx, call->args[index]->type).text);
+    return lc_refuse_argument(cx, call->name, index, call->args[index], wanted);
 }

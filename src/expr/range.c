@@ -47,13 +47,6 @@ static size_t path_of(const lc_expr *expr, size_t steps[LC_MAX_TYPE_DEPTH + 1])
     return depth + 1;
 }
 
-static bool is_stored(const lc_expr *expr)
-{
-    while (expr->kind == LC_EXPR_FIELD)
-        expr = expr->args[0];
-    return expr->kind == LC_EXPR_COLUMN;
-}
-
 static lc_status bounds_of(analysis *a, const lc_expr *term, lc_bounds *out);
 
 static lc_status map_bound(lc_ctx *cx, const lc_expr *term, int index, const lc_vector *bound,
@@ -96,7 +89,7 @@ static lc_status bounds_of(analysis *a, const lc_expr *term, lc_bounds *out)
 {
     *out = (lc_bounds){0};
     int index = lc_ordered_argument(term);
-    if (index < 0 && !is_stored(term))
+    if (index < 0 && lc_expr_base(term)->kind != LC_EXPR_COLUMN)
         return LC_OK;
     for (size_t i = 0; i < a->known.count; i++)
         if (lc_expr_equal(a->known.items[i].term, term)) {

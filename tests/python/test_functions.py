@@ -153,3 +153,30 @@ def test_zone_names_outside_the_list(cli, zone, pattern, year, shown):
         assert cli.query(sql).column(0).to_pylist() == [shown]
     else:
         assert f"name for {zone}" in cli("sql", sql, status=1).stderr
+
+
+def test_arrays_as_sets_agree_with_python(cli, tmp_path):
+    rng = random.Random(1)
+    words = [None, *(f"a word too long to be inline {i}" for i in range(40))]
+    pairs = [[rng.choices(words, k=rng.randrange(40)) for _ in "ab"] for _ in range(200)]
+    items = (
+        "array_except(v[0], v[1]) e, array_intersect(v[0], v[1]) i, arrays_overlap(v[0], v[1]) o"
+    )
+    found = select(cli, tmp_path, pairs, items)
+    assert found["e"] == [[x for x in dict.fromkeys(a) if x not in b] for a, b in pairs]
+    assert found["i"] == [[x for x in dict.fromkeys(a) if x in b] for a, b in pairs]
+    for (a, b), overlap in zip(pairs, found["o"], strict=True):
+        unknown = None if a and b and None in a + b else False
+        assert overlap is (True if set(a) & set(b) - {None} else unknown)
+
+
+def test_a_few_percentiles_are_what_sorting_gives(cli):
+    with_nans = "if(id % 4 = 0, double('NaN'), hash(id))"
+    for shape in ["id", "-id", "id % 3", "abs(id - 2000)", "hash(id)", with_nans]:
+        few, many = "array(0, 0.3, 0.5, 1)", "array(0, 0.3, 0.5, 1, 1)"
+        sql = f"SELECT percentile({shape}, {{}}) p FROM range(4001) GROUP BY int(ln(id + 1))"
+        both = [
+            cli.query(f"SELECT string(slice(p, 1, 4)) FROM ({sql.format(f)}) ORDER BY 1")
+            for f in (few, many)
+        ]
+        assert both[0].equals(both[1]), shape

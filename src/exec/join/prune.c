@@ -38,9 +38,7 @@ typedef struct {
 static lc_status widen_path(lc_ctx *cx, void *state, const lc_expr *node, const lc_expr **out)
 {
     const widening *self = state;
-    const lc_expr *base = node;
-    while (base->kind == LC_EXPR_FIELD)
-        base = base->args[0];
+    const lc_expr *base = lc_expr_base(node);
     size_t position = base->index - self->target->first_id;
     if (base->kind != LC_EXPR_COLUMN || position >= self->target->schema->field_count)
         return LC_OK;

@@ -68,11 +68,6 @@ static lc_status add_rows(lc_ctx *cx, lc_slider *self, lc_accumulator *to, size_
     return LC_OK;
 }
 
-static void *state_at(const lc_accumulator *states, size_t index)
-{
-    return (char *)states->states + index * states->call->method->state_size;
-}
-
 static void restart_tail(lc_slider *self, size_t row)
 {
     const lc_aggregate_method *method = self->tail.call->method;
@@ -86,7 +81,8 @@ static void restart_tail(lc_slider *self, size_t row)
 static void combine_suffixes(lc_accumulator *states)
 {
     for (size_t i = states->count - 1; i > 0; i--)
-        states->call->method->combine(states->call, state_at(states, i - 1), state_at(states, i));
+        states->call->method->combine(states->call, lc_state_at(states, i - 1),
+                                      lc_state_at(states, i));
 }
 
 /* The first block's own state is never needed. */
@@ -123,8 +119,8 @@ static lc_status make_heads(lc_ctx *cx, lc_slider *self, size_t row)
         groups[i] = (uint32_t)i;
     TRY(add_rows(cx, self, &self->heads, row, count, groups));
     if (next < self->blocks.count)
-        call->method->combine(call, state_at(&self->heads, count - 1),
-                              state_at(&self->blocks, next));
+        call->method->combine(call, lc_state_at(&self->heads, count - 1),
+                              lc_state_at(&self->blocks, next));
     combine_suffixes(&self->heads);
     return LC_OK;
 }
@@ -152,7 +148,8 @@ lc_status lc_slider_result(lc_ctx *cx, lc_slider *self, lc_span frame, lc_builde
         return method->result(cx, call, self->tail.states, out);
     if (frame.first >= self->headed.end)
         TRY(make_heads(cx, self, frame.first));
-    memcpy(self->sum, state_at(&self->heads, frame.first - self->headed.first), method->state_size);
+    memcpy(self->sum, lc_state_at(&self->heads, frame.first - self->headed.first),
+           method->state_size);
     method->combine(call, self->sum, self->tail.states);
     return method->result(cx, call, self->sum, out);
 }

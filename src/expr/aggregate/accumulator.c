@@ -4,15 +4,10 @@
 
 enum { LARGEST_COMBINED_STATE = 512 };
 
-static void *state_at(const lc_accumulator *self, size_t group)
-{
-    return (char *)self->states + group * self->call->method->state_size;
-}
-
 void lc_accumulator_release(lc_accumulator *self)
 {
     for (size_t i = 0; i < self->count && self->call->method->release; i++)
-        self->call->method->release(state_at(self, i));
+        self->call->method->release(lc_state_at(self, i));
     lc_drop(self->states);
     lc_groups_release(&self->seen);
     *self = (lc_accumulator){self->call};
@@ -26,7 +21,7 @@ lc_status lc_accumulator_grow(lc_ctx *cx, lc_accumulator *self, size_t groups)
     if (groups > self->capacity)
         TRY(lc_list_grow(cx, &self->states, &self->capacity, self->count, groups - self->count,
                          size));
-    memset(state_at(self, self->count), 0, (groups - self->count) * size);
+    memset(lc_state_at(self, self->count), 0, (groups - self->count) * size);
     self->count = groups;
     return LC_OK;
 }
@@ -134,7 +129,7 @@ lc_status lc_accumulator_partials(lc_ctx *cx, lc_accumulator *self, lc_vector **
     TRY(lc_vector_make(cx, LC_TYPE(LC_BINARY), self->count, &partials));
     TRY(lc_vector_hold(cx, partials, self->states));
     for (size_t i = 0; i < self->count; i++)
-        partials->views[i] = lc_view_make(state_at(self, i), self->call->method->state_size);
+        partials->views[i] = lc_view_make(lc_state_at(self, i), self->call->method->state_size);
     *out = LC_MOVE(&partials);
     return LC_OK;
 }
@@ -149,7 +144,7 @@ lc_status lc_accumulator_merge(lc_ctx *cx, lc_accumulator *self, const lc_vector
     for (size_t row = 0; row < partials->length; row++) {
         _Alignas(16) char aligned[LARGEST_COMBINED_STATE];
         memcpy(aligned, lc_vector_text(partials, row).data, method->state_size);
-        method->combine(self->call, state_at(self, groups[row]), aligned);
+        method->combine(self->call, lc_state_at(self, groups[row]), aligned);
     }
     return LC_OK;
 }
@@ -161,7 +156,7 @@ lc_status lc_accumulator_results(lc_ctx *cx, lc_accumulator *self, size_t first,
     TRY(lc_builder_init(cx, &results, self->call->type));
     TRY(lc_builder_reserve(cx, &results, count));
     for (size_t i = first; i < first + count; i++)
-        TRY(self->call->method->result(cx, self->call, state_at(self, i), &results));
+        TRY(self->call->method->result(cx, self->call, lc_state_at(self, i), &results));
     return lc_builder_finish(cx, &results, out);
 }
 

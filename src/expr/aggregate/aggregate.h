@@ -69,7 +69,6 @@ struct lc_aggregate {
     LC_LIST(lc_order) orders; /* of WITHIN GROUP, whose keys are the last arguments */
     const lc_type *type;
     const lc_aggregate_method *method;
-    const void *prepared; /* what `bind` made of constant arguments */
 };
 
 /* Each family ends with a zeroed row. */
@@ -100,6 +99,11 @@ LC_MUST_USE lc_status lc_aggregate_constant(lc_ctx *cx, lc_arena *arena, lc_aggr
 
 /* The type of a call's partial results; NULL if it cannot be split. */
 const lc_type *lc_aggregate_partial_type(const lc_aggregate *call);
+
+static inline void *lc_state_at(const lc_accumulator *self, size_t group)
+{
+    return (char *)self->states + group * self->call->method->state_size;
+}
 
 /* Start from (lc_accumulator){call}. */
 void lc_accumulator_release(lc_accumulator *self);

@@ -5,6 +5,7 @@
 
 typedef struct {
     union {
+        int32_t i32;
         int64_t i64;
         double f64;
         lc_view view;

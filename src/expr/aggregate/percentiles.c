@@ -7,6 +7,7 @@
 #include "expr/aggregate/pile.h"
 
 enum { CONTINUOUS, DISCRETE };
+enum { MOST_SELECTED_FRACTIONS = 4, MOST_SELECTION_ROUNDS = 40 };
 
 static const lc_vector *fractions_of(const lc_aggregate *call)
 {
@@ -82,6 +83,7 @@ typedef struct {
     LC_LIST(sample) list;
     size_t sorted;
     int64_t total;
+    bool was_read;
 } samples;
 
 static void release_samples(void *state)
@@ -138,6 +140,32 @@ static void sort_samples(samples *self)
     self->sorted = self->list.count;
 }
 
+/* Puts the sample of one rank in its place, by quickselect. If the pivots keep failing, it sorts.
+ */
+static void select_sample(sample *items, ptrdiff_t count, ptrdiff_t rank)
+{
+    ptrdiff_t first = 0, last = count - 1;
+    for (int rounds = 0; first < last && rounds < MOST_SELECTION_ROUNDS; rounds++) {
+        double pivot = items[rank].value;
+        ptrdiff_t low = first, high = last;
+        while (low <= high) {
+            while (lc_compare_doubles(items[low].value, pivot) < 0)
+                low++;
+            while (lc_compare_doubles(items[high].value, pivot) > 0)
+                high--;
+            if (low > high)
+                break;
+            sample moved = items[low];
+            items[low++] = items[high];
+            items[high--] = moved;
+        }
+        first = high < rank ? low : first;
+        last = rank < low ? high : last;
+    }
+    if (first < last)
+        qsort(items + first, (size_t)(last - first + 1), sizeof *items, compare_samples);
+}
+
 /* Where a percentile lies among `total` values, in the call's order. */
 static double place_of(const lc_aggregate *call, double fraction, int64_t total)
 {
@@ -164,9 +192,11 @@ static lc_status add_between(lc_ctx *cx, double place, double low, double high, 
                : lc_builder_add_double(cx, values, value);
 }
 
-static double value_at(const lc_aggregate *call, const samples *self, double place)
+static double value_at(const lc_aggregate *call, samples *self, double place)
 {
     int64_t rank = rank_at(call, place, self->total);
+    if (self->sorted < self->list.count)
+        select_sample(self->list.items, (ptrdiff_t)self->list.count, rank);
     if (call->args.count == 2)
         return self->list.items[rank].value;
     const sample *at = self->list.items;
@@ -181,7 +211,10 @@ static lc_status samples_result(lc_ctx *cx, const lc_aggregate *call, void *stat
     const lc_vector *fractions = fractions_of(call);
     if (!self->total || !fractions->length)
         return lc_builder_add_nulls(cx, out, 1);
-    sort_samples(self);
+    /* Sorting pays for weights, for many fractions, and for a window that asks again and again. */
+    if (call->args.count > 2 || fractions->length > MOST_SELECTED_FRACTIONS || self->was_read)
+        sort_samples(self);
+    self->was_read = true;
     for (size_t i = 0; i < fractions->length; i++) {
         double place = place_of(call, fractions->f64[i], self->total);
         TRY(add_between(cx, place, value_at(call, self, floor(place)),

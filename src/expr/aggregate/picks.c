@@ -19,10 +19,12 @@ static lc_status kept_result(lc_ctx *cx, const lc_aggregate *call, void *state, 
 
 /* ---- min and max ---- */
 
+/* LC_AS_STRUCT stands for any layout that has no case of its own. */
 LC_ALWAYS_INLINE int order_in(const lc_kept *kept, const lc_vector *values, size_t row,
                               lc_layout layout)
 {
     switch (layout) {
+    case LC_AS_I32: return (values->i32[row] > kept->i32) - (values->i32[row] < kept->i32);
     case LC_AS_I64: return (values->i64[row] > kept->i64) - (values->i64[row] < kept->i64);
     case LC_AS_F64: return lc_compare_doubles(values->f64[row], kept->f64);
     case LC_AS_VIEW: return lc_view_compare(&values->views[row], &kept->view);
@@ -47,6 +49,7 @@ static lc_status extreme_add(lc_ctx *cx, lc_accumulator *self, const lc_batch *a
 {
     const lc_vector *values = args->columns[0];
     switch (lc_type_layout(values->type)) {
+    case LC_AS_I32: return add_extremes(cx, self, values, groups, LC_AS_I32);
     case LC_AS_I64: return add_extremes(cx, self, values, groups, LC_AS_I64);
     case LC_AS_F64: return add_extremes(cx, self, values, groups, LC_AS_F64);
     case LC_AS_VIEW: return add_extremes(cx, self, values, groups, LC_AS_VIEW);
@@ -183,45 +186,20 @@ const lc_aggregate_function lc_pick_aggregates[] = {
      .example = {"SELECT any(x)" FLAGS, "true"}},
     {"some", 1, 1, logical_bind, GREATEST, .usage = "some(x): the same as bool_or",
      .example = {"SELECT some(x)" FLAGS, "true"}},
-    {"first",
-     1,
-     2,
-     end_bind,
-     FIRST,
-     true,
-     "first(x[, ignore_nulls]): the value in the first row",
-     {"SELECT first(x, true)" NUMBERS, "3"}},
-    {"first_value",
-     1,
-     2,
-     end_bind,
-     FIRST,
-     true,
-     "first_value(x[, ignore_nulls]): the same as first",
-     {"SELECT first_value(y)" NUMBERS, "a"}},
-    {"any_value",
-     1,
-     2,
-     end_bind,
-     FIRST,
-     true,
-     "any_value(x[, ignore_nulls]): the value in some row",
-     {"SELECT any_value(y)" NUMBERS, "a"}},
-    {"last",
-     1,
-     2,
-     end_bind,
-     LAST,
-     true,
-     "last(x[, ignore_nulls]): the value in the last row",
-     {"SELECT last(x)" NUMBERS, "1"}},
-    {"last_value",
-     1,
-     2,
-     end_bind,
-     LAST,
-     true,
-     "last_value(x[, ignore_nulls]): the same as last",
-     {"SELECT last_value(y)" NUMBERS, "c"}},
+    {"first", 1, 2, end_bind, FIRST, .takes_null_clause = true,
+     .usage = "first(x[, ignore_nulls]): the value in the first row",
+     .example = {"SELECT first(x, true)" NUMBERS, "3"}},
+    {"first_value", 1, 2, end_bind, FIRST, .takes_null_clause = true,
+     .usage = "first_value(x[, ignore_nulls]): the same as first",
+     .example = {"SELECT first_value(y)" NUMBERS, "a"}},
+    {"any_value", 1, 2, end_bind, FIRST, .takes_null_clause = true,
+     .usage = "any_value(x[, ignore_nulls]): the value in some row",
+     .example = {"SELECT any_value(y)" NUMBERS, "a"}},
+    {"last", 1, 2, end_bind, LAST, .takes_null_clause = true,
+     .usage = "last(x[, ignore_nulls]): the value in the last row",
+     .example = {"SELECT last(x)" NUMBERS, "1"}},
+    {"last_value", 1, 2, end_bind, LAST, .takes_null_clause = true,
+     .usage = "last_value(x[, ignore_nulls]): the same as last",
+     .example = {"SELECT last_value(y)" NUMBERS, "c"}},
     {0},
 };

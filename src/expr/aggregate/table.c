@@ -85,9 +85,8 @@ lc_status lc_aggregate_bind(lc_ctx *cx, lc_arena *arena, lc_aggregate *call)
 bool lc_aggregate_equal(const lc_aggregate *a, const lc_aggregate *b)
 {
     if (a->function != b->function || a->distinct != b->distinct ||
-        a->ignore_nulls != b->ignore_nulls || a->prepared != b->prepared ||
-        a->args.count != b->args.count || !a->filter != !b->filter ||
-        (a->filter && !lc_expr_equal(a->filter, b->filter)))
+        a->ignore_nulls != b->ignore_nulls || a->args.count != b->args.count ||
+        !a->filter != !b->filter || (a->filter && !lc_expr_equal(a->filter, b->filter)))
         return false;
     if (a->orders.count != b->orders.count ||
         (a->orders.count &&

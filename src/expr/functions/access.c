@@ -1,9 +1,8 @@
 /* access.c: makes structs, arrays and maps, and takes values out of them. */
-#include "expr/functions/access.h"
-
 #include "expr/binder.h"
 #include "expr/eval.h"
 #include "expr/functions/families.h"
+#include "expr/functions/lists.h"
 #include "vector/compare.h"
 
 /* ---- Making ---- */
@@ -57,14 +56,6 @@ static lc_status bind_array(lc_ctx *cx, lc_binding *call)
     return lc_array_type(cx, call->arena, element, &call->type);
 }
 
-lc_status lc_bind_map_type(lc_ctx *cx, lc_binding *call, const lc_type *key, const lc_type *value)
-{
-    if (!lc_type_is_ordered(key))
-        return LC_FAIL(cx, DATATYPE_MISMATCH_INVALID_MAP_KEY_TYPE, "the key of a map cannot be %s",
-                       lc_type_name(cx, key).text);
-    return lc_map_type(cx, call->arena, key, value, &call->type);
-}
-
 static lc_status bind_map(lc_ctx *cx, lc_binding *call)
 {
     const lc_type *key, *value;
@@ -73,46 +64,6 @@ static lc_status bind_map(lc_ctx *cx, lc_binding *call)
     TRY(lc_binding_unify(cx, call, 0, 2, &key));
     TRY(lc_binding_unify(cx, call, 1, 2, &value));
     return lc_bind_map_type(cx, call, key, value);
-}
-
-lc_status lc_mark_repeats(lc_ctx *cx, const lc_vector *values, const int32_t *offsets, size_t lists,
-                          uint8_t *repeats)
-{
-    size_t capacity = 4;
-    for (size_t list = 0; list < lists; list++)
-        while (capacity < 2 * (size_t)(offsets[list + 1] - offsets[list]))
-            capacity *= 2;
-    SCOPED_BLOCK uint64_t *hashes = NULL;
-    SCOPED_BLOCK int32_t *slots = NULL; /* a row + 1; those of earlier lists count as empty */
-    TRY(LC_ALLOC_ZEROED(cx, values->length, &hashes));
-    TRY(LC_ALLOC_ZEROED(cx, capacity, &slots));
-    TRY(lc_vector_hash(cx, values, hashes));
-    for (size_t list = 0; list < lists; list++)
-        for (int32_t row = offsets[list]; row < offsets[list + 1]; row++) {
-            size_t at = hashes[row] & (capacity - 1);
-            while (slots[at] > offsets[list] &&
-                   (hashes[slots[at] - 1] != hashes[row] ||
-                    lc_vector_compare(values, slots[at] - 1, values, row) != 0))
-                at = (at + 1) & (capacity - 1);
-            repeats[row] = slots[at] > offsets[list];
-            slots[at] = row + 1;
-        }
-    return LC_OK;
-}
-
-lc_status lc_check_map_keys(lc_ctx *cx, const lc_vector *maps)
-{
-    const lc_vector *keys = maps->children[0];
-    if (lc_vector_null_count(keys))
-        return LC_FAIL(cx, NULL_MAP_KEY, "the key of a map cannot be NULL");
-    SCOPED_BLOCK uint8_t *repeats = NULL;
-    TRY(LC_ALLOC(cx, keys->length, &repeats));
-    TRY(lc_mark_repeats(cx, keys, maps->offsets, maps->length, repeats));
-    const uint8_t *repeat = memchr(repeats, 1, keys->length);
-    if (!repeat)
-        return LC_OK;
-    return LC_FAIL(cx, DUPLICATED_MAP_KEY, "the key %s comes twice in one map",
-                   lc_value_label(cx, keys, repeat - repeats).text);
 }
 
 /* The arguments of array go to its one child, and those of map to its two in turn. */
@@ -145,29 +96,17 @@ static lc_status make_list(lc_ctx *cx, lc_call *call, lc_vector **out)
     return LC_OK;
 }
 
-lc_status lc_relist(lc_ctx *cx, const lc_vector *lists, const lc_type *type,
-                    lc_vector *const *children, lc_vector **out)
-{
-    SCOPED_BLOCK lc_vector *result = NULL;
-    TRY(lc_vector_make(cx, type, lists->length, &result));
-    memcpy(result->offsets, lists->offsets, (lists->length + 1) * sizeof *lists->offsets);
-    lc_vector_share_validity(result, lists);
-    for (size_t i = 0; i < type->field_count; i++)
-        TRY(lc_vector_flatten(cx, children[i], &result->children[i]));
-    *out = LC_MOVE(&result);
-    return LC_OK;
-}
-
 /* ---- Taking out ---- */
 
-enum { FROM_ZERO, FROM_ONE, QUIETLY_FROM_ZERO };
+/* Flags of the variant. A quiet function gives NULL for an index that the array lacks. */
+enum { FROM_ONE = 1, QUIET = 2 };
 
 static lc_status array_element(lc_ctx *cx, lc_call *call)
 {
     lc_elements array = lc_arg_elements(call, 0);
     int64_t index = lc_arg_integer(call, 1), count = (int64_t)array.count, at = index;
     const lc_function *function = call->expr->function;
-    if (function->variant == FROM_ONE) {
+    if (function->variant & FROM_ONE) {
         if (index == 0)
             return LC_FAIL(cx, INVALID_INDEX_OF_ZERO, "%s counts from 1, and 0 is no index",
                            function->name);
@@ -175,16 +114,15 @@ static lc_status array_element(lc_ctx *cx, lc_call *call)
     }
     if (at >= 0 && at < count)
         return lc_return_row(cx, call, array.children[0], array.first + at);
-    if (function->variant == QUIETLY_FROM_ZERO || function->name[0] == 't' ||
-        call->expr->settings.ansi_off)
+    if (function->variant & QUIET || call->expr->settings.ansi_off)
         return lc_return_null(cx, call);
     lc_status status =
         LC_FAIL(cx, INVALID_ARRAY_INDEX, "the index %lld is outside an array of %lld elements",
                 (long long)index, (long long)count);
-    if (function->variant == FROM_ONE)
+    if (function->variant & FROM_ONE)
         cx->error.cause = &lc_class_INVALID_ARRAY_INDEX_IN_ELEMENT_AT;
     return lc_hint(cx, status, "%s gives NULL for it.",
-                   function->variant == FROM_ONE ? "try_element_at" : "get");
+                   function->variant & FROM_ONE ? "try_element_at" : "get");
 }
 
 static lc_status element(lc_ctx *cx, lc_call *call)
@@ -206,7 +144,7 @@ static lc_status bind_element(lc_ctx *cx, lc_binding *call)
         return LC_OK;
     if (type->kind == LC_MAP)
         key = type->fields[0].type;
-    if (type->kind == LC_MAP && call->function->variant == FROM_ONE) { /* which widens the keys */
+    if (type->kind == LC_MAP && call->function->variant & FROM_ONE) { /* which widens the keys */
         TRY(lc_common_type(cx, call->arena, call->settings, key, index, &key));
         if (!key || (key->kind == LC_STRING) != (index->kind == LC_STRING) ||
             (key->kind == LC_STRING) != (type->fields[0].type->kind == LC_STRING))
@@ -220,7 +158,7 @@ static lc_status bind_element(lc_ctx *cx, lc_binding *call)
         key &&
         (index->kind == LC_VOID ||
          (type->kind == LC_MAP && (index->kind == LC_STRING || lc_cast_assignable(index, key))) ||
-         (type->kind == LC_ARRAY && call->function->variant == QUIETLY_FROM_ZERO));
+         (type->kind == LC_ARRAY && call->function->variant == QUIET));
     if (!fits || !lc_cast_allowed(index, key, LC_CAST_ANSI))
         return type->kind == LC_MAP
                    ? LC_MISMATCH(cx, MAP_FUNCTION_DIFF_TYPES, call, 1, "of the type of the keys")
@@ -247,7 +185,7 @@ static lc_status find_named_field(lc_ctx *cx, lc_binding *call, const lc_type *t
 
 static lc_status bind_subscript(lc_ctx *cx, lc_binding *call)
 {
-    static const lc_function each = {"[]", .failure = LC_NEVER_FAILS, .run = field_of_each};
+    static const lc_function each = {"[]", SAFE, .run = field_of_each};
     const lc_expr *base = call->args[0];
     const lc_type *type = base->type;
     if (type->kind != LC_ARRAY && type->kind != LC_MAP && type->kind != LC_STRUCT)
@@ -276,26 +214,27 @@ static lc_status size_of(lc_ctx *cx, lc_call *call)
 }
 
 #define MAKER .args = {LC_ANY}, .optional = 1, .variadic = true, .sees_nulls = true
-#define ELEMENT(kind) \
-    .args = {kind, LC_ANY}, .variant = FROM_ONE, .bind = bind_element, .row = element
-#define SIZE(kind) \
-    .args = {kind}, .result = LC_INT, .sees_nulls = true, .failure = LC_NEVER_FAILS, .row = size_of
+#define ELEMENT(kind, flags) \
+    .args = {kind, LC_ANY}, .variant = (flags), .bind = bind_element, .row = element
+#define SIZE(kind) .args = {kind}, .result = LC_INT, .sees_nulls = true, SAFE, .row = size_of
 
 const lc_function lc_access_functions[] = {
-    {"[]", .args = {LC_ANY, LC_ANY}, .variant = FROM_ZERO, .bind = bind_subscript, .row = element,
+    {"[]", .args = {LC_ANY, LC_ANY}, .bind = bind_subscript, .row = element,
      .example = {"array(10, 20)[1]", "20"}},
-    {"named_struct", MAKER, .failure = LC_NEVER_FAILS, .bind = bind_named_struct,
-     .run = make_struct, .example = {"named_struct('a', 1, 'b', 'x').b", "x"}},
+    {"named_struct", MAKER, SAFE, .bind = bind_named_struct, .run = make_struct,
+     .example = {"named_struct('a', 1, 'b', 'x').b", "x"}},
     {"struct", MAKER, .bind = bind_struct, .example = {"struct(1, 'x' AS b)", "{1, x}"}},
-    {"array", MAKER, .failure = LC_NEVER_FAILS, .bind = bind_array, .run = make_list,
+    {"array", MAKER, SAFE, .bind = bind_array, .run = make_list,
      .example = {"array(1, 2.5)", "[1.0, 2.5]"}},
     {"map", MAKER, .bind = bind_map, .run = make_list, .example = {"map('a', 1)", "{a -> 1}"}},
-    {"element_at", ELEMENT(LC_ARRAY), .example = {"element_at(array(10, 20), -1)", "20"}},
-    {"element_at", ELEMENT(LC_MAP), .example = {"element_at(map('a', 1), 'b')", "null"}},
-    {"try_element_at", ELEMENT(LC_ARRAY), .example = {"try_element_at(array(10), 2)", "null"}},
-    {"try_element_at", ELEMENT(LC_MAP), .example = {"try_element_at(map('a', 1), 'a')", "1"}},
-    {"get", .args = {LC_ARRAY, LC_INT}, .failure = LC_NEVER_FAILS, .variant = QUIETLY_FROM_ZERO,
-     .bind = bind_element, .row = element, .example = {"get(array(10), 1)", "null"}},
+    {"element_at", ELEMENT(LC_ARRAY, FROM_ONE), .example = {"element_at(array(10, 20), -1)", "20"}},
+    {"element_at", ELEMENT(LC_MAP, FROM_ONE), .example = {"element_at(map('a', 1), 'b')", "null"}},
+    {"try_element_at", ELEMENT(LC_ARRAY, FROM_ONE | QUIET),
+     .example = {"try_element_at(array(10), 2)", "null"}},
+    {"try_element_at", ELEMENT(LC_MAP, FROM_ONE | QUIET),
+     .example = {"try_element_at(map('a', 1), 'a')", "1"}},
+    {"get", .args = {LC_ARRAY, LC_INT}, SAFE, .variant = QUIET, .bind = bind_element,
+     .row = element, .example = {"get(array(10), 1)", "null"}},
     {"size", "cardinality", SIZE(LC_ARRAY), .variant = true, .example = {"size(array(1, 2))", "2"}},
     {"size", "cardinality", SIZE(LC_MAP), .variant = true, .example = {"size(map('a', 1))", "1"}},
     {"array_size", SIZE(LC_ARRAY), .example = {"array_size(array())", "0"}},

@@ -30,12 +30,5 @@ LC_MUST_USE lc_status lc_fail_on_values(lc_ctx *cx, const lc_call *call,
 #define LC_FAIL_ON_VALUES(cx, call, name, problem) \
     lc_fail_on_values(cx, call, &lc_class_##name, problem)
 
-/* Whether an integer is in the range of a type that is stored as one. */
-static inline bool lc_fits_type(lc_i128 value, const lc_type *type)
-{
-    lc_i128 high = value >> (8 * lc_type_width(type) - 1);
-    return high == 0 || high == -1;
-}
-
 /* Fails on overflow, or with ANSI mode off wraps. */
 LC_MUST_USE lc_status lc_return_checked(lc_ctx *cx, lc_call *call, lc_i128 value);

@@ -1,11 +1,8 @@
 /* array.c: functions on arrays. Those that amount to a lambda are written as one. */
 #include "expr/eval.h"
-#include "expr/functions/access.h"
-#include "expr/functions/clock.h"
 #include "expr/functions/families.h"
+#include "expr/functions/lists.h"
 #include "vector/compare.h"
-
-enum { MOST_ELEMENTS = INT32_MAX - 15 };
 
 static const lc_type *element_type(const lc_expr *array)
 {
@@ -96,52 +93,87 @@ static lc_status position(lc_ctx *cx, lc_call *call)
                                                 : lc_return_integer(cx, call, at < array.count);
 }
 
+static lc_status remove_value(lc_ctx *cx, lc_call *call)
+{
+    lc_elements array = lc_arg_elements(call, 0);
+    for (size_t at = 0; at < array.count; at++)
+        if (lc_vector_compare(array.children[0], array.first + at, call->args[1], call->row) != 0)
+            TRY(add_elements(cx, call, array, at, 1));
+    return lc_builder_end_row(cx, &call->out);
+}
+
+/* Where an element of the first of two arrays stands. A repeat is also in an earlier place. */
+typedef enum { OWN, SHARED, REPEAT } standing;
+enum { LONGEST_SEARCHED = 16 };
+
+static void stand_by_searching(lc_elements array, lc_elements other, uint8_t *standings)
+{
+    const lc_vector *values = array.children[0];
+    for (size_t at = 0, row = array.first; at < array.count; at++, row++)
+        standings[at] = index_of(array, values, row) < at            ? REPEAT
+                        : index_of(other, values, row) < other.count ? SHARED
+                                                                     : OWN;
+}
+
+/* Finds the repeats in two lists: the array alone, and the array after the other. */
+static lc_status stand_by_hashing(lc_ctx *cx, lc_elements array, lc_elements other,
+                                  uint8_t *standings)
+{
+    const lc_elements parts[] = {array, other, array};
+    SCOPED(lc_builder) builder = {0};
+    SCOPED_BLOCK lc_vector *values = NULL;
+    SCOPED_BLOCK uint8_t *repeats = NULL;
+    if (2 * array.count + other.count > INT32_MAX)
+        return LC_FAIL(cx, LIMIT_EXCEEDED, "two arrays are too long to be compared as sets");
+    TRY(lc_builder_init(cx, &builder, array.children[0]->type));
+    for (size_t i = 0; i < LC_COUNT(parts); i++)
+        TRY(lc_builder_add_rows(cx, &builder, parts[i].children[0], parts[i].first,
+                                parts[i].count));
+    TRY(lc_builder_finish(cx, &builder, &values));
+    TRY(LC_ALLOC(cx, values->length, &repeats));
+    const int32_t offsets[] = {0, (int32_t)array.count, (int32_t)values->length};
+    TRY(lc_mark_repeats(cx, values, offsets, 2, repeats));
+    for (size_t at = 0; at < array.count; at++)
+        standings[at] = repeats[at]                               ? REPEAT
+                        : repeats[array.count + other.count + at] ? SHARED
+                                                                  : OWN;
+    return LC_OK;
+}
+
+/* A standing for each element of the first argument, in the call's scratch text. */
+static lc_status find_standings(lc_ctx *cx, lc_call *call, uint8_t **out)
+{
+    lc_elements array = lc_arg_elements(call, 0), other = lc_arg_elements(call, 1);
+    *out = (uint8_t *)lc_bytes_room(&call->text, array.count);
+    TRY(lc_bytes_check(cx, &call->text));
+    if (array.count > LONGEST_SEARCHED)
+        return stand_by_hashing(cx, array, other, *out);
+    stand_by_searching(array, other, *out);
+    return LC_OK;
+}
+
 static lc_status overlap(lc_ctx *cx, lc_call *call)
 {
     lc_elements a = lc_arg_elements(call, 0), b = lc_arg_elements(call, 1);
-    for (size_t row = a.first; row < a.first + a.count; row++)
-        if (!lc_vector_is_null(a.children[0], row) && index_of(b, a.children[0], row) < b.count)
+    uint8_t *standings;
+    TRY(find_standings(cx, call, &standings));
+    for (size_t at = 0; at < a.count; at++)
+        if (standings[at] == SHARED && !lc_vector_is_null(a.children[0], a.first + at))
             return lc_return_integer(cx, call, true);
     bool is_unknown = a.count && b.count && (has_null(a) || has_null(b));
     return is_unknown ? lc_return_null(cx, call) : lc_return_integer(cx, call, false);
 }
 
-typedef enum { EQUAL_TO_VALUE, IN_OTHER, NOT_IN_OTHER } removal;
-
-static lc_status remove_elements(lc_ctx *cx, lc_call *call)
+/* The variant is the standing of the elements that stay. */
+static lc_status keep_standing(lc_ctx *cx, lc_call *call)
 {
-    lc_elements array = lc_arg_elements(call, 0), other = {&call->args[1], call->row, 1};
-    removal rule = call->expr->function->variant;
-    other = rule == EQUAL_TO_VALUE ? other : lc_arg_elements(call, 1);
-    for (size_t at = 0; at < array.count; at++) {
-        const lc_vector *values = array.children[0];
-        bool is_repeat = rule != EQUAL_TO_VALUE && index_of(array, values, array.first + at) < at;
-        if (!is_repeat &&
-            (index_of(other, values, array.first + at) < other.count) == (rule == NOT_IN_OTHER))
+    lc_elements array = lc_arg_elements(call, 0);
+    uint8_t *standings;
+    TRY(find_standings(cx, call, &standings));
+    for (size_t at = 0; at < array.count; at++)
+        if (standings[at] == call->expr->function->variant)
             TRY(add_elements(cx, call, array, at, 1));
-    }
     return lc_builder_end_row(cx, &call->out);
-}
-
-lc_status lc_filter_lists(lc_ctx *cx, const lc_vector *lists, const uint8_t *keep, lc_vector **out)
-{
-    SCOPED_BLOCK lc_vector *result = NULL;
-    SCOPED_BLOCK uint32_t *rows = NULL;
-    TRY(lc_vector_make(cx, lists->type, lists->length, &result));
-    TRY(LC_ALLOC(cx, lists->offsets[lists->length] + 1, &rows));
-    int32_t count = result->offsets[0] = 0;
-    for (size_t list = 0; list < lists->length; list++) {
-        for (int32_t row = lists->offsets[list]; row < lists->offsets[list + 1]; row++) {
-            rows[count] = row;
-            count += keep[row];
-        }
-        result->offsets[list + 1] = count;
-    }
-    lc_vector_share_validity(result, lists);
-    for (size_t i = 0; i < lists->child_count; i++)
-        TRY(lc_vector_gather(cx, lists->children[i], rows, count, &result->children[i]));
-    *out = LC_MOVE(&result);
-    return LC_OK;
 }
 
 static lc_status distinct(lc_ctx *cx, lc_call *call, lc_vector **out)
@@ -183,24 +215,6 @@ static lc_status extreme(lc_ctx *cx, lc_call *call)
     return best == SIZE_MAX ? lc_return_null(cx, call) : lc_return_row(cx, call, values, best);
 }
 
-lc_status lc_sort_rows(lc_ctx *cx, uint32_t *rows, uint32_t *spare, size_t count,
-                       lc_order_fn *order, void *state)
-{
-    size_t half = count / 2, left = 0, right = half;
-    if (count < 2)
-        return LC_OK;
-    TRY(lc_sort_rows(cx, rows, spare, half, order, state));
-    TRY(lc_sort_rows(cx, rows + half, spare, count - half, order, state));
-    memcpy(spare, rows, half * sizeof *rows);
-    for (uint32_t *to = rows; left < half;) {
-        int sign = 0;
-        if (right < count)
-            TRY(order(cx, state, rows[right], spare[left], &sign));
-        *to++ = sign < 0 ? rows[right++] : spare[left++];
-    }
-    return LC_OK;
-}
-
 typedef struct {
     const lc_vector *values;
     bool descending, nulls_last;
@@ -216,22 +230,21 @@ static lc_status by_value(lc_ctx *cx, void *state, uint32_t a, uint32_t b, int *
     return LC_OK;
 }
 
-typedef enum { NULLS_LOWEST, NULLS_LAST, REVERSED } arrangement;
+enum { NULLS_LOWEST, NULLS_LAST };
 
-static lc_status arrange(lc_ctx *cx, lc_call *call)
+static lc_status sort(lc_ctx *cx, lc_call *call)
+{
+    bool descending = !lc_arg_integer_or(call, 1, true);
+    sorting s = {lc_arg_elements(call, 0).children[0], descending,
+                 descending || call->expr->function->variant == NULLS_LAST};
+    return lc_return_sorted(cx, call, by_value, &s);
+}
+
+static lc_status reverse(lc_ctx *cx, lc_call *call)
 {
     lc_elements array = lc_arg_elements(call, 0);
-    arrangement how = call->expr->function->variant;
-    SCOPED_BLOCK uint32_t *rows = NULL;
-    TRY(LC_ALLOC(cx, 2 * array.count, &rows));
-    for (size_t at = 0; at < array.count; at++)
-        rows[at] = (uint32_t)(array.first + (how == REVERSED ? array.count - 1 - at : at));
-    bool descending = !lc_arg_integer_or(call, 1, true);
-    sorting s = {array.children[0], descending, descending || how == NULLS_LAST};
-    if (how != REVERSED)
-        TRY(lc_sort_rows(cx, rows, rows + array.count, array.count, by_value, &s));
-    for (size_t at = 0; at < array.count; at++)
-        TRY(lc_builder_add_rows(cx, call->out.children, s.values, rows[at], 1));
+    for (size_t at = array.count; at-- > 0;)
+        TRY(add_elements(cx, call, array, at, 1));
     return lc_builder_end_row(cx, &call->out);
 }
 
@@ -252,14 +265,6 @@ static lc_status slice(lc_ctx *cx, lc_call *call)
     return lc_builder_end_row(cx, &call->out);
 }
 
-static lc_status check_count(lc_ctx *cx, const lc_call *call, lc_i128 count)
-{
-    if (count + call->out.children->length <= MOST_ELEMENTS)
-        return LC_OK;
-    return LC_FAIL(cx, COLLECTION_SIZE_LIMIT_EXCEEDED, "%s would make more than %d elements",
-                   call->expr->function->name, MOST_ELEMENTS);
-}
-
 /* array_insert(array, position, value) fills a gap with NULLs. Position -1 is after the last. */
 static lc_status insert(lc_ctx *cx, lc_call *call)
 {
@@ -269,7 +274,7 @@ static lc_status insert(lc_ctx *cx, lc_call *call)
     int64_t at = lc_arg_integer(call, 1), count = (int64_t)array.count;
     if (at == 0)
         return LC_FAIL(cx, INVALID_INDEX_OF_ZERO, "array_insert counts from 1, and 0 is no index");
-    TRY(check_count(cx, call, at < 0 ? -at : at));
+    TRY(lc_check_element_count(cx, call, at < 0 ? -at : at));
     at += at > 0 ? -1 : count + 1;
     int64_t before = LC_MAX(0, LC_MIN(at, count));
     TRY(add_elements(cx, call, array, 0, before));
@@ -290,7 +295,7 @@ static lc_status repeat(lc_ctx *cx, lc_call *call)
     if (lc_arg_is_null(call, 1))
         return lc_return_null(cx, call);
     int64_t count = LC_MAX(lc_arg_integer(call, 1), 0);
-    TRY(check_count(cx, call, count));
+    TRY(lc_check_element_count(cx, call, count));
     TRY(lc_builder_reserve(cx, call->out.children, count));
     while (count--)
         TRY(lc_builder_add_rows(cx, call->out.children, call->args[0], call->row, 1));
@@ -358,76 +363,10 @@ static lc_status zip(lc_ctx *cx, lc_call *call)
     return lc_builder_end_row(cx, &call->out);
 }
 
-static lc_status bind_sequence(lc_ctx *cx, lc_binding *call)
-{
-    const lc_type *type;
-    lc_binding ends = *call;
-    ends.count = call->count == 3 && lc_is_integer(call->args[2]->type) ? 3 : 2;
-    TRY(lc_binding_unify(cx, &ends, 0, 1, &type));
-    bool is_time = lc_is_datetime(type);
-    if (!is_time && !lc_is_integer(type))
-        return lc_binding_mismatch(cx, call, 0, "an integer, a date or a timestamp");
-    lc_kind step = call->count > ends.count ? call->args[2]->type->kind : LC_VOID;
-    if (step != LC_VOID && (!is_time || (step != LC_YEAR_MONTH && step != LC_DAY_TIME)))
-        return lc_binding_mismatch(cx, call, 2, is_time ? "an interval" : "an integer");
-    return lc_array_type(cx, call->arena, type, &call->type);
-}
-
-/* Each value is reckoned from the start, so a month's 31st comes back after a shorter month. */
-static bool sequence_value(const lc_call *call, lc_i128 start, int64_t step, int64_t index,
-                           lc_i128 *value)
-{
-    lc_kind kind = lc_arg_type(call, 0)->kind;
-    lc_i128 distance = (lc_i128)step * index;
-    *value = start + distance;
-    if (kind < LC_DATE)
-        return true;
-    bool is_months = call->count > 2 && lc_arg_type(call, 2)->kind == LC_YEAR_MONTH;
-    int64_t micros = is_months ? 0 : step;
-    int64_t time;
-    bool fits =
-        start == (int64_t)start && distance == (int64_t)distance &&
-        lc_add_to_time(lc_arg_zone(call, 0), (int64_t)start, is_months ? (int64_t)distance : 0,
-                       micros / LC_MICROS_PER_DAY * index,
-                       (lc_i128)(micros % LC_MICROS_PER_DAY) * index, &time);
-    *value = fits ? time : 0;
-    return fits;
-}
-
-static lc_status sequence(lc_ctx *cx, lc_call *call)
-{
-    lc_kind kind = lc_arg_type(call, 0)->kind;
-    int64_t scale = kind == LC_DATE ? LC_MICROS_PER_DAY : 1,
-            unit = kind < LC_DATE ? 1 : LC_MICROS_PER_DAY;
-    lc_i128 start = (lc_i128)lc_arg_integer(call, 0) * scale,
-            stop = (lc_i128)lc_arg_integer(call, 1) * scale;
-    lc_i128 step = lc_arg_integer_or(call, 2, start <= stop ? unit : -unit), value;
-    if (start != stop && (step == 0 || (step > 0) != (start < stop)))
-        return LC_FAIL(cx, INVALID_PARAMETER_VALUE,
-                       "the step of a sequence never leads from %s to %s",
-                       lc_arg_label(cx, call, 0).text, lc_arg_label(cx, call, 1).text);
-    bool by_months = call->count == 3 && lc_arg_type(call, 2)->kind == LC_YEAR_MONTH;
-    if (kind == LC_DATE && !by_months && step / LC_MICROS_PER_DAY == 0)
-        return LC_FAIL(cx, INVALID_PARAMETER_VALUE,
-                       "a sequence of dates needs a step of at least a day");
-    if (step && !by_months)
-        TRY(check_count(cx, call, (stop - start) / step + 1));
-    for (int64_t index = 0; sequence_value(call, start, (int64_t)step, index, &value); index++) {
-        if (step > 0 ? value > stop : value < stop)
-            break;
-        TRY(lc_builder_add_integer(cx, call->out.children,
-                                   scale > 1 ? lc_floor_div((int64_t)value, scale) : value));
-        if (step == 0)
-            break;
-    }
-    return lc_builder_end_row(cx, &call->out);
-}
-
-#define SAFE .failure = LC_NEVER_FAILS
 #define SAME .result = LC_TYPE_OF_FIRST
-#define OF_PAIR(rule)                                                               \
-    .args = {LC_ARRAY, LC_ARRAY}, SAME, SAFE, .variant = (rule), .bind = bind_pair, \
-    .row = remove_elements
+#define OF_PAIR(kept)                                                               \
+    .args = {LC_ARRAY, LC_ARRAY}, SAME, SAFE, .variant = (kept), .bind = bind_pair, \
+    .row = keep_standing
 #define EXTREME(sign) \
     .args = {LC_ARRAY}, SAFE, .variant = (sign), .bind = bind_extreme, .row = extreme
 
@@ -438,12 +377,10 @@ const lc_function lc_array_functions[] = {
      .row = position, .example = {"array_position(array(5, 7), 7)", "2"}},
     {"arrays_overlap", .args = {LC_ARRAY, LC_ARRAY}, .result = LC_BOOLEAN, SAFE, .bind = bind_pair,
      .row = overlap, .example = {"arrays_overlap(array(1, 2), array(2, 3))", "true"}},
-    {"array_remove", .args = {LC_ARRAY, LC_ANY}, SAME, SAFE, .variant = EQUAL_TO_VALUE,
-     .bind = bind_search, .row = remove_elements,
-     .example = {"array_remove(array(1, 2, 1), 1)", "[2]"}},
-    {"array_except", OF_PAIR(IN_OTHER),
-     .example = {"array_except(array(1, 2, 1), array(2))", "[1]"}},
-    {"array_intersect", OF_PAIR(NOT_IN_OTHER),
+    {"array_remove", .args = {LC_ARRAY, LC_ANY}, SAME, SAFE, .bind = bind_search,
+     .row = remove_value, .example = {"array_remove(array(1, 2, 1), 1)", "[2]"}},
+    {"array_except", OF_PAIR(OWN), .example = {"array_except(array(1, 2, 1), array(2))", "[1]"}},
+    {"array_intersect", OF_PAIR(SHARED),
      .example = {"array_intersect(array(1, 2), array(2, 3))", "[2]"}},
     {"array_union", .args = {LC_ARRAY, LC_ARRAY}, .bind = bind_union,
      .example = {"array_union(array(1, 2), array(2, 3))", "[1, 2, 3]"}},
@@ -454,11 +391,11 @@ const lc_function lc_array_functions[] = {
     {"array_min", EXTREME(-1), .example = {"array_min(array(2, NULL, 1))", "1"}},
     {"array_max", EXTREME(1), .example = {"array_max(array(2, NULL, 1))", "2"}},
     {"sort_array", .args = {LC_ARRAY, LC_BOOLEAN}, .optional = 1, SAME, SAFE,
-     .variant = NULLS_LOWEST, .bind = bind_ordered, .row = arrange,
+     .variant = NULLS_LOWEST, .bind = bind_ordered, .row = sort,
      .example = {"sort_array(array(2, NULL, 1))", "[null, 1, 2]"}},
     {"array_sort", .args = {LC_ARRAY}, SAME, SAFE, .variant = NULLS_LAST, .bind = bind_ordered,
-     .row = arrange, .example = {"array_sort(array(2, NULL, 1))", "[1, 2, null]"}},
-    {"reverse", .args = {LC_ARRAY}, SAME, SAFE, .variant = REVERSED, .row = arrange,
+     .row = sort, .example = {"array_sort(array(2, NULL, 1))", "[1, 2, null]"}},
+    {"reverse", .args = {LC_ARRAY}, SAME, SAFE, .row = reverse,
      .example = {"reverse(array(1, 2))", "[2, 1]"}},
     {"slice", .args = {LC_ARRAY, LC_INT, LC_INT}, SAME, .row = slice,
      .example = {"slice(array(1, 2, 3), -2, 5)", "[2, 3]"}},
@@ -477,7 +414,5 @@ const lc_function lc_array_functions[] = {
      .example = {"array_join(array('a', NULL), '-', '?')", "a-?"}},
     {"arrays_zip", .args = {LC_ARRAY}, .optional = 1, .variadic = true, SAFE, .bind = bind_zip,
      .row = zip, .example = {"arrays_zip(array(1, 2), array('a'))", "[{1, a}, {2, null}]"}},
-    {"sequence", .args = {LC_ANY, LC_ANY, LC_ANY}, .optional = 1, .bind = bind_sequence,
-     .row = sequence, .example = {"sequence(1, 7, 3)", "[1, 4, 7]"}},
     {0},
 };

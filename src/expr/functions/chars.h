@@ -22,6 +22,17 @@ static inline bool lc_is_ascii(lc_str text)
     return !(bits & 0x8080808080808080u);
 }
 
+static inline bool lc_is_ascii_letter(char c)
+{
+    return lc_ascii_lower(c) >= 'a' && lc_ascii_lower(c) <= 'z';
+}
+
+static inline void lc_add_char(lc_bytes *out, uint32_t code)
+{
+    char bytes[4];
+    lc_bytes_add(out, bytes, lc_utf8_encode(code, bytes));
+}
+
 static inline size_t lc_char_count(lc_str text)
 {
     if (lc_is_ascii(text))

@@ -190,7 +190,6 @@ static lc_status change_base(lc_ctx *cx, lc_call *call)
     return return_in_base(cx, call, value, (unsigned)base, is_negative && to < 0);
 }
 
-#define SAFE .failure = LC_NEVER_FAILS
 #define TO_BINARY(rule)                                                                    \
     .args = {LC_STRING, LC_STRING}, .optional = 1, .result = LC_BINARY, .failure = (rule), \
     .bind = bind_to_binary, .row = to_binary

@@ -196,7 +196,6 @@ static lc_status bind_extract(lc_ctx *cx, lc_binding *call)
                    LC_SHOW(name));
 }
 
-#define SAFE .failure = LC_NEVER_FAILS
 #define FIELD(field, type)                                                           \
     .args = {LC_DATE}, .result = (type), SAFE, .variant = (field), .row = field_row, \
     .kernel = field_kernel

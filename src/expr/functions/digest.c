@@ -79,8 +79,6 @@ static lc_status checksum(lc_ctx *cx, lc_call *call)
     return lc_return_integer(cx, call, libdeflate_crc32(0, bytes.data, bytes.size));
 }
 
-#define SAFE .failure = LC_NEVER_FAILS
-
 const lc_function lc_digest_functions[] = {
     {"md5", .args = {LC_BINARY}, .result = LC_STRING, SAFE, .row = md5,
      .example = {"md5('abc')", "900150983cd24fb0d6963f7d28e17f72"}},

@@ -20,6 +20,7 @@
     X(timestamp)                \
     X(time_text)                \
     X(array)                    \
+    X(sequence)                 \
     X(map)                      \
     X(lambda)                   \
     X(digest)                   \
@@ -40,6 +41,9 @@
 
 #define LC_DECLARE_FAMILY(name) extern const lc_function lc_##name##_functions[];
 LC_FUNCTION_FAMILIES(LC_DECLARE_FAMILY)
+
+/* Short for most rows of the table. */
+#define SAFE .failure = LC_NEVER_FAILS
 
 /* For `keeps_order`: the first argument. */
 int lc_keeps_first_order(const lc_expr *call);

@@ -103,9 +103,9 @@ static lc_status hash_row(lc_ctx *cx, lc_call *call)
     return lc_return_integer(cx, call, (int64_t)hash);
 }
 
-#define HASH(kind)                                                            \
-    .args = {LC_ANY}, .variadic = true, .result = (kind), .sees_nulls = true, \
-    .failure = LC_NEVER_FAILS, .bind = bind_hash, .row = hash_row
+#define HASH(kind)                                                                  \
+    .args = {LC_ANY}, .variadic = true, .result = (kind), .sees_nulls = true, SAFE, \
+    .bind = bind_hash, .row = hash_row
 
 const lc_function lc_hash_functions[] = {
     {"hash", HASH(LC_INT), .example = {"hash(1)", "-559580957"}},

@@ -1,6 +1,7 @@
 /* json_query.c: looking into JSON text. Text that is no JSON gives NULL. */
 #include "expr/functions/families.h"
 #include "expr/functions/json_text.h"
+#include "expr/functions/lists.h"
 #include "expr/functions/path.h"
 #include "vector/rewind.h"
 
@@ -134,10 +135,13 @@ static lc_status visit_keys(lc_ctx *cx, lc_json *json, void *state)
     return lc_builder_end_row(cx, &call->out);
 }
 
-/* The variant is the visitor. */
+enum { PATH, ELEMENTS, KEYS };
+
+/* The variant chooses the visitor. */
 static lc_status query(lc_ctx *cx, lc_call *call)
 {
-    static lc_json_visitor *const visitors[] = {visit_path, visit_elements, visit_keys};
+    static lc_json_visitor *const visitors[] = {
+        [PATH] = visit_path, [ELEMENTS] = visit_elements, [KEYS] = visit_keys};
     const char *problem;
     TRY(lc_json_visit(cx, lc_arg_text(call, 0), true, visitors[call->expr->function->variant], call,
                       &problem));
@@ -147,20 +151,15 @@ static lc_status query(lc_ctx *cx, lc_call *call)
     return lc_return_null(cx, call);
 }
 
-static lc_status bind_keys(lc_ctx *cx, lc_binding *call)
-{
-    return lc_array_type(cx, call->arena, LC_TYPE(LC_STRING), &call->type);
-}
-
-#define QUERY(visitor) .failure = LC_NEVER_FAILS, .variant = (visitor), .row = query
+#define QUERY(visitor) SAFE, .variant = (visitor), .row = query
 
 const lc_function lc_json_query_functions[] = {
-    {"get_json_object", .args = {LC_STRING, LC_STRING}, .result = LC_STRING, QUERY(0),
+    {"get_json_object", .args = {LC_STRING, LC_STRING}, .result = LC_STRING, QUERY(PATH),
      .compile = compile_path, .pattern = 1,
      .example = {"get_json_object('{\"a\": [{\"b\": 1}, {\"b\": 2}]}', '$.a[*].b')", "[1,2]"}},
-    {"json_array_length", .args = {LC_STRING}, .result = LC_INT, QUERY(1),
+    {"json_array_length", .args = {LC_STRING}, .result = LC_INT, QUERY(ELEMENTS),
      .example = {"json_array_length('[1, [2, 3]]')", "2"}},
-    {"json_object_keys", .args = {LC_STRING}, QUERY(2), .bind = bind_keys,
+    {"json_object_keys", .args = {LC_STRING}, QUERY(KEYS), .bind = lc_bind_array_of_strings,
      .example = {"json_object_keys('{\"a\": 1, \"b\": 2}')", "[a, b]"}},
     {0},
 };

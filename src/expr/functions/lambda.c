@@ -1,8 +1,8 @@
 /* lambda.c: the functions that take a lambda. It runs over the elements of a whole batch at once.
  */
 #include "expr/eval.h"
-#include "expr/functions/access.h"
 #include "expr/functions/families.h"
+#include "expr/functions/lists.h"
 
 /* ---- Binding ---- */
 
@@ -340,18 +340,9 @@ static lc_status ask_lambda(lc_ctx *cx, void *state, uint32_t a, uint32_t b, int
 
 static lc_status sort(lc_ctx *cx, lc_call *call)
 {
-    lc_elements array = lc_arg_elements(call, 0);
-    SCOPED_BLOCK uint32_t *rows = NULL;
-    TRY(LC_ALLOC(cx, 2 * array.count, &rows));
-    for (size_t at = 0; at < array.count; at++)
-        rows[at] = (uint32_t)(array.first + at);
-    TRY(lc_sort_rows(cx, rows, rows + array.count, array.count, ask_lambda, call));
-    for (size_t at = 0; at < array.count; at++)
-        TRY(lc_builder_add_rows(cx, call->out.children, array.children[0], rows[at], 1));
-    return lc_builder_end_row(cx, &call->out);
+    return lc_return_sorted(cx, call, ask_lambda, call);
 }
 
-#define SAFE .failure = LC_NEVER_FAILS
 #define EACH(kind) .args = {kind, LC_LAMBDA}, .variables = element_variables
 #define TRANSFORM(kind, child) \
     EACH(kind), .variant = (child), .bind = bind_transform, .run = transform

@@ -27,12 +27,6 @@ static bool letter_follows(lc_str rest)
     return false;
 }
 
-static void add_code(lc_bytes *out, uint32_t code)
-{
-    char bytes[4];
-    lc_bytes_add(out, bytes, lc_utf8_encode(code, bytes));
-}
-
 /* A small letter whose capital is several letters, like ß, also folds to several. */
 static void add_capital(lc_bytes *out, uint32_t code)
 {
@@ -45,7 +39,7 @@ static void add_capital(lc_bytes *out, uint32_t code)
         count = 1;
     }
     for (utf8proc_ssize_t i = 0; i < count; i++)
-        add_code(out, utf8proc_toupper(parts[i]));
+        lc_add_char(out, utf8proc_toupper(parts[i]));
 }
 
 static void add_ascii(lc_bytes *out, lc_str text, bool capitals)
@@ -72,9 +66,9 @@ void lc_add_in_case(lc_bytes *out, lc_str text, bool capitals)
         else if (code == 0x130) /* İ keeps its dot */
             lc_bytes_add_text(out, "i\xCC\x87");
         else if (code == 0x3A3 && follows_letter && !letter_follows(text))
-            add_code(out, 0x3C2); /* the sigma that ends a word */
+            lc_add_char(out, 0x3C2); /* the sigma that ends a word */
         else
-            add_code(out, utf8proc_tolower((utf8proc_int32_t)code));
+            lc_add_char(out, utf8proc_tolower((utf8proc_int32_t)code));
         follows_letter = is_passed_over(code) ? follows_letter : is_cased(code);
     }
 }

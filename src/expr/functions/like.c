@@ -173,14 +173,14 @@ bool lc_required_prefix(const lc_expr *expr, lc_str *prefix, bool *is_whole_test
     return true;
 }
 
-#define AFFIX(kind, wanted)                                                                     \
-    .args = {kind, kind}, .result = LC_BOOLEAN, .failure = LC_NEVER_FAILS, .variant = (wanted), \
-    .row = affix_row, .kernel = affix_kernel
+#define AFFIX(kind, wanted)                                                                  \
+    .args = {kind, kind}, .result = LC_BOOLEAN, SAFE, .variant = (wanted), .row = affix_row, \
+    .kernel = affix_kernel
 
 const lc_function lc_like_functions[] = {
-    {"like", .args = {LC_STRING, LC_STRING, LC_STRING}, .optional = 1, .result = LC_BOOLEAN,
-     .failure = LC_NEVER_FAILS, .bind = bind_like, .compile = compile_like, .pattern = 1,
-     .row = like_row, .kernel = like_kernel, .example = {"'café' LIKE 'c%f_'", "true"}},
+    {"like", .args = {LC_STRING, LC_STRING, LC_STRING}, .optional = 1, .result = LC_BOOLEAN, SAFE,
+     .bind = bind_like, .compile = compile_like, .pattern = 1, .row = like_row,
+     .kernel = like_kernel, .example = {"'café' LIKE 'c%f_'", "true"}},
     {"ilike", .args = {LC_STRING, LC_STRING}, .means = "like(lower(a), lower(b))",
      .example = {"'Café' ILIKE 'CAFÉ%'", "true"}},
     {"ilike", .args = {LC_STRING, LC_STRING, LC_STRING}, .means = "like(lower(a), lower(b), c)",

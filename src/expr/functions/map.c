@@ -1,7 +1,7 @@
 /* map.c: functions on maps. */
 #include "expr/eval.h"
-#include "expr/functions/access.h"
 #include "expr/functions/families.h"
+#include "expr/functions/lists.h"
 
 enum { KEYS, VALUES, ENTRIES };
 
@@ -108,9 +108,7 @@ static lc_status bind_concat(lc_ctx *cx, lc_binding *call)
     return lc_binding_unify(cx, call, 0, 1, &call->type);
 }
 
-#define PART(which)                                                                     \
-    .args = {LC_MAP}, .failure = LC_NEVER_FAILS, .variant = (which), .bind = bind_part, \
-    .run = take_part
+#define PART(which) .args = {LC_MAP}, SAFE, .variant = (which), .bind = bind_part, .run = take_part
 
 const lc_function lc_map_functions[] = {
     {"map_keys", PART(KEYS), .example = {"map_keys(map('a', 1))", "[a]"}},

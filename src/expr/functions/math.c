@@ -1,4 +1,4 @@
-/* math.c: functions of doubles, bit operations and random numbers. */
+/* math.c: functions of doubles, and bit operations. */
 #include <math.h>
 
 #include "expr/functions/arithmetic.h"
@@ -149,7 +149,6 @@ static lc_status bit_get(lc_ctx *cx, lc_call *call)
     return lc_return_integer(cx, call, lc_arg_integer(call, 0) >> position & 1);
 }
 
-#define SAFE .failure = LC_NEVER_FAILS
 #define MATH(function)                                                                   \
     .args = {LC_DOUBLE}, .result = LC_DOUBLE, SAFE, .math = (function), .row = math_row, \
     .kernel = math_kernel

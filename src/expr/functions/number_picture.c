@@ -3,6 +3,7 @@
 #include "expr/functions/errors.h"
 #include "expr/functions/families.h"
 #include "expr/functions/numeral.h"
+#include "expr/node.h"
 
 /* The parts come in the order of these members. */
 typedef struct {
@@ -278,9 +279,7 @@ static lc_status bind_to_char(lc_ctx *cx, lc_binding *call)
     if (lc_is_datetime(type))
         return lc_binding_expand(cx, call, "date_format(a, b)");
     if (lc_is_floating(type))
-        TRY(lc_binding_cast(cx, call, 0,
-                            type->kind == LC_FLOAT ? lc_decimal_type(14, 7)
-                                                   : lc_decimal_type(30, 15)));
+        TRY(lc_binding_cast(cx, call, 0, lc_decimal_type_for(type)));
     else if (type->kind == LC_STRING || type->kind == LC_VOID)
         TRY(lc_binding_cast(cx, call, 0, lc_decimal_type(38, 18)));
     else if (!lc_is_numeric(type))
@@ -297,8 +296,8 @@ const lc_function lc_number_picture_functions[] = {
      .example = {"to_number('$1,250.5-', '$9,999.99S')", "-1250.50"}},
     {"try_to_number", TO_NUMBER(LC_NULL_ON_FAILURE),
      .example = {"try_to_number('1250', '999')", "null"}},
-    {"to_char", "to_varchar", .args = {LC_ANY, LC_STRING}, .result = LC_STRING,
-     .failure = LC_NEVER_FAILS, .bind = bind_to_char, .row = to_char,
+    {"to_char", "to_varchar", .args = {LC_ANY, LC_STRING}, .result = LC_STRING, SAFE,
+     .bind = bind_to_char, .row = to_char,
      .example = {"to_char(1250.5, '$00,000.00')", "$01,250.50"}},
     {0},
 };

@@ -102,9 +102,8 @@ lc_status lc_expr_call_at_place(lc_ctx *cx, lc_arena *arena, const char *name, c
                                 const lc_expr *place, const lc_expr **out)
 {
     static const lc_function seeded[] = {
-        {"rand", .sees_nulls = true, .failure = LC_NEVER_FAILS, .run = seeded_doubles},
-        {"randn", .sees_nulls = true, .failure = LC_NEVER_FAILS, .variant = NORMAL,
-         .run = seeded_doubles}};
+        {"rand", .sees_nulls = true, SAFE, .run = seeded_doubles},
+        {"randn", .sees_nulls = true, SAFE, .variant = NORMAL, .run = seeded_doubles}};
     *out = place;
     if (!args->count)
         return LC_OK;
@@ -175,7 +174,7 @@ static lc_status shuffle(lc_ctx *cx, lc_call *call)
     return lc_builder_end_row(cx, &call->out);
 }
 
-#define RANDOM .is_volatile = true, .failure = LC_NEVER_FAILS
+#define RANDOM .is_volatile = true, SAFE
 #define SEEDED                                                                           \
     .args = {LC_LONG}, .optional = 1, .result = LC_DOUBLE, RANDOM, .bind = refuse_place, \
     .run = random_doubles

@@ -224,7 +224,7 @@ lc_status lc_record_write_value(lc_ctx *cx, const lc_record_options *options,
                                 const lc_vector *vector, size_t row, lc_bytes *out)
 {
     lc_kind kind = vector->type->kind;
-    if (kind >= LC_DATE && kind <= LC_TIMESTAMP_NTZ && options->patterns[kind - LC_DATE]) {
+    if (lc_is_datetime(vector->type) && options->patterns[kind - LC_DATE]) {
         lc_i128 time = lc_vector_integer(vector, row) * (kind == LC_DATE ? LC_MICROS_PER_DAY : 1);
         if (time != (int64_t)time)
             return LC_FAIL(cx, DATETIME_OVERFLOW, "the date %s is too far off for a format",

@@ -1,6 +1,7 @@
 /* regexp.c: the functions that take a regular expression. */
 #include "expr/functions/chars.h"
 #include "expr/functions/families.h"
+#include "expr/functions/lists.h"
 #include "expr/functions/regex.h"
 
 static lc_status compile(lc_ctx *cx, const lc_expr *call, lc_str text, void **out)
@@ -166,13 +167,7 @@ static lc_status split(lc_ctx *cx, lc_call *call)
     return lc_builder_end_row(cx, &call->out);
 }
 
-static lc_status bind_strings(lc_ctx *cx, lc_binding *call)
-{
-    return lc_array_type(cx, call->arena, LC_TYPE(LC_STRING), &call->type);
-}
-
 #define REGEX(function) .compile = compile, .pattern = 1, .row = (function)
-#define SAFE .failure = LC_NEVER_FAILS
 
 const lc_function lc_regexp_functions[] = {
     {"rlike", "regexp regexp_like", .args = {LC_STRING, LC_STRING}, .result = LC_BOOLEAN, SAFE,
@@ -184,7 +179,7 @@ const lc_function lc_regexp_functions[] = {
     {"regexp_extract", .args = {LC_STRING, LC_STRING, LC_INT}, .optional = 1, .result = LC_STRING,
      REGEX(extract), .example = {"regexp_extract('ab-12', '-([0-9]+)')", "12"}},
     {"regexp_extract_all", .args = {LC_STRING, LC_STRING, LC_INT}, .optional = 1,
-     .bind = bind_strings, REGEX(extract),
+     .bind = lc_bind_array_of_strings, REGEX(extract),
      .example = {"regexp_extract_all('a1 b22', '[0-9]+', 0)", "[1, 22]"}},
     {"regexp_substr", .args = {LC_STRING, LC_STRING},
      .means = "nullif(regexp_extract(a, b, 0), '')",
@@ -192,7 +187,8 @@ const lc_function lc_regexp_functions[] = {
     {"regexp_replace", .args = {LC_STRING, LC_STRING, LC_STRING, LC_INT}, .optional = 1,
      .result = LC_STRING, .bind = bind_replace, REGEX(replace),
      .example = {"regexp_replace('ab-12', '(.+)-(.+)', '$2-$1')", "12-ab"}},
-    {"split", .args = {LC_STRING, LC_STRING, LC_INT}, .optional = 1, SAFE, .bind = bind_strings,
-     REGEX(split), .example = {"split('a, b,c', ', *')", "[a, b, c]"}},
+    {"split", .args = {LC_STRING, LC_STRING, LC_INT}, .optional = 1, SAFE,
+     .bind = lc_bind_array_of_strings, REGEX(split),
+     .example = {"split('a, b,c', ', *')", "[a, b, c]"}},
     {0},
 };

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "expr/functions/arithmetic.h"
 #include "expr/functions/families.h"
+#include "expr/node.h"
 
 typedef enum { HALF_UP, HALF_EVEN, CEILING, FLOOR } rounding;
 
@@ -108,12 +109,7 @@ static lc_status bind_round(lc_ctx *cx, lc_binding *call)
 /* ceil and floor to a number of places work on decimals alone. */
 static lc_status bind_to_places(lc_ctx *cx, lc_binding *call)
 {
-    static const uint8_t shapes[][2] = {
-        [LC_BYTE] = {3, 0},  [LC_SHORT] = {5, 0},  [LC_INT] = {10, 0},
-        [LC_LONG] = {20, 0}, [LC_FLOAT] = {14, 7}, [LC_DOUBLE] = {30, 15}};
-    lc_kind kind = call->args[0]->type->kind;
-    if (kind != LC_DECIMAL)
-        TRY(lc_binding_cast(cx, call, 0, lc_decimal_type(shapes[kind][0], shapes[kind][1])));
+    TRY(lc_binding_cast(cx, call, 0, lc_decimal_type_for(call->args[0]->type)));
     return bind_round(cx, call);
 }
 
@@ -142,9 +138,9 @@ static lc_status whole_row(lc_ctx *cx, lc_call *call)
 #define ROUND(mode)                                                                    \
     .args = {LC_NUMBER, LC_INT}, .optional = 1, .variant = (mode), .bind = bind_round, \
     .row = round_row
-#define TO_WHOLE(mode)                                                                    \
-    .args = {LC_NUMBER}, .result = LC_LONG, .failure = LC_NEVER_FAILS, .variant = (mode), \
-    .bind = bind_to_whole, .row = whole_row
+#define TO_WHOLE(mode)                                                                      \
+    .args = {LC_NUMBER}, .result = LC_LONG, SAFE, .variant = (mode), .bind = bind_to_whole, \
+    .row = whole_row
 #define TO_PLACES(mode) \
     .args = {LC_NUMBER, LC_INT}, .variant = (mode), .bind = bind_to_places, .row = round_row
 

@@ -117,12 +117,6 @@ static lc_status translate(lc_ctx *cx, lc_call *call)
     return lc_return_written(cx, call);
 }
 
-static void add_code(lc_bytes *out, uint32_t code)
-{
-    char bytes[4];
-    lc_bytes_add(out, bytes, lc_utf8_encode(code, bytes));
-}
-
 /* A word begins only after a space. */
 static lc_status initcap(lc_ctx *cx, lc_call *call)
 {
@@ -140,7 +134,7 @@ static lc_status initcap(lc_ctx *cx, lc_call *call)
                 call->text.data[at] = lc_ascii_lower(call->text.data[at]);
         else if (first.size > 1) {
             call->text.size = start;
-            add_code(&call->text, utf8proc_totitle((utf8proc_int32_t)code_of(first)));
+            lc_add_char(&call->text, utf8proc_totitle((utf8proc_int32_t)code_of(first)));
         }
         lc_bytes_add_str(&call->text, word);
         lc_bytes_add(&call->text, " ", rest.data != NULL);
@@ -156,7 +150,7 @@ static lc_status ascii(lc_ctx *cx, lc_call *call)
 static lc_status chr(lc_ctx *cx, lc_call *call)
 {
     if (lc_arg_integer(call, 0) >= 0)
-        add_code(&call->text, lc_arg_integer(call, 0) & 0xFF);
+        lc_add_char(&call->text, lc_arg_integer(call, 0) & 0xFF);
     return lc_return_written(cx, call);
 }
 
@@ -265,8 +259,6 @@ static lc_status mask(lc_ctx *cx, lc_call *call)
     return lc_return_written(cx, call);
 }
 
-#define SAFE .failure = LC_NEVER_FAILS
-
 /* Every second digit from the right counts double, with the digits of that added up. */
 static lc_status luhn_check(lc_ctx *cx, lc_call *call)
 {
@@ -313,8 +305,8 @@ const lc_function lc_search_functions[] = {
     {"mask", .args = {LC_STRING, LC_STRING, LC_STRING, LC_STRING, LC_STRING}, .optional = 4,
      .result = LC_STRING, .sees_nulls = true, SAFE, .bind = bind_mask, .row = mask,
      .example = {"mask('Ab-12')", "Xx-nn"}},
-    {"luhn_check", .args = {LC_STRING}, .result = LC_BOOLEAN, .failure = LC_NEVER_FAILS,
-     .row = luhn_check, .example = {"luhn_check('79927398713')", "true"}},
+    {"luhn_check", .args = {LC_STRING}, .result = LC_BOOLEAN, SAFE, .row = luhn_check,
+     .example = {"luhn_check('79927398713')", "true"}},
     {"quote", .args = {LC_STRING},
      .means = "concat(chr(39), replace(a, chr(39), chr(92) || chr(39)), chr(39))",
      .example = {"quote('a')", "'a'"}},

@@ -237,7 +237,6 @@ static lc_status reverse(lc_ctx *cx, lc_call *call)
     return lc_return_written(cx, call);
 }
 
-#define SAFE .failure = LC_NEVER_FAILS
 #define LENGTH(kind, bits)                                                        \
     .args = {kind}, .result = LC_INT, SAFE, .variant = (bits), .row = length_row, \
     .kernel = length_kernel

@@ -1,12 +1,8 @@
 /* time_pattern.c: compiles time patterns, and formats with them. */
+#include "expr/functions/chars.h"
 #include "expr/functions/clock.h"
 #include "expr/functions/time_fields.h"
 #include "expr/functions/zone_names.h"
-
-static bool is_letter(char c)
-{
-    return lc_ascii_lower(c) >= 'a' && lc_ascii_lower(c) <= 'z';
-}
 
 static bool count_is_valid(char letter, size_t count)
 {
@@ -80,12 +76,12 @@ lc_status lc_time_pattern_compile(lc_ctx *cx, lc_str text, bool for_parsing, lc_
             at = add_quoted(pattern, text, at);
             continue;
         }
-        while (is_letter(c) && at + count < text.size && text.data[at + count] == c)
+        while (lc_is_ascii_letter(c) && at + count < text.size && text.data[at + count] == c)
             count++;
-        if (is_letter(c))
+        if (lc_is_ascii_letter(c))
             TRY(check_field(cx, text, c, count, for_parsing));
-        add_field(pattern,
-                  (lc_time_field){is_letter(c) || c == '[' || c == ']' ? c : 0, c, (uint8_t)count});
+        add_field(pattern, (lc_time_field){lc_is_ascii_letter(c) || c == '[' || c == ']' ? c : 0, c,
+                                           (uint8_t)count});
         at += count;
     }
     if (at != text.size)

@@ -60,8 +60,8 @@ static lc_status bind_unix_timestamp(lc_ctx *cx, lc_binding *call)
     .compile = compile_pattern, .pattern = 1, .row = parse_time
 
 const lc_function lc_time_text_functions[] = {
-    {"date_format", .args = {LC_TIMESTAMP, LC_STRING}, .result = LC_STRING,
-     .failure = LC_NEVER_FAILS, .compile = compile_pattern, .pattern = 1, .row = format_time,
+    {"date_format", .args = {LC_TIMESTAMP, LC_STRING}, .result = LC_STRING, SAFE,
+     .compile = compile_pattern, .pattern = 1, .row = format_time,
      .example = {"date_format('2024-03-10', 'EEE, d MMMM yyyy')", "Sun, 10 March 2024"}},
     {"from_unixtime", .args = {LC_LONG}, .means = "from_unixtime(a, 'yyyy-MM-dd HH:mm:ss')",
      .example = {"from_unixtime(60)", "1970-01-01 00:01:00"}},

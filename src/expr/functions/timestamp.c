@@ -237,7 +237,6 @@ static lc_status bind_add_units(lc_ctx *cx, lc_binding *call)
     return LC_OK;
 }
 
-#define SAFE .failure = LC_NEVER_FAILS
 #define CLOCK(unit)                                                                     \
     .args = {LC_ANY_TIME}, .result = LC_INT, SAFE, .variant = (unit), .row = clock_row, \
     .kernel = clock_kernel

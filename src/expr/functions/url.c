@@ -17,14 +17,9 @@ typedef struct {
 #define IN_PATH IN_AUTHORITY "/"
 #define IN_QUERY IN_PATH "?[]"
 
-static bool is_letter(char c)
-{
-    return lc_ascii_lower(c) >= 'a' && lc_ascii_lower(c) <= 'z';
-}
-
 static bool is_word_or(char c, const char *others)
 {
-    return is_letter(c) || lc_is_digit(c) || (c && strchr(others, c));
+    return lc_is_ascii_letter(c) || lc_is_digit(c) || (c && strchr(others, c));
 }
 
 static bool is_all_word_or(lc_str text, const char *others)
@@ -101,7 +96,7 @@ static bool is_host_name(lc_str text)
             label.data[label.size - 1] == '-')
             return false;
     } while (take(&text, ".") && text.size);
-    return label.data == first || is_letter(label.data[0]);
+    return label.data == first || lc_is_ascii_letter(label.data[0]);
 }
 
 static bool take_host(lc_str *text)
@@ -159,7 +154,7 @@ static bool parse_url(lc_str text, url *out)
 {
     lc_str rest = text, scheme = take_until(&rest, ":/?#");
     if (take(&rest, ":")) {
-        if (!scheme.size || !is_letter(scheme.data[0]) || !is_all_word_or(scheme, "+-."))
+        if (!scheme.size || !lc_is_ascii_letter(scheme.data[0]) || !is_all_word_or(scheme, "+-."))
             return false;
         out->protocol = scheme;
         text = rest;
@@ -263,7 +258,7 @@ const lc_function lc_url_functions[] = {
      .example = {"parse_url('https://example.com/?page=2', 'QUERY', 'page')", "2"}},
     {"try_parse_url", PART(LC_NULL_ON_FAILURE),
      .example = {"try_parse_url('not a url', 'HOST')", "null"}},
-    {"url_encode", TEXT, .failure = LC_NEVER_FAILS, .row = url_encode,
+    {"url_encode", TEXT, SAFE, .row = url_encode,
      .example = {"url_encode('tea & cake')", "tea+%26+cake"}},
     {"url_decode", TEXT, .row = url_decode,
      .example = {"url_decode('tea+%26+cake')", "tea & cake"}},

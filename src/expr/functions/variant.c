@@ -101,8 +101,7 @@ const lc_function lc_variant_functions[] = {
      .example = {"variant_get(parse_json('{\"a\": [5, 6]}'), '$.a[1]', 'int')", "6"}},
     {"try_variant_get", GET(true),
      .example = {"try_variant_get(parse_json('\"x\"'), '$', 'int')", "null"}},
-    {"is_variant_null", .args = {LC_VARIANT}, .result = LC_BOOLEAN, .sees_nulls = true,
-     .failure = LC_NEVER_FAILS, .row = is_null,
-     .example = {"is_variant_null(parse_json('null'))", "true"}},
+    {"is_variant_null", .args = {LC_VARIANT}, .result = LC_BOOLEAN, .sees_nulls = true, SAFE,
+     .row = is_null, .example = {"is_variant_null(parse_json('null'))", "true"}},
     {0},
 };

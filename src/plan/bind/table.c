@@ -209,8 +209,7 @@ lc_status lc_bind_as_of(lc_ctx *cx, lc_planner *planner, const lc_syntax *node, 
         kind = lc_is_integer(value->type) ? LC_AT_VERSION : LC_AT_TIMESTAMP;
     bool version = kind == LC_AT_VERSION;
     SCOPED_BLOCK lc_vector *cast = NULL;
-    if (given == LC_STRING ||
-        (version ? lc_is_integer(value->type) : given >= LC_DATE && given <= LC_TIMESTAMP_NTZ))
+    if (given == LC_STRING || (version ? lc_is_integer(value->type) : lc_is_datetime(value->type)))
         TRY(lc_cast(cx, value, LC_TYPE(version ? LC_LONG : LC_TIMESTAMP), LC_CAST_TRY,
                     planner->environment->settings.zone, &cast));
     if (!cast || lc_vector_is_null(cast, 0))

@@ -18,13 +18,6 @@ typedef struct {
     bool any_narrowed;
 } narrowing;
 
-static const lc_expr *base_of(const lc_expr *path)
-{
-    while (path->kind == LC_EXPR_FIELD)
-        path = path->args[0];
-    return path;
-}
-
 static lc_status usage_of(lc_ctx *cx, narrowing *self, const lc_expr *path, usage **out)
 {
     if (path->kind == LC_EXPR_COLUMN) {
@@ -41,7 +34,7 @@ static lc_status usage_of(lc_ctx *cx, narrowing *self, const lc_expr *path, usag
 static lc_status note_path(lc_ctx *cx, void *state, const lc_expr *node, const lc_expr **out)
 {
     usage *read;
-    if (base_of(node)->kind != LC_EXPR_COLUMN)
+    if (lc_expr_base(node)->kind != LC_EXPR_COLUMN)
         return LC_OK;
     TRY(usage_of(cx, state, node, &read));
     read->is_whole = true;
@@ -111,7 +104,7 @@ lc_status lc_retype_path(lc_ctx *cx, lc_arena *arena, const lc_expr *path, const
 static lc_status retype_node(lc_ctx *cx, void *state, const lc_expr *node, const lc_expr **out)
 {
     const narrowing *self = state;
-    const lc_expr *base = base_of(node);
+    const lc_expr *base = lc_expr_base(node);
     if (base->kind != LC_EXPR_COLUMN || !self->narrowed[base->index])
         return LC_OK;
     return lc_retype_path(cx, self->table->arena, node,

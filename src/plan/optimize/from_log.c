@@ -37,9 +37,7 @@ static bool has_answer(const lc_aggregate *call, const lc_scan_target *target)
         return false;
     if (!is_called(call, "min") && !is_called(call, "max"))
         return is_called(call, "count") && !call->args.count;
-    const lc_expr *value = call->args.items[0];
-    while (value->kind == LC_EXPR_FIELD)
-        value = value->args[0];
+    const lc_expr *value = lc_expr_base(call->args.items[0]);
     return value->kind == LC_EXPR_COLUMN &&
            value->index - target->first_id < target->schema->field_count &&
            !lc_is_nested(call->type);
