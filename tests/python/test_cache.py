@@ -33,10 +33,10 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
-def put_numbers(bucket, path, seed=1, name="t"):
+def put_numbers(bucket, path, seed=1, name="t", rows=ROWS):
     """A table whose files have the same names and sizes for every seed. Returns its sum."""
     path.mkdir()
-    numbers = np.random.default_rng(seed).integers(0, 1 << 40, (FILES, ROWS))
+    numbers = np.random.default_rng(seed).integers(0, 1 << 40, (FILES, rows))
     for number, values in enumerate(numbers):
         file = path / f"part-{number:02}.parquet"
         pq.write_table(pa.table({"v": values}), file, compression="none", use_dictionary=False)
@@ -95,6 +95,16 @@ def test_a_warm_scan_fetches_nothing(bucket, folder, total):
     second.sql("CLEAR CACHE")
     assert not entries(folder)
     assert hits(second) == (0, 0, FILES)
+
+
+def test_a_large_scan_fills_the_disk_before_the_memory(bucket, folder, tmp_path):
+    total, slices = put_numbers(bucket, tmp_path / "t", rows=7 << 16), 7 * FILES
+    connection = connect(bucket)
+    assert hits(connection) == (0, 0, slices)
+    in_memory, on_disk, added = hits(connection)
+    assert 0 < on_disk < in_memory and (in_memory + on_disk, added) == (slices, 0)
+    assert one(connection) == total
+    assert hits(connection) == (slices, 0, 0)
 
 
 def test_every_type_and_selection(bucket, folder, tmp_path):

@@ -170,15 +170,16 @@ bool lc_disk_is_paused(const lc_cache *cache)
     return lc_monotonic_nanos() < cache->paused_until;
 }
 
-void lc_disk_keep(lc_ctx *cx, lc_cache *cache, lc_cache_entry entry, lc_str contents)
+bool lc_disk_keep(lc_ctx *cx, lc_cache *cache, lc_cache_entry entry, lc_str contents)
 {
     if (lc_disk_is_paused(cache) || contents.size > cache->limit / 4)
-        return;
+        return false;
     lc_status status = write_entry(cx, cache, entry, contents);
     if (!status || status == LC_CANCELLED || status == LC_NO_MEMORY)
-        return;
+        return !status;
     int64_t now = lc_monotonic_nanos();
     if (atomic_exchange(&cache->paused_until, now + PAUSE_SECONDS * INT64_C(1000000000)) <= now)
         lc_warn(cx, "nothing is added to the cache in \"%s\" for now: %s", cache->root,
                 cx->error.message);
+    return false;
 }

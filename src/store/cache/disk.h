@@ -39,7 +39,8 @@ bool lc_cache_locate(const lc_cache *cache, const char *location, lc_cache_path 
 bool lc_disk_has(lc_cache_entry entry);
 /* A block; or NULL. An entry that fails its check is deleted. */
 void *lc_disk_load(lc_ctx *cx, lc_cache_entry entry);
-void lc_disk_keep(lc_ctx *cx, lc_cache *cache, lc_cache_entry entry, lc_str contents);
+/* Returns whether it did. */
+bool lc_disk_keep(lc_ctx *cx, lc_cache *cache, lc_cache_entry entry, lc_str contents);
 bool lc_disk_is_paused(const lc_cache *cache);
 
 /* ---- ledger.c ---- */

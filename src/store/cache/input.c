@@ -13,6 +13,7 @@ enum {
     BLOCK = 128 << 10,
     COMES_WHOLE = 256 << 10, /* opening an object of up to this size has fetched it */
     MOST_AT_ONCE = 32 << 20,
+    SMALL_SCAN = 32 << 20, /* in bytes fetched */
 };
 
 /* A block. */
@@ -381,7 +382,9 @@ void *lc_product_load(lc_ctx *cx, lc_cached *cached, lc_cache_key key)
 void lc_product_keep(lc_ctx *cx, lc_cached *cached, lc_cache_key key, const void *block)
 {
     cached->counters->misses++;
-    lc_spares_keep(cx->runtime->memory, key, block);
-    lc_disk_keep(cx, cached->cache, (lc_cache_entry){&cached->folder, key, key},
-                 (lc_str){block, lc_block_size(block)});
+    bool is_on_disk = lc_disk_keep(cx, cached->cache, (lc_cache_entry){&cached->folder, key, key},
+                                   (lc_str){block, lc_block_size(block)});
+    /* A large scan uses the same memory over and over instead, and is spared the page faults. */
+    if (!is_on_disk || cached->counters->bytes_fetched <= SMALL_SCAN)
+        lc_spares_keep(cx->runtime->memory, key, block);
 }
