@@ -219,7 +219,8 @@ lc_status lc_location_resolve(lc_ctx *cx, lc_arena *arena, const char *text, con
         return resolve_path(cx, arena, text, out);
     if (whole.size > 5 && lc_str_is_word((lc_str){text, 5}, "file:"))
         return resolve_file_url(cx, arena, text, out);
-    while (text[whole.size - 1] == '/' && text[whole.size - 2] != ':')
+    bool has_query = lc_location_is_web(text) && strchr(text, '?');
+    while (!has_query && text[whole.size - 1] == '/' && text[whole.size - 2] != ':')
         whole.size--;
     return lc_arena_text(cx, arena, whole, out);
 }

@@ -5,7 +5,7 @@
 #include "store/store.h"
 
 /* A relative or absolute path, or a file: URL (percent-decoded), as a clean absolute path. Other
- * URLs only lose their trailing slashes. */
+ * URLs only lose the slashes that end their path. */
 LC_MUST_USE lc_status lc_location_resolve(lc_ctx *cx, lc_arena *arena, const char *text,
                                           const char **out);
 LC_MUST_USE lc_status lc_location_join(lc_ctx *cx, lc_arena *arena, const char *folder,

@@ -114,6 +114,7 @@ static void locations_resolve(void **state)
         {"file:/a", "/a"},
         {"/a%20b", "/a%20b"},
         {"s3://lake/t//", "s3://lake/t"},
+        {"https://127.0.0.1/a.csv?sig=b/", "https://127.0.0.1/a.csv?sig=b/"},
         {"/..", "/"},
     };
     const char *location;

@@ -37,6 +37,14 @@ def test_an_endpoint_with_a_password(cli):
     assert "http://*@127.0.0.1" in cli("sql", "SET lochan.storage.endpoint", flag).stdout
 
 
+@pytest.mark.parametrize("key", ['{"private_key": "hush"}', "eyJ0/hush" * 200], ids=len)
+def test_a_key_in_place_of_the_name_of_its_file(cli, key):
+    options = {"google_application_credentials": key, "google_base_url": "http://127.0.0.1:1"}
+    flags = [f"--storage-option={name}={value}" for name, value in options.items()]
+    error = cli("sql", "SELECT * FROM delta.`gs://lake/t`", *flags, status=1).stderr
+    assert "should name a file" in error and "hush" not in error
+
+
 def test_a_condition_that_reads_a_signed_url(cli):
     table, flag = "delta.`./t`", "--storage-option=allow_http=true"
     cli("sql", f"CREATE TABLE {table} AS SELECT id, 'a' AS link FROM range(4)")

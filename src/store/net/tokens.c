@@ -1,13 +1,21 @@
 /* tokens.c: local files with secrets, and calls to the services that hand out tokens. */
 #include "store/net/tokens.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/calendar.h"
 #include "store/posix.h"
 
 enum { LARGEST_FILE = 16 << 20, USUAL_LIFE_SECONDS = 3600, LONGEST_LIFE_SECONDS = 86400 };
+
+/* A key or a token that was given in place of its file's name, and that no error may show. */
+static bool is_a_text(const char *path)
+{
+    return strpbrk(path, "{\n") || (strlen(path) > NAME_MAX && access(path, F_OK) != 0);
+}
 
 lc_status lc_read_local(lc_ctx *cx, lc_arena *arena, const char *path, bool may_be_missing,
                         const char **out)
@@ -18,7 +26,7 @@ lc_status lc_read_local(lc_ctx *cx, lc_arena *arena, const char *path, bool may_
     *out = NULL;
     if (may_be_missing && (!path || stat(path, &facts) != 0 || !S_ISREG(facts.st_mode)))
         return LC_OK;
-    if (strpbrk(path, "{\n"))
+    if (is_a_text(path))
         return LC_FAIL(cx, STORE_CREDENTIALS, "an option that should name a file holds a text");
     lc_status status = lc_posix_open(cx, NULL, path, &input);
     if (status) /* which must not pass for a missing object */
