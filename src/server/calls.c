@@ -6,7 +6,9 @@
 #include <string.h>
 
 enum { SUCCESS_STATUS = 0, ERROR_STATUS = 3 };
-enum { FETCH_NEXT = 0, FETCH_FIRST = 4, FETCH_LOG = 1 };
+enum { EXECUTE_STATEMENT = 0 }; /* a TOperationType */
+enum { FETCH_NEXT = 0, FETCH_FIRST = 4 };
+enum { FETCH_LOG = 1 }; /* rather than the rows */
 /* The JDBC driver asks for the state without a pause, and cannot cancel until it has an answer. */
 enum { LONG_POLL_MS = 500 };
 
@@ -167,7 +169,7 @@ static bool execute_statement(call *self)
         return srv_fail(&self->failure, SRV_UNSUPPORTED,
                         "\"%s\" cannot be set for one statement; use SET", overlay->first->text);
     srv_job job = {strdup(sql->text), .timeout = srv_field_number(self->request, 5, SRV_I64)};
-    return start(self, &job, 0, srv_field_number(self->request, 4, SRV_BOOL));
+    return start(self, &job, EXECUTE_STATEMENT, srv_field_number(self->request, 4, SRV_BOOL));
 }
 
 static bool get_metadata(call *self)

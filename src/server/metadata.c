@@ -77,8 +77,8 @@ static const char foreign_keys[] =
 
 static const struct {
     const char *name;
-    int type;
-    int patterns; /* the fields after the session's handle that are such */
+    int type;     /* its TOperationType */
+    int patterns; /* how many of the fields after the session's handle are patterns */
     const char *sql, *listing;
 } calls[] = {
     {"GetTypeInfo", 1, 0, type_info},
@@ -143,8 +143,6 @@ int srv_metadata_job(const char *call, const srv_value *request, srv_job *job)
 {
     int i = find_call(call);
     bool is_whole = true;
-    if (i < 0)
-        return 0;
     for (int at = 0; at < calls[i].patterns; at++)
         is_whole &= !!(job->parameters[at] = like_pattern(srv_field_text(request, at + 2)));
     if (calls[i].sql == tables)

@@ -315,7 +315,7 @@ void srv_operation_drop(srv_operation *operation)
     srv_job_release(&operation->job);
     srv_buffer_release(&operation->log);
     srv_buffer_release(&operation->schema);
-    free(operation->wire_types);
+    free((void *)operation->column_types);
     pthread_mutex_destroy(&operation->work);
     srv_session_drop(operation->session);
     free(operation);

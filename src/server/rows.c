@@ -7,40 +7,39 @@
 #include <string.h>
 
 /* TTypeId's that need more than their number. */
-enum { STRING_TYPE = 7, BINARY_TYPE = 9, DECIMAL_TYPE = 15 };
+enum { FLOAT_TYPE = 5, BINARY_TYPE = 9, DECIMAL_TYPE = 15 };
 
 /* Clients ask for rows whatever their size, and then refuse a reply of more than 16 MB. */
 enum { LARGEST_PAGE = 4 << 20 };
 
-/* Neither is a type of Thrift, but each has its own way into one. */
-#define FROM_FLOAT SRV_SET
-#define FROM_BINARY SRV_LIST
-
-typedef struct {
+struct srv_column_type {
     const char *name;
-    int id;
-    srv_type wire;
-} hive_type;
-
-/* Any other type is reported as a string. */
-static const hive_type types[] = {
-    {"BOOLEAN", 0, SRV_BOOL},         {"TINYINT", 1, SRV_BYTE},
-    {"SMALLINT", 2, SRV_I16},         {"INT", 3, SRV_I32},
-    {"BIGINT", 4, SRV_I64},           {"FLOAT", 5, FROM_FLOAT},
-    {"DOUBLE", 6, SRV_DOUBLE},        {"TIMESTAMP", 8, SRV_STRING},
-    {"TIMESTAMP_NTZ", 8, SRV_STRING}, {"BINARY", BINARY_TYPE, FROM_BINARY},
-    {"ARRAY", 10, SRV_STRING},        {"MAP", 11, SRV_STRING},
-    {"STRUCT", 12, SRV_STRING},       {"DECIMAL", DECIMAL_TYPE, SRV_STRING},
-    {"DATE", 17, SRV_STRING},
+    int id;        /* its TTypeId */
+    int member;    /* of the union TColumn */
+    srv_type wire; /* of the values there */
 };
 
-static hive_type find_type(const char *sql)
+static const srv_column_type string_type = {"STRING", 7, 7, SRV_STRING};
+
+/* Any other type is reported as a string. */
+static const srv_column_type types[] = {
+    {"BOOLEAN", 0, 1, SRV_BOOL},         {"TINYINT", 1, 2, SRV_BYTE},
+    {"SMALLINT", 2, 3, SRV_I16},         {"INT", 3, 4, SRV_I32},
+    {"BIGINT", 4, 5, SRV_I64},           {"FLOAT", FLOAT_TYPE, 6, SRV_DOUBLE},
+    {"DOUBLE", 6, 6, SRV_DOUBLE},        {"TIMESTAMP", 8, 7, SRV_STRING},
+    {"TIMESTAMP_NTZ", 8, 7, SRV_STRING}, {"BINARY", BINARY_TYPE, 8, SRV_STRING},
+    {"ARRAY", 10, 7, SRV_STRING},        {"MAP", 11, 7, SRV_STRING},
+    {"STRUCT", 12, 7, SRV_STRING},       {"DECIMAL", DECIMAL_TYPE, 7, SRV_STRING},
+    {"DATE", 17, 7, SRV_STRING},
+};
+
+static const srv_column_type *find_type(const char *sql)
 {
     size_t size = strcspn(sql, "(< ");
     for (size_t i = 0; i < sizeof types / sizeof *types; i++)
         if (strlen(types[i].name) == size && memcmp(types[i].name, sql, size) == 0)
-            return types[i];
-    return (hive_type){"STRING", STRING_TYPE, SRV_STRING};
+            return &types[i];
+    return &string_type;
 }
 
 static void put_qualifier(srv_buffer *out, const char *name, long value)
@@ -57,7 +56,7 @@ void srv_rows_begin_schema(srv_buffer *out, size_t width)
 
 void srv_rows_put_description(srv_buffer *out, const char *name, const char *type, size_t index)
 {
-    int id = find_type(type).id;
+    int id = find_type(type)->id;
     srv_put_text(out, 1, name);
     srv_put_field(out, 2, SRV_STRUCT);   /* TTypeDesc */
     srv_put_list(out, 1, SRV_STRUCT, 1); /* TTypeEntry */
@@ -85,13 +84,13 @@ bool srv_rows_describe(srv_operation *operation)
     const lochan_result *result = operation->result;
     srv_buffer *out = &operation->schema;
     size_t width = operation->width = lochan_result_column_count(result) ?: 1;
-    operation->wire_types = calloc(width, sizeof *operation->wire_types);
-    if (!operation->wire_types)
+    operation->column_types = calloc(width, sizeof(const srv_column_type *));
+    if (!operation->column_types)
         return false;
     srv_rows_begin_schema(out, width);
     for (size_t i = 0; i < width; i++) {
         const char *type = lochan_result_column_type(result, i) ?: "STRING";
-        operation->wire_types[i] = find_type(type).wire;
+        operation->column_types[i] = find_type(type);
         srv_rows_put_description(out, lochan_result_column_name(result, i) ?: "Result", type, i);
     }
     srv_put_stop(out);
@@ -118,20 +117,20 @@ static double widen(float value)
     return value;
 }
 
-static int64_t bits_at(srv_type type, const void *values, size_t row)
+static int64_t bits_at(const srv_column_type *type, const void *values, size_t row)
 {
-    switch (type) {
-    case SRV_BOOL: return bit_at(values, row);
-    case SRV_BYTE: return ((const uint8_t *)values)[row];
-    case SRV_I16: return ((const int16_t *)values)[row];
-    case SRV_I32: return ((const int32_t *)values)[row];
-    case FROM_FLOAT: {
+    if (type->id == FLOAT_TYPE) {
         union {
             double number;
             int64_t bits;
         } wide = {widen(((const float *)values)[row])};
         return wide.bits;
     }
+    switch (type->wire) {
+    case SRV_BOOL: return bit_at(values, row);
+    case SRV_BYTE: return ((const uint8_t *)values)[row];
+    case SRV_I16: return ((const int16_t *)values)[row];
+    case SRV_I32: return ((const int32_t *)values)[row];
     default: return ((const int64_t *)values)[row];
     }
 }
@@ -148,16 +147,11 @@ static void put_nulls(srv_buffer *out, const uint8_t *validity, size_t first, si
     }
 }
 
-/* Starts a TColumn, up to its values. Returns their type. */
-static srv_type begin_column(srv_buffer *out, srv_type type, size_t count)
+/* Starts a TColumn, up to its values. */
+static void begin_column(srv_buffer *out, const srv_column_type *type, size_t count)
 {
-    static const int members[] = {
-        [SRV_BOOL] = 1,   [SRV_BYTE] = 2,   [SRV_I16] = 3,    [SRV_I32] = 4,    [SRV_I64] = 5,
-        [SRV_DOUBLE] = 6, [FROM_FLOAT] = 6, [SRV_STRING] = 7, [FROM_BINARY] = 8};
-    srv_type element = type == FROM_FLOAT ? SRV_DOUBLE : type == FROM_BINARY ? SRV_STRING : type;
-    srv_put_field(out, members[type], SRV_STRUCT);
-    srv_put_list(out, 1, element, count);
-    return element;
+    srv_put_field(out, type->member, SRV_STRUCT);
+    srv_put_list(out, 1, type->wire, count);
 }
 
 static void end_column(srv_buffer *out, const uint8_t *validity, size_t first, size_t count)
@@ -167,14 +161,15 @@ static void end_column(srv_buffer *out, const uint8_t *validity, size_t first, s
     srv_put_stop(out);
 }
 
-static void put_column(srv_buffer *out, srv_type type, const struct ArrowArray *column,
-                       size_t first, size_t count)
+static void put_column(srv_buffer *out, const srv_column_type *type,
+                       const struct ArrowArray *column, size_t first, size_t count)
 {
-    size_t width = srv_type_width(begin_column(out, type, count));
+    size_t width = srv_type_width(type->wire);
     const uint8_t *validity = column->buffers[0];
     const int32_t *offsets = column->buffers[1];
     void (*put_bytes)(srv_buffer *, const void *, size_t) =
-        type == FROM_BINARY ? srv_put_string : srv_put_utf8;
+        type->id == BINARY_TYPE ? srv_put_string : srv_put_utf8;
+    begin_column(out, type, count);
     first += (size_t)column->offset;
     for (size_t row = first; row < first + count; row++) {
         if (validity && !bit_at(validity, row))
@@ -206,9 +201,8 @@ static int64_t page_size(const srv_operation *operation, int64_t count)
     for (size_t i = 0; i < operation->width; i++) {
         size_t at = column_at(operation, i);
         const struct ArrowArray *column = operation->batch.children[at];
-        srv_type type = operation->wire_types[at];
         size += count * (int64_t)sizeof(int64_t);
-        if (type == SRV_STRING || type == FROM_BINARY) {
+        if (operation->column_types[at]->wire == SRV_STRING) {
             const int32_t *offsets = column->buffers[1];
             int64_t first = column->offset + operation->batch.offset + operation->batch_at;
             size += offsets[first + count] - offsets[first];
@@ -233,10 +227,10 @@ void srv_rows_put(srv_buffer *out, const srv_operation *operation, size_t count)
     for (size_t i = 0; i < operation->width; i++) {
         size_t at = column_at(operation, i);
         if (count) {
-            put_column(out, operation->wire_types[at], batch->children[at],
+            put_column(out, operation->column_types[at], batch->children[at],
                        (size_t)(batch->offset + operation->batch_at), count);
         } else {
-            begin_column(out, operation->wire_types[at], 0);
+            begin_column(out, operation->column_types[at], 0);
             end_column(out, NULL, 0, 0);
         }
     }
@@ -247,7 +241,7 @@ void srv_rows_put_log(srv_buffer *out, srv_operation *operation)
 {
     size_t count = operation->log.failed ? 0 : operation->log_count;
     begin_row_set(out, 0, 1);
-    begin_column(out, SRV_STRING, count);
+    begin_column(out, &string_type, count);
     srv_put(out, operation->log.data, count ? operation->log.size : 0);
     end_column(out, NULL, 0, count);
     srv_put_stop(out);

@@ -83,6 +83,9 @@ typedef struct {
     int64_t timeout;                       /* the client's, in seconds; or 0 */
 } srv_job;
 
+/* How a column of one SQL type is described and sent. */
+typedef struct srv_column_type srv_column_type;
+
 typedef struct srv_operation {
     struct srv_operation *next;
     srv_session *session;
@@ -108,7 +111,7 @@ typedef struct srv_operation {
     bool is_shaped;              /* the client has seen its columns, by name or in a page */
     const size_t *order;         /* the result's column for each that is sent; NULL if the same */
     size_t width;
-    srv_type *wire_types;
+    const srv_column_type **column_types;
     srv_buffer schema; /* a TTableSchema */
 } srv_operation;
 
@@ -169,7 +172,7 @@ bool srv_operations_sweep(srv_server *server);
 
 /* ---- rows.c ---- */
 
-/* Sets `width`, `wire_types` and `schema` from the result. */
+/* Sets `width`, `column_types` and `schema` from the result. */
 bool srv_rows_describe(srv_operation *operation);
 /* Starts a TTableSchema, and adds a column of an SQL type to it. A stop ends it. */
 void srv_rows_begin_schema(srv_buffer *out, size_t width);

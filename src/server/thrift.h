@@ -74,8 +74,7 @@ void srv_put_stop(srv_buffer *out);
 /* Each of these starts a field, or is one. */
 void srv_put_field(srv_buffer *out, int id, srv_type type);
 void srv_put_list(srv_buffer *out, int id, srv_type element, size_t count);
-void srv_put_map(srv_buffer *out, int id, srv_type value,
-                 size_t count); /* whose keys are strings */
+void srv_put_map(srv_buffer *out, int id, srv_type value, size_t count); /* keyed by strings */
 void srv_put_number(srv_buffer *out, int id, srv_type type, int64_t value);
 void srv_put_text(srv_buffer *out, int id, const char *text);
 

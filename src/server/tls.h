@@ -1,5 +1,4 @@
-/* tls.h: libssl, which is loaded only by a server that uses it, so that no other run pays for it.
- */
+/* tls.h: libssl. Only a server that uses it loads it, so that no other run pays for it. */
 #pragma once
 
 #include "server/server.h"

@@ -12,7 +12,7 @@ typedef struct {
     size_t alternatives;
 } search;
 
-/* As in Spark, "_day=1" is a partition and not hidden. Only a path's first step is looked at. */
+/* As in Spark, "_day=1" is a partition and not hidden. `name` ends at a slash. */
 static bool is_hidden(const char *name)
 {
     return *name == '.' || (*name == '_' && name[strcspn(name, "=/")] != '=');

@@ -27,6 +27,18 @@ lc_str lc_location_root(const char *location)
     return (lc_str){location, size + strcspn(location + size, "/")};
 }
 
+lc_str lc_url_host(const char *url)
+{
+    const char *start = strstr(url, "://");
+    start = start ? start + strlen("://") : url;
+    size_t size = strcspn(start, "/?#");
+    const char *user_end = memrchr(start, '@', size);
+    start = user_end ? user_end + 1 : start;
+    size =
+        *start == '[' ? strcspn(start, "]") + (strchr(start, ']') != NULL) : strcspn(start, ":/?#");
+    return (lc_str){start, size};
+}
+
 bool lc_location_is_web(const char *location)
 {
     lc_str scheme = {location, strcspn(location, ":")};

@@ -17,6 +17,8 @@ bool lc_location_is_url(lc_str text);
 
 /* The scheme and host of a URL, as in "s3://lake"; empty for a path. */
 lc_str lc_location_root(const char *location);
+/* The host of a URL, without its port. */
+lc_str lc_url_host(const char *url);
 /* Whether it is an http or https URL, which names one file and may have a query. */
 bool lc_location_is_web(const char *location);
 /* The first password of a URL, or query of an http or https URL, that ends after `from` in a text.

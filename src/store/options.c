@@ -320,6 +320,19 @@ bool lc_options_equal(const lc_options *a, const lc_options *b)
     return true;
 }
 
+size_t lc_options_rank(const lc_options *options, const lc_option *wanted, size_t count,
+                       lc_option *out)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (options->is_given[wanted[i]])
+            out[kept++] = wanted[i];
+    for (size_t i = 0; i < count; i++)
+        if (options->of[wanted[i]] && !options->is_given[wanted[i]])
+            out[kept++] = wanted[i];
+    return kept;
+}
+
 bool lc_option_flag(const lc_options *options, lc_option option, bool fallback)
 {
     return options->of[option] ? is_true(options->of[option]) : fallback;

@@ -120,6 +120,11 @@ LC_MUST_USE lc_status lc_options_resolve(lc_ctx *cx, lc_arena *arena, lc_service
                                          const lc_pairs *given, lc_options *out);
 bool lc_options_equal(const lc_options *a, const lc_options *b);
 
+/* Keeps those of some options that are set, with the given ones before those of the environment
+ * and otherwise in order. Returns how many they are. */
+size_t lc_options_rank(const lc_options *options, const lc_option *wanted, size_t count,
+                       lc_option *out);
+
 bool lc_option_flag(const lc_options *options, lc_option option, bool fallback);
 double lc_option_number(const lc_options *options, lc_option option, double fallback);
 int64_t lc_option_millis(const lc_options *options, lc_option option, int64_t fallback);

@@ -26,6 +26,17 @@ void lc_entries_drop_repeats(lc_entries *entries, size_t first)
     entries->count = kept;
 }
 
+size_t lc_range_copy_overlap(const lc_range *from, const lc_range *to)
+{
+    uint64_t start = LC_MAX(from->offset, to->offset);
+    uint64_t end = LC_MIN(from->offset + from->size, to->offset + to->size);
+    if (start >= end)
+        return 0;
+    memcpy((char *)to->into + (start - to->offset), (char *)from->into + (start - from->offset),
+           end - start);
+    return end - start;
+}
+
 lc_status lc_input_check_range(lc_ctx *cx, const lc_input *input, const lc_range *range)
 {
     if (range->offset <= input->size && range->size <= input->size - range->offset)

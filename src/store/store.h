@@ -42,6 +42,9 @@ typedef struct {
     void *into;
 } lc_range;
 
+/* Copies the bytes of an object that both ranges cover, and returns how many those are. */
+size_t lc_range_copy_overlap(const lc_range *from, const lc_range *to);
+
 typedef struct lc_input {
     const char *location;
     uint64_t size;

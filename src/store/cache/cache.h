@@ -21,8 +21,7 @@ typedef struct lc_cache lc_cache;
 LC_MUST_USE lc_status lc_cache_open(lc_ctx *cx, const char *folder, uint64_t limit, lc_cache **out);
 /* Deletes what is kept of a file, or of everything under a folder; with NULL, all. */
 LC_MUST_USE lc_status lc_cache_purge(lc_ctx *cx, lc_cache *cache, const char *location);
-/* The same for what has been deleted from a store, which may have no cache. A failure is a warning.
- */
+/* The same for what was deleted from a store, which may have no cache. A failure is a warning. */
 void lc_cache_forget(lc_ctx *cx, lc_store *store, const char *location);
 
 /* As a back end's `open`, and as lc_store_open_ahead. */

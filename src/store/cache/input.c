@@ -90,18 +90,6 @@ static lc_cache_entry entry_of(const lc_cached *self, uint64_t block)
     return (lc_cache_entry){&self->folder, block ? key : self->object, key};
 }
 
-/* Returns how many bytes they have in common. */
-static size_t copy_overlap(const lc_range *from, const lc_range *to)
-{
-    uint64_t start = LC_MAX(from->offset, to->offset);
-    uint64_t end = LC_MIN(from->offset + from->size, to->offset + to->size);
-    if (start >= end)
-        return 0;
-    memcpy((char *)to->into + (start - to->offset), (char *)from->into + (start - from->offset),
-           end - start);
-    return end - start;
-}
-
 static int compare_blocks(const void *a, const void *b)
 {
     uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
@@ -153,7 +141,7 @@ static lc_status fetch_blocks(lc_ctx *cx, lc_cached *self, const uint64_t *block
     }
     TRY(read_origin(cx, &self->origin, runs.items, runs.count));
     for (size_t i = 0; i < runs.count * count; i++)
-        copy_overlap(&runs.items[i / count], &ranges[i % count]);
+        lc_range_copy_overlap(&runs.items[i / count], &ranges[i % count]);
     at = buffer;
     for (size_t i = 0; i < block_count; i++) {
         size_t size = extent_of(self, blocks[i]).size;
@@ -181,7 +169,7 @@ static lc_status read_ranges(lc_ctx *cx, lc_input *input, const lc_range *ranges
         if (!bytes)
             blocks.items[missing++] = blocks.items[i];
         for (size_t j = 0; bytes && j < count; j++)
-            self->counters->bytes_hit += copy_overlap(&extent, &ranges[j]);
+            self->counters->bytes_hit += lc_range_copy_overlap(&extent, &ranges[j]);
     }
     size_t room = LC_MIN(lc_memory_limit(cx->runtime->memory) / 64, (size_t)MOST_AT_ONCE);
     for (size_t first = 0, step = room / BLOCK + 1; first < missing; first += step)

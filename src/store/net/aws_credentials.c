@@ -133,7 +133,7 @@ static lc_status ask_container(lc_ctx *cx, lc_bucket *bucket, lc_credentials *ou
     const lc_node *reply;
     if (!path && !OPTION(CONTAINER_URL))
         return LC_FAIL(cx, STORE_CREDENTIALS, "no endpoint is set for %s", source);
-    if (path && !lc_may_ask_metadata(bucket, LC_OPTION_COUNT))
+    if (path && !lc_may_ask_metadata(bucket))
         return LC_FAIL(cx, STORE_CREDENTIALS, "metadata_lookups is off, which rules out %s",
                        source);
     if (OPTION(CONTAINER_TOKEN_FILE))
@@ -170,7 +170,8 @@ static lc_status ask_instance(lc_ctx *cx, lc_bucket *bucket, lc_credentials *out
     SCOPED(lc_arena) arena = {0};
     const char *session = NULL, *text, *path;
     const lc_node *reply;
-    if (!lc_may_ask_metadata(bucket, LC_OPT_AWS_METADATA_DISABLED))
+    if (!lc_may_ask_metadata(bucket) ||
+        lc_option_flag(bucket->options, LC_OPT_AWS_METADATA_DISABLED, false))
         return LC_FAIL(cx, STORE_CREDENTIALS, "look-ups of %s are switched off", instance);
     lc_status status = ask_metadata(cx, bucket, "PUT", "/latest/api/token", NULL, &arena, &session);
     if (status != LC_IO || !lc_option_flag(bucket->options, LC_OPT_AWS_IMDSV1, false))

@@ -142,20 +142,18 @@ lc_status lc_azure_find_credentials(lc_ctx *cx, lc_bucket *bucket, lc_credential
         LC_OPT_AZURE_CLIENT_SECRET, LC_OPT_AZURE_FEDERATED_TOKEN_FILE,
         LC_OPT_AZURE_COMMAND,       LC_OPT_AZURE_IDENTITY_ENDPOINT,
     };
-    for (size_t i = 0; i < 2 * LC_COUNT(order); i++) {
-        lc_option option = order[i % LC_COUNT(order)];
-        bool is_given = i < LC_COUNT(order);
-        if (!bucket->options->of[option] || bucket->options->is_given[option] != is_given)
-            continue;
-        out->source = is_given ? "the storage options" : "the environment";
-        TRY(use_option(cx, bucket, option, out));
+    lc_option set[LC_COUNT(order)];
+    size_t count = lc_options_rank(bucket->options, order, LC_COUNT(order), set);
+    for (size_t i = 0; i < count; i++) {
+        out->source = bucket->options->is_given[set[i]] ? "the storage options" : "the environment";
+        TRY(use_option(cx, bucket, set[i], out));
         if (out->token || out->secret || out->signature)
             return LC_OK;
     }
     out->source = "the emulator's default";
     if ((out->secret = lc_azure_is_emulated(bucket) ? emulator_key : NULL))
         return LC_OK;
-    bool may_ask = lc_may_ask_metadata(bucket, LC_OPTION_COUNT);
+    bool may_ask = lc_may_ask_metadata(bucket);
     lc_status status = may_ask ? ask_identity(cx, bucket, out) : LC_OK;
     if (may_ask && !status)
         return LC_OK;

@@ -2,37 +2,12 @@
 #include "store/net/bucket.h"
 
 #include "base/calendar.h"
-#include "base/number.h"
-#include "store/location.h"
 #include "store/net/crypto.h"
 
-enum { SPARE_MEMORY = 256 << 20, MOST_IN_FLIGHT = 512, MOST_RESENDS = 2 };
+enum { SPARE_MEMORY = 256 << 20, MOST_RESENDS = 2 };
 
 #define RENEWAL_MARGIN (300 * LC_MICROS_PER_SECOND)
 #define RENEWAL_PAUSE (10 * LC_MICROS_PER_SECOND)
-
-static void destroy_policy(void *block)
-{
-    lc_arena_release(&((lc_policy *)block)->arena);
-}
-
-static lc_status make_policy(lc_ctx *cx, const lc_service *service, const lc_pairs *given,
-                             lc_policy **out)
-{
-    TRY(LC_ALLOC_OBJECT(cx, destroy_policy, out));
-    lc_policy *policy = *out;
-    const lc_options *options = &policy->options;
-    TRY(lc_options_resolve(cx, &policy->arena, service->kind, given, &policy->options));
-    policy->allows_http = lc_option_flag(options, LC_OPT_ALLOW_HTTP, false);
-    policy->connect_millis = lc_option_millis(options, LC_OPT_CONNECT_TIMEOUT, 5000);
-    policy->stall_millis = lc_option_millis(options, LC_OPT_TIMEOUT, 30000);
-    policy->deadline_millis = lc_option_millis(options, LC_OPT_RETRY_TIMEOUT, 180000);
-    policy->most_retries = (int)lc_option_number(options, LC_OPT_MAX_RETRIES, 10);
-    size_t in_flight = (size_t)lc_option_number(options, LC_OPT_CONCURRENCY, 64);
-    policy->most_in_flight = LC_MAX(LC_MIN(in_flight, (size_t)MOST_IN_FLIGHT), 1);
-    policy->is_transient = service->is_transient;
-    return LC_OK;
-}
 
 static void destroy_bucket(void *block)
 {
@@ -60,7 +35,8 @@ lc_status lc_bucket_open(lc_ctx *cx, lc_client *client, const lc_service *servic
     self->spare.temp_dir = NULL;
     if (!(self->spare.memory = lc_memory_open(SPARE_MEMORY)))
         return lc_out_of_memory(cx, sizeof *self);
-    TRY(make_policy(cx, service, options, &self->policy));
+    TRY(lc_policy_make(cx, service->kind, options, &self->policy));
+    self->policy->is_transient = service->is_transient;
     self->options = &self->policy->options;
     TRY(lc_arena_text(cx, &self->arena, root, &self->root));
     const char *slashes = strstr(self->root, "://");
@@ -74,31 +50,6 @@ lc_status lc_bucket_open(lc_ctx *cx, lc_client *client, const lc_service *servic
         return LC_FAIL(cx, INVALID_OPTION, "the storage options name the %s \"%s\", not \"%s\"",
                        service->noun, named, self->name);
     *out = LC_MOVE(&self);
-    return LC_OK;
-}
-
-lc_status lc_bucket_set_url(lc_ctx *cx, lc_bucket *bucket, const char *endpoint, const char *more)
-{
-    size_t size = strlen(endpoint);
-    while (size && endpoint[size - 1] == '/')
-        size--;
-    return lc_arena_printf(cx, &bucket->arena, &bucket->url, "%s%.*s%s%s",
-                           strstr(endpoint, "://") ? "" : "https://", (int)size, endpoint,
-                           *more ? "/" : "", more);
-}
-
-lc_status lc_bucket_check_name(lc_ctx *cx, const lc_bucket *bucket, const char *what,
-                               const char *name)
-{
-    size_t size = 0;
-    for (char c; (c = lc_ascii_lower(name[size])); size++)
-        if (!(c >= 'a' && c <= 'z') && !lc_is_digit(c) && !strchr("-._$", c))
-            break;
-    /* The name is not shown: what is wrong with it may be that it holds a password. */
-    if (!size || name[size])
-        return LC_FAIL(cx, INVALID_ARGUMENT,
-                       "the %s of a %.*s:// location may have only letters, digits and \"-._\"",
-                       what, (int)strcspn(bucket->root, ":"), bucket->root);
     return LC_OK;
 }
 
@@ -256,84 +207,4 @@ lc_status lc_bucket_call(lc_ctx *cx, lc_bucket *bucket, lc_request *request, con
         return LC_OK;
     TRY(lc_document_parse(cx, &request->arena, lc_reply_body(request), reply));
     return *reply ? LC_OK : lc_reply_fail(cx, request, "is neither XML nor JSON");
-}
-
-/* ---- What several services do alike ---- */
-
-void lc_request_range(lc_ctx *cx, lc_request *request, uint64_t offset, size_t size)
-{
-    lc_request_header(cx, request, "range",
-                      lc_request_text(cx, request, "bytes=%llu-%llu", (unsigned long long)offset,
-                                      (unsigned long long)(offset + size - 1)));
-}
-
-lc_status lc_plain_ask_range(lc_ctx *cx, lc_bucket *bucket, const char *location, uint64_t offset,
-                             size_t size, lc_request **out)
-{
-    TRY(lc_bucket_request(cx, bucket, "GET", "read", location, true, out));
-    lc_request_range(cx, *out, offset, size);
-    return LC_OK;
-}
-
-bool lc_reply_describe(const lc_bucket *bucket, const lc_request *request, lc_entry *out)
-{
-    const char *header = bucket->service->tag_header;
-    lc_str tag = lc_reply_header(request, header ? header : "etag");
-    *out = (lc_entry){.tag = lc_tag_of(tag)};
-    out->is_folder = lc_str_is_word(lc_reply_header(request, "x-ms-meta-hdi_isfolder"), "true");
-    lc_parse_web_time(lc_reply_header(request, "last-modified"), &out->modified);
-    int64_t size = (int64_t)request->reply.size;
-    if (request->status == 206) {
-        lc_str range = lc_reply_header(request, "content-range");
-        const char *slash = memchr(range.data, '/', range.size);
-        if (!slash ||
-            !lc_parse_int64((lc_str){slash + 1, range.size - (size_t)(slash + 1 - range.data)},
-                            &size))
-            return false;
-    } else if (strcmp(request->method, "HEAD") == 0 &&
-               !lc_parse_int64(lc_reply_header(request, "content-length"), &size)) {
-        return false;
-    }
-    out->size = (uint64_t)size;
-    return size >= 0;
-}
-
-lc_status lc_plain_stat(lc_ctx *cx, lc_bucket *bucket, const char *location, lc_entry *out)
-{
-    SCOPED_BLOCK lc_request *request = NULL;
-    TRY(lc_bucket_request(cx, bucket, "HEAD", "find", location, true, &request));
-    lc_status status = lc_bucket_call(cx, bucket, request, NULL);
-    if (status && status != LC_CANCELLED && request->status / 100 == 4 && request->status != 404) {
-        /* Only a GET's refusal says why. */
-        lc_drop_variable(&request);
-        TRY(lc_plain_ask_range(cx, bucket, location, 0, 1, &request));
-        status = lc_bucket_call(cx, bucket, request, NULL);
-    }
-    TRY(status);
-    return lc_reply_describe(bucket, request, out) ? LC_OK
-                                                   : lc_reply_fail(cx, request, "gives no size");
-}
-
-lc_status lc_pages_add(lc_ctx *cx, lc_pages *pages, const char *key, lc_entry entry,
-                       const char *time, const char *tag)
-{
-    if (!key || !lc_str_starts_with(lc_str_of(key), pages->prefix))
-        return LC_FAIL(cx, IO_ERROR, "the listing of \"%s\" has an entry from outside it",
-                       pages->folder);
-    pages->saw_any = true;
-    lc_str name = lc_str_of(key + strlen(pages->prefix));
-    if (lc_str_ends_with(name, "/")) { /* a common prefix, or an empty object that marks a folder */
-        name.size--;
-        entry.is_folder = true;
-    }
-    const char *after = pages->options.after;
-    if (!name.size || (entry.is_folder && pages->options.recursive) ||
-        (after && lc_str_compare(name, lc_str_of(after)) <= 0))
-        return LC_OK;
-    if (time && !lc_parse_web_time(lc_str_of(time), &entry.modified))
-        return LC_FAIL(cx, IO_ERROR, "the listing of \"%s\" has the time \"%s\"", pages->folder,
-                       time);
-    entry.tag = tag ? lc_tag_of(lc_str_of(tag)) : entry.tag;
-    TRY(lc_arena_text(cx, pages->arena, name, &entry.name));
-    return LC_ARENA_PUSH(cx, pages->arena, pages->entries, entry);
 }

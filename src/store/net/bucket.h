@@ -6,6 +6,7 @@
 #include "store/errors.h"
 #include "store/net/client.h"
 #include "store/net/document.h"
+#include "store/net/web_time.h"
 
 typedef struct lc_bucket lc_bucket;
 
@@ -105,10 +106,10 @@ struct lc_bucket {
     atomic_bool keeps_conditions;
     lc_runtime spare; /* with memory of its own, for cleaning up */
 
-    pthread_mutex_t lock; /* guards the rest */
+    bool is_region_chosen; /* by the user */
+    pthread_mutex_t lock;  /* guards the region */
     char region[LC_REGION_SIZE];
-    bool is_region_chosen;   /* by the user */
-    pthread_mutex_t renewal; /* guards the rest, and is held while credentials are fetched */
+    pthread_mutex_t renewal; /* guards the next two, and is held while credentials are fetched */
     const lc_credentials *credentials;
     int64_t renew_at;
     lc_arena arena;
@@ -132,8 +133,7 @@ LC_MUST_USE lc_status lc_bucket_request_url(lc_ctx *cx, lc_bucket *bucket, const
 LC_MUST_USE lc_status lc_bucket_send(lc_ctx *cx, lc_bucket *bucket, lc_request *request);
 /* Waits, renews refused credentials once, and turns a reply that is not fine into an error. */
 LC_MUST_USE lc_status lc_bucket_await(lc_ctx *cx, lc_bucket *bucket, lc_request *request);
-/* Sends and awaits. If `reply` is not NULL, the body must be a document, which the request keeps.
- */
+/* Sends and awaits. With a `reply`, the body must be a document, which the request keeps. */
 LC_MUST_USE lc_status lc_bucket_call(lc_ctx *cx, lc_bucket *bucket, lc_request *request,
                                      const lc_node **reply);
 
@@ -144,7 +144,7 @@ typedef struct {
 } lc_chore;
 lc_ctx *lc_chore_begin(lc_chore *chore, lc_bucket *bucket);
 
-/* ---- For services ---- */
+/* ---- For services: refusal.c and services.c ---- */
 
 /* The error for a request that is done, and not fine. */
 LC_MUST_USE lc_status lc_bucket_fail(lc_ctx *cx, lc_bucket *bucket, lc_request *request);

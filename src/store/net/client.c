@@ -59,7 +59,7 @@ static void lock_client(lc_client *self)
     pthread_mutex_lock(&self->lock);
 }
 
-/* ---- The thread, which holds the lock but while libcurl works ---- */
+/* ---- The thread, which holds the lock except while libcurl works ---- */
 
 static void enqueue(lc_client *self, lc_request *request)
 {

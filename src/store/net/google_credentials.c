@@ -12,12 +12,10 @@ static lc_status read_key_text(lc_ctx *cx, const lc_bucket *bucket, lc_arena *ar
 {
     static const lc_option order[] = {LC_OPT_GCS_KEY, LC_OPT_GCS_KEY_FILE,
                                       LC_OPT_GCS_DEFAULTS_FILE};
-    for (size_t i = 0; i < 2 * LC_COUNT(order);
-         i++) { /* the storage options, then the environment */
-        lc_option option = order[i % LC_COUNT(order)];
-        if ((*out = bucket->options->of[option]) &&
-            bucket->options->is_given[option] == (i < LC_COUNT(order)))
-            return option == LC_OPT_GCS_KEY ? LC_OK : lc_read_local(cx, arena, *out, false, out);
+    lc_option set[LC_COUNT(order)];
+    if (lc_options_rank(bucket->options, order, LC_COUNT(order), set) > 0) {
+        *out = bucket->options->of[set[0]];
+        return set[0] == LC_OPT_GCS_KEY ? LC_OK : lc_read_local(cx, arena, *out, false, out);
     }
     const char *path = OPTION(CONFIG_FOLDER);
     if (!path)
@@ -123,7 +121,8 @@ lc_status lc_google_find_credentials(lc_ctx *cx, lc_bucket *bucket, lc_credentia
                        LC_FAIL(cx, STORE_CREDENTIALS,
                                "Google credentials of the type %.60s are not supported", type),
                        "Give a service account's key, or a token in google_bearer_token.");
-    bool may_ask = lc_may_ask_metadata(bucket, LC_OPT_GCS_METADATA_DISABLED);
+    bool may_ask = lc_may_ask_metadata(bucket) &&
+                   !lc_option_flag(bucket->options, LC_OPT_GCS_METADATA_DISABLED, false);
     lc_status status = may_ask ? ask_machine(cx, bucket, out) : LC_OK;
     if (may_ask && !status)
         return LC_OK;

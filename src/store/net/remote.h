@@ -26,8 +26,7 @@ LC_MUST_USE lc_status lc_download_open(lc_ctx *cx, lc_store *store, const char *
 /* An input whose first request is on its way. `kept` is how many bytes that is for. */
 LC_MUST_USE lc_status lc_download_start(lc_ctx *cx, lc_bucket *bucket, const char *location,
                                         const lc_entry *known, lc_input **out, size_t *kept);
-/* Another input with the same first request, and none of the later ones; NULL if that has failed.
- */
+/* Another input that shares only the first request; NULL if that has failed. */
 LC_MUST_USE lc_status lc_download_share(lc_ctx *cx, lc_input *input, lc_input **out);
 
 /* The objects that were last opened ahead with a tag. A block. */
@@ -37,6 +36,11 @@ LC_MUST_USE lc_status lc_recent_open_ahead(lc_ctx *cx, lc_store *store, const ch
 
 LC_MUST_USE lc_status lc_upload_create(lc_ctx *cx, lc_store *store, const char *location,
                                        lc_create_mode mode, lc_output **out);
+
+LC_MUST_USE lc_status lc_remote_put_if_absent(lc_ctx *cx, lc_store *store, const char *location,
+                                              lc_str contents);
+LC_MUST_USE lc_status lc_remote_put_hint(lc_ctx *cx, lc_store *store, const char *location,
+                                         lc_str contents);
 
 /* A hidden name beside a location. */
 LC_MUST_USE lc_status lc_remote_temporary(lc_ctx *cx, lc_arena *arena, const char *location,

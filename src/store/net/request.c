@@ -5,9 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/calendar.h"
-#include "store/location.h"
-
 static void destroy_request(void *block)
 {
     lc_request *self = block;
@@ -142,90 +139,4 @@ bool lc_reply_mentions(const lc_request *request, const char *text)
 {
     return request->reply.size &&
            memmem(request->reply.data, request->reply.size, text, strlen(text));
-}
-
-lc_str lc_url_host(const char *url)
-{
-    const char *start = strstr(url, "://");
-    start = start ? start + strlen("://") : url;
-    size_t size = strcspn(start, "/?#");
-    const char *user_end = memrchr(start, '@', size);
-    start = user_end ? user_end + 1 : start;
-    size =
-        *start == '[' ? strcspn(start, "]") + (strchr(start, ']') != NULL) : strcspn(start, ":/?#");
-    return (lc_str){start, size};
-}
-
-/* Hosts have commas between them, and one that starts with a dot stands for all under it. */
-static bool is_listed(lc_str host, const char *list)
-{
-    while (*list) {
-        size_t size = strcspn(list, ",");
-        lc_str entry = lc_str_trim((lc_str){list, size});
-        list += size + (list[size] == ',');
-        bool fits = host.size == entry.size || (host.size > entry.size && *entry.data == '.');
-        if (entry.size && fits &&
-            strncasecmp(host.data + host.size - entry.size, entry.data, entry.size) == 0)
-            return true;
-    }
-    return false;
-}
-
-const char *lc_policy_objection(const lc_policy *policy, const char *url, bool is_local)
-{
-    const char *hosts = policy->options.of[LC_OPT_ALLOWED_HOSTS];
-    bool is_plain = strncasecmp(url, "http://", strlen("http://")) == 0;
-    if (!is_plain && strncasecmp(url, "https://", strlen("https://")) != 0)
-        return "is reached by neither https:// nor http://";
-    if (is_plain && !policy->allows_http && !is_local)
-        return "is reached by plain HTTP, which needs the storage option allow_http = true";
-    if (hosts && !is_listed(lc_url_host(url), hosts))
-        return "is not among the allowed_hosts";
-    return NULL;
-}
-
-/* ---- Times ---- */
-
-static const char months[] = "JanFebMarAprMayJunJulAugSepOctNovDec";
-
-bool lc_parse_web_time(lc_str text, int64_t *micros)
-{
-    char iso[LC_WEB_TIME_SIZE];
-    if (text.size == strlen("Fri, 25 Dec 2026 11:15:38 GMT") && text.data[3] == ',') {
-        const char *month = memmem(months, strlen(months), text.data + 8, 3);
-        snprintf(iso, sizeof iso, "%.4s-%d-%.2s %.8s", text.data + 12,
-                 month ? (int)(month - months) / 3 + 1 : 0, text.data + 5, text.data + 17);
-        text = lc_str_of(iso);
-    }
-    lc_parsed_time time;
-    if (!lc_parse_time(text, &time) || !time.has_date)
-        return false;
-    const char *zone = time.zone.data;
-    int64_t minutes = 0;
-    if (time.zone.size == strlen("+01:00") && (*zone == '+' || *zone == '-'))
-        minutes = ((zone[1] - '0') * 600 + (zone[2] - '0') * 60 + (zone[4] - '0') * 10 +
-                   (zone[5] - '0')) *
-                  (int64_t)(*zone == '-' ? -1 : 1);
-    *micros = time.local - minutes * 60 * LC_MICROS_PER_SECOND;
-    return true;
-}
-
-void lc_format_web_time(int64_t micros, char out[LC_WEB_TIME_SIZE])
-{
-    int64_t days = micros / LC_MICROS_PER_DAY;
-    int second = (int)(micros % LC_MICROS_PER_DAY / LC_MICROS_PER_SECOND);
-    lc_civil date = lc_civil_from_days(days);
-    snprintf(out, LC_WEB_TIME_SIZE, "%.3s, %02d %.3s %04d %02d:%02d:%02d GMT",
-             &"MonTueWedThuFriSatSun"[3 * (size_t)lc_weekday(days)], (uint8_t)date.day,
-             &months[3 * (size_t)(date.month - 1)], (int16_t)date.year, second / 3600 % 24,
-             second / 60 % 60, second % 60);
-}
-
-void lc_format_compact_time(int64_t micros, char out[LC_WEB_TIME_SIZE])
-{
-    int second = (int)(micros % LC_MICROS_PER_DAY / LC_MICROS_PER_SECOND);
-    lc_civil date = lc_civil_from_days(micros / LC_MICROS_PER_DAY);
-    snprintf(out, LC_WEB_TIME_SIZE, "%04d%02d%02dT%02d%02d%02dZ", (int16_t)date.year,
-             (uint8_t)date.month, (uint8_t)date.day, second / 3600 % 24, second / 60 % 60,
-             second % 60);
 }

@@ -1,25 +1,9 @@
-/* request.h: one HTTP request with its reply, and the rules under which it is sent. */
+/* request.h: one HTTP request with its reply. */
 #pragma once
 
 #include "base/bytes.h"
-#include "store/options.h"
-#include "store/store.h"
-
-typedef struct lc_request lc_request;
-
-/* A block, which never changes but for its atomics. */
-typedef struct {
-    lc_options options;
-    bool allows_http;
-    int64_t connect_millis, stall_millis, deadline_millis;
-    int most_retries;
-    size_t most_in_flight;
-    /* Optional: whether a reply that is not plainly a passing fault is one all the same. */
-    bool (*is_transient)(const lc_request *request);
-    /* A host that has never answered, or has just outlasted a deadline, gets few tries. */
-    atomic_bool has_answered, is_down;
-    lc_arena arena;
-} lc_policy;
+#include "store/location.h"
+#include "store/net/policy.h"
 
 /* A block. From being sent until it is done it belongs to the client's thread, which gives it up
  * once nobody else holds it. */
@@ -87,15 +71,3 @@ static inline lc_str lc_reply_body(const lc_request *request)
     return (lc_str){request->reply.data, request->reply.size};
 }
 bool lc_reply_mentions(const lc_request *request, const char *text);
-
-/* Why the policy forbids a URL; or NULL. */
-const char *lc_policy_objection(const lc_policy *policy, const char *url, bool is_local);
-/* The host of a URL, without its port. */
-lc_str lc_url_host(const char *url);
-
-/* Reads "Fri, 25 Dec 2026 11:15:38 GMT" or "2026-12-25T11:15:38.5Z" as microseconds. */
-bool lc_parse_web_time(lc_str text, int64_t *micros);
-enum { LC_WEB_TIME_SIZE = 48 };
-/* In the first of those forms; and as "20261225T111538Z". */
-void lc_format_web_time(int64_t micros, char out[LC_WEB_TIME_SIZE]);
-void lc_format_compact_time(int64_t micros, char out[LC_WEB_TIME_SIZE]);

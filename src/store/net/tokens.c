@@ -46,10 +46,9 @@ lc_status lc_home_path(lc_ctx *cx, lc_arena *arena, const char *name, const char
     return home && *home ? lc_arena_printf(cx, arena, out, "%s/%s", home, name) : LC_OK;
 }
 
-bool lc_may_ask_metadata(const lc_bucket *bucket, lc_option disabled)
+bool lc_may_ask_metadata(const lc_bucket *bucket)
 {
-    return lc_option_flag(bucket->options, LC_OPT_METADATA_LOOKUPS, true) &&
-           !(disabled < LC_OPTION_COUNT && lc_option_flag(bucket->options, disabled, false));
+    return lc_option_flag(bucket->options, LC_OPT_METADATA_LOOKUPS, true);
 }
 
 lc_status lc_token_request(lc_ctx *cx, lc_bucket *bucket, const char *method, const char *endpoint,

@@ -9,8 +9,8 @@ LC_MUST_USE lc_status lc_read_local(lc_ctx *cx, lc_arena *arena, const char *pat
 /* A path under the user's home folder; NULL if there is none. */
 LC_MUST_USE lc_status lc_home_path(lc_ctx *cx, lc_arena *arena, const char *name, const char **out);
 
-/* Whether a metadata service may be asked, given the vendor's own switch against that. */
-bool lc_may_ask_metadata(const lc_bucket *bucket, lc_option disabled);
+/* Whether a metadata service may be asked. Some vendors have a switch of their own too. */
+bool lc_may_ask_metadata(const lc_bucket *bucket);
 
 /* A request to an endpoint, less its last slash, and a path that starts with one or is "". */
 LC_MUST_USE lc_status lc_token_request(lc_ctx *cx, lc_bucket *bucket, const char *method,

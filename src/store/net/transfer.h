@@ -1,4 +1,4 @@
-/* transfer.h: one request in libcurl's hands. Only the client's thread calls these. */
+/* transfer.h: one request in libcurl's hands. The client's thread calls these, but the first. */
 #pragma once
 
 #include "store/net/libraries.h"
@@ -19,7 +19,7 @@ typedef struct lc_transfer {
     int process;
 } lc_transfer;
 
-/* Readies a request to be sent. This one is called by the sender. */
+/* Readies a request to be sent. */
 LC_MUST_USE lc_status lc_transfer_make(lc_ctx *cx, const lc_curl *curl, lc_request *request);
 /* Makes the handle for one try; false, with the request's problem set, if it cannot. */
 bool lc_transfer_start(lc_transfer *self, int64_t now);
