@@ -159,6 +159,30 @@ static lc_status merge_shelf(lc_ctx *cx, aggregation *self, lc_shelf *shelf, int
     }
 }
 
+/* Replaces a flat vector by one with 0.0 for -0.0, at any depth. The two are one key, and Spark
+ * shows it without the sign, whichever came first. */
+static lc_status unsign_zeros(lc_ctx *cx, lc_vector **key)
+{
+    const lc_type *type = (*key)->type;
+    if (!lc_type_contains(type, LC_FLOAT) && !lc_type_contains(type, LC_DOUBLE))
+        return LC_OK;
+    SCOPED_BLOCK lc_vector *old = LC_MOVE(key);
+    TRY(lc_vector_make(cx, type, old->length, key));
+    lc_vector *new = *key;
+    lc_vector_share_validity(new, old);
+    for (size_t row = 0; type->kind == LC_FLOAT && row < old->length; row++)
+        new->f32[row] = old->f32[row] + 0.0F;
+    for (size_t row = 0; type->kind == LC_DOUBLE && row < old->length; row++)
+        new->f64[row] = old->f64[row] + 0.0;
+    if (lc_type_layout(type) == LC_AS_LIST)
+        memcpy(new->offsets, old->offsets, (old->length + 1) * sizeof *old->offsets);
+    for (size_t i = 0; i < old->child_count; i++) {
+        new->children[i] = lc_retain(old->children[i]);
+        TRY(unsign_zeros(cx, &new->children[i]));
+    }
+    return LC_OK;
+}
+
 static lc_status read_table(lc_ctx *cx, result_morsel *self, lc_batch *out)
 {
     size_t first = self->at, count = LC_MIN(self->table.count - first, cx->runtime->batch_rows);
@@ -166,17 +190,15 @@ static lc_status read_table(lc_ctx *cx, result_morsel *self, lc_batch *out)
     return count ? lc_group_table_results(cx, &self->table, first, count, out) : LC_OK;
 }
 
-static lc_status read_merged(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
+static lc_status read_merged(lc_ctx *cx, result_morsel *self, lc_batch *out)
 {
-    result_morsel *self = (result_morsel *)morsel;
     if (!self->table.grouping)
         TRY(merge_lanes(cx, self->source, &self->table));
     return read_table(cx, self, out);
 }
 
-static lc_status read_partition(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
+static lc_status read_partition(lc_ctx *cx, result_morsel *self, lc_batch *out)
 {
-    result_morsel *self = (result_morsel *)morsel;
     aggregation *source = self->source;
     while (self->at == self->table.count && self->parts.waiting.count) {
         SCOPED(lc_part) part = {0};
@@ -191,6 +213,17 @@ static lc_status read_partition(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
             TRY(merge_shelf(cx, source, &part.shelves[shape], shape, &self->table));
     }
     return read_table(cx, self, out);
+}
+
+static lc_status read_results(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
+{
+    result_morsel *self = (result_morsel *)morsel;
+    SCOPED(lc_batch) results = {0};
+    TRY((self->source->is_partitioned ? read_partition : read_merged)(cx, self, &results));
+    for (size_t i = 0; results.rows && i < self->source->grouping.keys->field_count; i++)
+        TRY(unsign_zeros(cx, &results.columns[i]));
+    *out = lc_batch_move(&results);
+    return LC_OK;
 }
 
 static void destroy_morsel(void *block)
@@ -226,8 +259,7 @@ static lc_status next_partition(lc_ctx *cx, lc_source *source, lc_morsel **out)
         return LC_OK;
     SCOPED_BLOCK result_morsel *morsel = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_morsel, &morsel));
-    *morsel =
-        (result_morsel){{self->is_partitioned ? read_partition : read_merged}, lc_retain(self)};
+    *morsel = (result_morsel){{read_results}, lc_retain(self)};
     if (self->is_partitioned)
         TRY(take_partition(cx, self, &morsel->parts));
     self->partition++;

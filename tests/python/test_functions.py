@@ -141,7 +141,7 @@ def test_short_zone_names_are_those_of_the_zone_files(cli):
     [
         ("+1", "z zzzz VV", 2024, "+01:00 +01:00 +01:00"),
         ("-00:00", "z VV", 2024, "Z Z"),
-        ("GMT", "z", 2024, "GMT"),
+        ("GMT", "z zz zzz", 2024, "GMT GMT GMT"),
         ("Europe/London", "z", 1970, None),
         ("Europe/London", "zzzz", 2024, None),
         ("Asia/Kathmandu", "z", 2024, None),
@@ -180,3 +180,9 @@ def test_a_few_percentiles_are_what_sorting_gives(cli):
             for f in (few, many)
         ]
         assert both[0].equals(both[1]), shape
+
+
+def test_a_grouping_key_of_zero_has_no_sign(cli):
+    keys = "SELECT DISTINCT z, float(z), array(struct(z, 'a')) FROM VALUES -0D, 0D, NULL AS t(z)"
+    shown = cli.query(f"SELECT string(struct(*)) FROM ({keys}) ORDER BY 1").column(0).to_pylist()
+    assert shown == ["{0.0, 0.0, [{0.0, a}]}", "{null, null, [{null, a}]}"]
