@@ -90,6 +90,11 @@ void *lc_spares_find(lc_memory *memory, lc_cache_key key)
     return block;
 }
 
+size_t lc_spares_size(lc_memory *memory)
+{
+    return lc_memory_spares(memory)->size;
+}
+
 void lc_spares_clear(lc_memory *memory)
 {
     while (lc_spares_give_up(lc_memory_spares(memory))) {

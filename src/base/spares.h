@@ -20,6 +20,8 @@ void lc_spares_keep(lc_memory *memory, lc_cache_key key, const void *block);
 /* A new reference; or NULL. */
 void *lc_spares_find(lc_memory *memory, lc_cache_key key);
 void lc_spares_clear(lc_memory *memory);
+/* The bytes of all of them. */
+size_t lc_spares_size(lc_memory *memory);
 
 /* ---- For memory.c ---- */
 

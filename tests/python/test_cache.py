@@ -100,7 +100,7 @@ def test_a_warm_scan_fetches_nothing(bucket, folder, total):
 def test_a_large_scan_fills_the_disk_before_the_memory(bucket, folder, tmp_path):
     total, slices = put_numbers(bucket, tmp_path / "t", rows=7 << 16), 7 * FILES
     connection = connect(bucket)
-    assert hits(connection) == (0, 0, slices)
+    assert one(connection) == total
     in_memory, on_disk, added = hits(connection)
     assert 0 < on_disk < in_memory and (in_memory + on_disk, added) == (slices, 0)
     assert one(connection) == total

@@ -177,6 +177,19 @@ def test_a_store_that_ignores_conditions_is_not_written(cli, s3, name):
     assert ids(cli, s3, name) == [0, 1]
 
 
+def test_a_store_that_refuses_conditions_is_not_written(cli, s3, name):
+    def script(exchange):
+        if "if-none-match" in exchange.fields:
+            exchange.reply(501)
+        else:
+            exchange.forward()
+
+    create(cli, s3, name)
+    with proxy.serving(script, s3.port) as server:
+        error = insert(cli, s3.via(server.port), name, status=1).stderr
+    assert "does not implement conditional writes" in error and ids(cli, s3, name) == [0]
+
+
 def test_a_lock_that_lochan_does_not_take_stops_it(cli, s3, name):
     create(cli, s3, name)
     assert "no such lock" in insert(cli, s3, name, 1, AWS_S3_LOCKING_PROVIDER="dynamodb").stderr

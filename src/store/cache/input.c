@@ -13,7 +13,8 @@ enum {
     BLOCK = 128 << 10,
     COMES_WHOLE = 256 << 10, /* opening an object of up to this size has fetched it */
     MOST_AT_ONCE = 32 << 20,
-    SMALL_SCAN = 32 << 20, /* in bytes fetched */
+    CHEAP_MEMORY = 32 << 20, /* for products that may never be used again */
+    SEEN_WAYS = 4,
 };
 
 /* A block. */
@@ -350,6 +351,18 @@ bool lc_product_is_kept(lc_ctx *cx, lc_cached *cached, lc_cache_key key)
     return block || lc_disk_has((lc_cache_entry){&cached->folder, key});
 }
 
+/* Notes a use, and tells whether there was one before. A key has several places to choose from:
+ * two that had to share one would push each other out in every scan. */
+static bool was_seen(lc_cache *cache, lc_cache_key key)
+{
+    atomic_uint *places = &cache->seen[key.low % (LC_RECENT_KEYS / SEEN_WAYS) * SEEN_WAYS];
+    unsigned mark = (unsigned)key.high, newer = mark;
+    for (size_t i = 0; i < SEEN_WAYS; i++)
+        if ((newer = atomic_exchange(&places[i], newer)) == mark)
+            return true;
+    return false;
+}
+
 void *lc_product_load(lc_ctx *cx, lc_cached *cached, lc_cache_key key)
 {
     void *block = lc_spares_find(cx->runtime->memory, key);
@@ -361,8 +374,7 @@ void *lc_product_load(lc_ctx *cx, lc_cached *cached, lc_cache_key key)
         return NULL;
     cached->counters->bytes_hit += lc_block_size(block);
     /* Fresh memory costs more than the disk did, so it waits for a second use. */
-    unsigned mark = (unsigned)key.high;
-    if (atomic_exchange(&cached->cache->seen[key.low % LC_RECENT_KEYS], mark) == mark)
+    if (was_seen(cached->cache, key))
         lc_spares_keep(cx->runtime->memory, key, block);
     return block;
 }
@@ -372,7 +384,7 @@ void lc_product_keep(lc_ctx *cx, lc_cached *cached, lc_cache_key key, const void
     cached->counters->misses++;
     bool is_on_disk = lc_disk_keep(cx, cached->cache, (lc_cache_entry){&cached->folder, key, key},
                                    (lc_str){block, lc_block_size(block)});
-    /* A large scan uses the same memory over and over instead, and is spared the page faults. */
-    if (!is_on_disk || cached->counters->bytes_fetched <= SMALL_SCAN)
+    /* Beyond that, a scan uses the same memory over and over, and is spared the page faults. */
+    if (!is_on_disk || lc_spares_size(cx->runtime->memory) < CHEAP_MEMORY)
         lc_spares_keep(cx->runtime->memory, key, block);
 }
