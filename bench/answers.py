@@ -116,6 +116,8 @@ def expected(name: str, data: Datasets) -> Any:
             return list(map(queries.digest, results))
         case "cold_start":
             return [str(data.scaled(5_000_000))]
+        case "disk_floor":
+            return [str(sum(file.stat().st_size for file in source.glob("*.parquet")))]
         case "load_5gb":
             with (source / "events.csv").open("rb") as file:
                 return sum(part.count(b"\n") for part in iter(lambda: file.read(1 << 24), b"")) - 1

@@ -95,6 +95,10 @@ def limits(results: Results) -> list[list[str]]:
         most = 1.3 * int(MERGE_MEMORY_LIMIT.removesuffix("MB")) * 2**20
         figures = [megabytes(sample.memory), megabytes(most), verdict(sample.memory <= most)]
         rows.append([f"`merge_5x`, peak memory under a limit of {MERGE_MEMORY_LIMIT}", *figures])
+    if (sample := ours.get("update")) and (floor := results.get("disk_floor", {}).get("copy")):
+        ratio = sample.wall / floor.wall
+        figure = f"{seconds(sample.wall)} / {seconds(floor.wall)} = {ratio:.2f}"
+        rows.append(["`update` / `disk_floor`", figure, "1.5", verdict(ratio <= 1.5)])
     if sample := ours.get("remote_open"):
         trips = sample.round_trips
         rows.append(["`remote_open`, round trips", str(trips), "5", verdict(trips <= 5)])

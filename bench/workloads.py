@@ -12,6 +12,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -195,6 +196,23 @@ def merge_under_limit(job: Job) -> Work:
     return [COMMAND, "sql", "--memory-limit", MERGE_MEMORY_LIMIT, statement]
 
 
+def copy_and_sync(job: Job) -> Work:
+    """The least that rewriting a table's files can take, if they are to outlast a power cut."""
+
+    def copy(source: str) -> None:
+        with open(source, "rb") as old, open(job.target / Path(source).name, "wb", 0) as new:
+            while os.copy_file_range(old.fileno(), new.fileno(), 1 << 23):
+                os.fdatasync(new.fileno())
+
+    def work() -> list[str]:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(copy, data_files(job.source)))
+        return [str(sum(map(os.path.getsize, data_files(job.target))))]
+
+    job.target.mkdir()
+    return work
+
+
 def compact(package: Any, job: Job) -> Work:
     return lambda: package.DeltaTable(job.target).optimize.compact()
 
@@ -369,6 +387,7 @@ WORKLOADS = {
     "remote_scan_cached": Workload("remote", CACHED_SCANNERS, "rows"),
     "delete": change("changed", delete, 3),
     "update": change("changed", update, 6),
+    "disk_floor": Workload("changed", {"copy": copy_and_sync}, "text"),
     "merge": change("changed", merge, 4),
     "delete_dv": change("changed_dv", delete, 15),
     "update_dv": change("changed_dv", update, 12),
