@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/json.h"
+
 bool lc_location_is_url(lc_str text)
 {
     size_t at = 0;
@@ -108,6 +110,18 @@ void lc_location_redact(char *text)
             at = memmove(first + 1, end, strlen(end) + 1);
         }
     }
+}
+
+void lc_json_add_redacted(lc_bytes *json, const char *key, const char *text)
+{
+    SCOPED(lc_bytes) copy = {.memory = json->memory};
+    lc_bytes_add(&copy, text, strlen(text) + 1);
+    if (copy.refused) {
+        json->refused = copy.refused;
+        return;
+    }
+    lc_location_redact(copy.data);
+    lc_json_add_member(json, key, copy.data);
 }
 
 const char *lc_location_name(const char *location)

@@ -26,6 +26,8 @@ bool lc_location_is_web(const char *location);
 lc_str lc_location_next_secret(const char *text, const char *from);
 /* Blots all of those out of a text that is to be shown or kept. */
 void lc_location_redact(char *text);
+/* lc_json_add_member for such a text, which is left as it is. */
+void lc_json_add_redacted(lc_bytes *json, const char *key, const char *text);
 
 /* Decodes each %XX once; any other % stays. */
 void lc_percent_decode(lc_bytes *out, lc_str text);

@@ -3,9 +3,7 @@
 
 #include "text/records.h"
 
-/* Starts the tree from the schema and any findings, and matches the header of each CSV file with
- * it.
- */
+/* Starts the tree from the schema and any findings, and matches each CSV header with it. */
 LC_MUST_USE lc_status lc_columns_begin(lc_ctx *cx, lc_arena *arena, lc_str findings,
                                        lc_text_plan *plan);
 void lc_columns_pack(lc_bytes *out, const lc_text_plan *plan);

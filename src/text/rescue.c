@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "store/location.h"
 #include "vector/reshape.h"
 
 static lc_status add_note(lc_ctx *cx, lc_text_records *records, size_t offset, lc_bytes *members)
@@ -105,8 +106,7 @@ static lc_status make_column(lc_ctx *cx, lc_text_records *records, const size_t 
             lc_bytes_add_text(&json, note->members);
         }
         TRY(find_line(cx, records, starts[row]));
-        lc_json_add_key(&json, "_file_path");
-        lc_json_add_text(&json, records->chunk.file->location);
+        lc_json_add_redacted(&json, "_file_path", records->chunk.file->location);
         lc_bytes_printf(&json, ",\"_line\":%zu}", records->line);
         TRY(lc_bytes_view(cx, &json, &text));
         lc_bit_set(column->validity, row);

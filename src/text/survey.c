@@ -43,11 +43,9 @@ static bool is_open(const lc_text_plan *plan, const lc_text_column *column, bool
 
 static bool has_more_to_learn(const lc_text_plan *plan)
 {
-    bool any_json = false;
     for (size_t i = 0; i < plan->file_count; i++)
-        any_json |= plan->files[i].coding.kind.format == LC_FILE_JSON;
-    if (any_json)
-        return true;
+        if (plan->files[i].coding.kind.format == LC_FILE_JSON)
+            return true;
     for (size_t i = 0; i < plan->root.fields.count; i++)
         if (plan->root.fields.items[i]->seen && is_open(plan, plan->root.fields.items[i], true))
             return true;

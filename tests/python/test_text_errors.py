@@ -74,6 +74,16 @@ def test_a_mismatch_shows_both_sides_and_the_flag(orders):
         assert word in error
 
 
+@pytest.mark.parametrize(
+    ("pattern", "sound", "contradictory"),
+    [("HH:MM", "10:01", "10:05"), ("HH:mm a", "15:00 PM", "03:00 PM")],
+)
+def test_a_time_whose_parts_contradict_each_other(cli, pattern, sound, contradictory):
+    flags = ["--schema", "t TIMESTAMP", *options(timestampFormat=f"yyyy-MM-dd {pattern}")]
+    assert load(cli, f"t\n2024-01-15 {sound}\n", *flags)[0].num_rows == 1
+    assert contradictory in refused(cli, f"t\n2024-01-15 {contradictory}\n", *flags)
+
+
 def test_a_failed_export_does_not_empty_the_table(orders):
     assert "is empty" in refused(orders, "\r\n", "--mode", "overwrite")
 

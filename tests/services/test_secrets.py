@@ -45,6 +45,19 @@ def test_a_key_in_place_of_the_name_of_its_file(cli, key):
     assert "should name a file" in error and "hush" not in error
 
 
+@pytest.mark.parametrize("body", ["id\n1\nx\n", "%PDF-1.7\0"], ids=["a value", "a file"])
+def test_what_is_rescued_from_a_signed_url(cli, body):
+    cli("sql", "CREATE TABLE delta.`./t` (id INT, rescued STRING)")
+    with proxy.serving(lambda exchange: exchange.reply(200, body=body)) as server:
+        copy = (
+            f"COPY INTO delta.`./t` FROM '{server.url}/a.csv?sig=hush' FILEFORMAT = CSV "
+            "FORMAT_OPTIONS ('header' = 'true', 'rescuedDataColumn' = 'rescued')"
+        )
+        cli("sql", copy, "--storage-option=allow_http=true")
+    (note,) = cli.query("SELECT rescued FROM delta.`./t`")["rescued"].drop_null().to_pylist()
+    assert "/a.csv?*" in note and "hush" not in note
+
+
 def test_a_condition_that_reads_a_signed_url(cli):
     table, flag = "delta.`./t`", "--storage-option=allow_http=true"
     cli("sql", f"CREATE TABLE {table} AS SELECT id, 'a' AS link FROM range(4)")

@@ -1,4 +1,5 @@
 /* parquet.c: one Parquet file under the columns of a reading. What does not convert is rescued. */
+#include "store/location.h"
 #include "stream/files/reading.h"
 #include "table/write/conform.h"
 #include "text/writer.h"
@@ -79,7 +80,7 @@ static lc_status make_rescued(lc_ctx *cx, const converter *self, const lc_batch 
         }
         if (json.size == 1)
             continue;
-        lc_json_add_member(&json, "_file_path", self->file->entry.name);
+        lc_json_add_redacted(&json, "_file_path", self->file->entry.name);
         lc_bytes_add_char(&json, '}');
         TRY(lc_bytes_view(cx, &json, &text));
         lc_bit_set((*out)->validity, row);

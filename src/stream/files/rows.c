@@ -1,4 +1,5 @@
 /* rows.c: puts each file's rows under the columns of its reading, whatever its format. */
+#include "store/location.h"
 #include "stream/files/reading.h"
 #include "text/reader.h"
 
@@ -77,8 +78,8 @@ static lc_status report_damage(lc_ctx *cx, file_morsel *out)
     SCOPED(lc_batch) batch = {0};
     lc_str text;
     lc_bytes_add_char(&json, '{');
-    lc_json_add_member(&json, "_error", out->file->damage);
-    lc_json_add_member(&json, "_file_path", out->file->entry.name);
+    lc_json_add_redacted(&json, "_error", out->file->damage);
+    lc_json_add_redacted(&json, "_file_path", out->file->entry.name);
     lc_bytes_add_char(&json, '}');
     TRY(lc_bytes_view(cx, &json, &text));
     TRY(lc_batch_make(cx, 1, 1, &batch));

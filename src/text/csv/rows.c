@@ -327,7 +327,6 @@ static lc_status find_cells(lc_ctx *cx, lc_text_records *records, size_t field,
     bool trims = dialect->trim_left || dialect->trim_right, inner = records->index.inner_quotes;
     int quote = dialect->quote;
     for (size_t row = 0, rows = records->rows; row < rows; row++) {
-
         lc_str found = lc_csv_between(text, all_ends + row_ends[row], 1);
         bool quoted = (unsigned char)*found.data == quote;
         uint32_t size = (uint32_t)found.size;

@@ -39,8 +39,7 @@ static void note_digits(lc_evidence *evidence, int64_t whole, int64_t scale)
     evidence->scale = (int32_t)LC_MAX(evidence->scale, scale);
 }
 
-/* Where nothing says that a column holds numbers, 1,2 may be a list and 10.200.100.250 an address.
- */
+/* Unless a column is known to hold numbers, 1,2 may be a list and 10.200.100.250 an address. */
 static bool is_unsure(const lc_numeral *number, lc_numeral_style style)
 {
     if (style.declared || (number->grouped && number->mark))

@@ -8,6 +8,7 @@ typedef struct {
     lc_moment moment;
     int32_t hour, minute, second, half_day;
     bool clock_hour; /* from 1 to 12 */
+    bool has_month, has_half_day;
 } progress;
 
 static bool is_letter(char c)
@@ -52,6 +53,17 @@ static bool match_year(progress *state, int count, bool adjoining)
     return found;
 }
 
+/* A second month must agree with the first: in HH:MM it was meant for the minutes. */
+static bool match_month(progress *state, int count, int fewest)
+{
+    int32_t *month = &state->moment.date.month, first = *month;
+    bool is_second = state->has_month;
+    state->has_month = true;
+    return (count > 2 ? lc_take_month(&state->cursor, month)
+                      : lc_take_digits(&state->cursor, fewest, 2, month)) &&
+           (!is_second || *month == first);
+}
+
 /* Where another number follows at once, a number must have its full width. */
 static bool match_field(progress *state, char letter, int count, bool adjoining)
 {
@@ -64,9 +76,7 @@ static bool match_field(progress *state, char letter, int count, bool adjoining)
     case 'y':
     case 'u': return match_year(state, count, adjoining);
     case 'M':
-    case 'L':
-        return count > 2 ? lc_take_month(cursor, &moment->date.month)
-                         : lc_take_digits(cursor, fewest, 2, &moment->date.month);
+    case 'L': return match_month(state, count, fewest);
     case 'd': return lc_take_digits(cursor, fewest, 2, &moment->date.day);
     case 'E': return lc_take_weekday(cursor);
     case 'H':
@@ -74,7 +84,7 @@ static bool match_field(progress *state, char letter, int count, bool adjoining)
     case 'm': return lc_take_digits(cursor, LC_MIN(count, 2), 2, &state->minute);
     case 's': return lc_take_digits(cursor, LC_MIN(count, 2), 2, &state->second);
     case 'S': return lc_take_fraction(cursor, moment);
-    case 'a': return lc_take_half_day(cursor, &state->half_day);
+    case 'a': return state->has_half_day = lc_take_half_day(cursor, &state->half_day);
     default: return lc_take_offset(cursor, moment);
     }
 }
@@ -113,6 +123,8 @@ bool lc_moment_match(lc_str text, const char *pattern, lc_moment *out)
         (state.clock_hour && (state.hour < 1 || state.hour > 12)))
         return false;
     int32_t hour = state.clock_hour ? state.hour % 12 + state.half_day : state.hour;
+    if (state.has_half_day && hour / 12 != state.half_day / 12) /* 03:00 PM is no HH:mm a */
+        return false;
     *out = state.moment;
     out->time += ((hour * 60 + state.minute) * 60 + state.second) * LC_MICROS_PER_SECOND;
     return lc_civil_is_valid(out->date) && hour < 24 && state.minute < 60 && state.second < 60;

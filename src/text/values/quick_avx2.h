@@ -33,8 +33,7 @@ static inline uint32_t lc_is_byte(char byte, char wanted)
 }
 
 /* A minus sign counts as 0. Each half holds 16 digits; its first two 32-bit numbers become what the
- * first and last 8 spell.
- */
+ * first and last 8 spell. */
 LC_AVX2 static inline __m256i lc_sum_digits(__m256i text)
 {
     __m256i digits = _mm256_subs_epu8(text, _mm256_set1_epi8('0'));
