@@ -93,7 +93,6 @@ def test_a_string_is_not_stored_as_a_variant_unasked(cli):
         ("format_number(1, '0.0E0')", "exponent"),
         ("format_string('%tY', 1)", "not supported"),
         ("input_file_name()", "named directly in FROM"),
-        ("id, rand() AS r FROM range(9) GROUP BY id HAVING r < 0.5", "random value"),
     ],
 )
 def test_refusals_name_their_cause(cli, expression, cause):
@@ -119,6 +118,10 @@ def test_groups_are_ordered_by_the_random_values_that_they_show(cli):
     sql = "SELECT id * 0 + rand() AS r FROM range(99) GROUP BY id ORDER BY r"
     shown = cli.query(sql)["r"].to_pylist()
     assert shown == sorted(shown)
+    sql = "SELECT count(*) * rand() AS r FROM range(999) GROUP BY id HAVING r < 0.5 ORDER BY r"
+    shown = cli.query(sql)["r"].to_pylist()
+    assert shown == sorted(shown)
+    assert 0.4 < shown[-1] < 0.5
     sql = "SELECT int(rand() * 2) AS k FROM range(99) GROUP BY k HAVING k > 0"
     assert cli.query(sql)["k"].to_pylist() == [1]
 

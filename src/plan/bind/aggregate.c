@@ -2,6 +2,7 @@
 #include "expr/cast.h"
 #include "expr/functions/map_order.h"
 #include "plan/bind/analytic.h"
+#include "plan/reads.h"
 
 static lc_status bind_arguments(lc_ctx *cx, lc_select_binder *self, const lc_syntax *node,
                                 lc_aggregate *call)
@@ -297,16 +298,37 @@ static lc_status follow_item(lc_ctx *cx, void *state, const lc_expr **slot)
     return lc_expr_rewrite(cx, ((succession *)state)->arena, *slot, use_successor, state, slot);
 }
 
-/* A volatile tree equals only itself, so the sort keys that name such an item must get the very
- * tree that it becomes. Otherwise they would draw values of their own. */
+/* A volatile tree equals only itself, so HAVING and the sort keys that name such an item must get
+ * the very tree that it becomes. Otherwise they would draw values of their own. */
+static lc_status succeed(lc_ctx *cx, lc_select_binder *self, const lc_expr *old, const lc_expr *new)
+{
+    succession item = {self->binder.arena, old, new};
+    if (self->having)
+        TRY(follow_item(cx, &item, &self->having));
+    return lc_plan_each_expr(cx, self->sort, follow_item, &item);
+}
+
 static lc_status rewrite_item(lc_ctx *cx, lc_select_binder *self, lc_select_item *item)
 {
     const lc_expr *old = item->value;
     TRY(lc_sql_locate(cx, rewrite_over_keys(cx, self, &item->value), item->at));
-    if (!item->value->is_volatile)
+    return item->value->is_volatile ? succeed(cx, self, old, item->value) : LC_OK;
+}
+
+/* HAVING may name a random item, which is therefore drawn before it. */
+static lc_status draw_item(lc_ctx *cx, lc_select_binder *self, lc_select_item *item)
+{
+    lc_column_table *table = &self->planner->table;
+    const lc_expr *random = item->value;
+    lc_ids columns = self->from.plan->columns;
+    size_t id;
+    if (!random->is_volatile || !lc_reads_only(random, &columns))
         return LC_OK;
-    return lc_plan_each_expr(cx, self->sort, follow_item,
-                             &(succession){self->binder.arena, old, item->value});
+    TRY(lc_plan_project(cx, self->binder.arena, &self->from.plan));
+    TRY(lc_project_pass(cx, table, self->from.plan, &columns));
+    TRY(lc_project_add(cx, table, self->from.plan, item->name, random, &id));
+    TRY(lc_column_ref(cx, table, id, &item->value));
+    return succeed(cx, self, random, item->value);
 }
 
 /* A selected constant that is a key is NULL too, in the sets that leave it out. */
@@ -350,5 +372,7 @@ lc_status lc_bind_aggregation(lc_ctx *cx, lc_select_binder *self, const lc_selec
     TRY(lc_ids_append(cx, arena, &plan->made, &self->call_ids));
     TRY(lc_ids_append(cx, arena, &plan->columns, &plan->made));
     self->from.plan = plan;
+    for (size_t i = 0; self->having && self->having->is_volatile && i < self->items.count; i++)
+        TRY(draw_item(cx, self, &self->items.items[i]));
     return lc_plan_filter(cx, arena, self->having, &self->from.plan);
 }

@@ -34,10 +34,8 @@ static lc_status find_item(lc_ctx *cx, lc_select_binder *self, const char *name,
         }
         *out = item->value;
     }
-    /* The expression takes the name's place, so it would be computed twice, unless it is a key. */
-    if (*out && (*out)->is_volatile &&
-        (self->clause == LC_IN_ITEMS ||
-         (self->clause == LC_IN_HAVING && !is_grouping_column(self, *out))))
+    /* The expression takes the name's place, so it would be computed twice. */
+    if (*out && (*out)->is_volatile && self->clause == LC_IN_ITEMS)
         return lc_hint(
             cx,
             LC_FAIL(cx, UNSUPPORTED_FEATURE,
