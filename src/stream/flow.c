@@ -342,13 +342,6 @@ static lc_status run_batch(lc_ctx *cx, lc_flow *flow, lc_flow_fn *run, void *use
     return LC_OK;
 }
 
-static void pause_after(lc_ctx *cx, int tries)
-{
-    uint32_t random;
-    lc_random(cx, &random, sizeof random);
-    lc_sleep_micros(cx, random % LC_MIN(500 * tries, LONGEST_PAUSE_MICROS));
-}
-
 lc_status lc_flow_step(lc_ctx *cx, lc_flow *flow, lc_flow_mode mode, lc_flow_fn *run, void *user,
                        bool *ran)
 {
@@ -371,7 +364,7 @@ lc_status lc_flow_step(lc_ctx *cx, lc_flow *flow, lc_flow_mode mode, lc_flow_fn 
         if (LC_FAILED_WITH(cx, STREAM_SLICE_OUTDATED) && ++replans < MOST_REPLANS)
             flow->given_up = self.batch.is_recorded ? self.record.number : flow->given_up;
         else if (status == LC_CONFLICT && ++conflicts < MOST_TRIES)
-            pause_after(cx, conflicts);
+            lc_back_off(cx, LC_MIN(500 * conflicts, LONGEST_PAUSE_MICROS));
         else
             return status;
     }

@@ -87,14 +87,6 @@ static lc_status describe(lc_ctx *cx, lc_pass *pass, const lc_stage *stage, lc_w
     return LC_OK;
 }
 
-static bool same_names(const lc_names *a, const lc_names *b)
-{
-    bool same = a->count == b->count;
-    for (size_t i = 0; same && i < a->count; i++)
-        same = lc_name_equal(a->items[i], b->items[i]);
-    return same;
-}
-
 /* What keeps the table's rows from being continued; or NULL. */
 static const char *mismatch(const lc_stage *stage, const lc_write *wanted, const lc_snapshot *table)
 {
@@ -110,7 +102,7 @@ static const char *mismatch(const lc_stage *stage, const lc_write *wanted, const
             !lc_properties_hold(&metadata->properties, property))
             return "has rows that a new CHECK constraint has not seen";
     }
-    return same_names(&wanted->partition_columns, &metadata->partition_columns)
+    return lc_same_column_names(&wanted->partition_columns, &metadata->partition_columns)
                ? NULL
                : "is partitioned in another way than is now declared";
 }
@@ -229,7 +221,8 @@ static lc_status amend(lc_ctx *cx, lc_pass *pass, const lc_snapshot *table, cons
     spec.properties = wanted->properties;
     spec.description = wanted->description;
     TRY(lc_clustering_columns(cx, &pass->arena, table, &clustering));
-    bool clusters = wanted->cluster_by.count && !same_names(&clustering, &wanted->cluster_by);
+    bool clusters =
+        wanted->cluster_by.count && !lc_same_column_names(&clustering, &wanted->cluster_by);
     if (clusters)
         TRY(lc_clustering_request(cx, &pass->arena, &spec.properties));
     for (size_t i = 0; i < spec.properties.count; i++) {

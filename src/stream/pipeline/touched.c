@@ -2,7 +2,7 @@
 #include "stream/pipeline/touched.h"
 
 #include "expr/node.h"
-#include "vector/compare.h"
+#include "spill/shelf.h"
 
 enum { BITS_FOR_A_KEY = 32 };
 
@@ -12,14 +12,6 @@ struct lc_touched {
     uint64_t mask;
     uint8_t *bits;
 };
-
-static lc_status hash_keys(lc_ctx *cx, const lc_batch *keys, uint64_t **out)
-{
-    TRY(LC_ALLOC_ZEROED(cx, keys->rows, out));
-    for (size_t i = 0; i < keys->width; i++)
-        TRY(lc_vector_hash(cx, keys->columns[i], *out));
-    return LC_OK;
-}
 
 static lc_status note_keys(lc_ctx *cx, lc_touched *self, lc_one_shot *kept)
 {
@@ -33,7 +25,7 @@ static lc_status note_keys(lc_ctx *cx, lc_touched *self, lc_one_shot *kept)
         TRY(lc_stream_next(cx, stream, &batch));
         if (!batch.rows)
             return LC_OK;
-        TRY(hash_keys(cx, &(lc_batch){batch.rows, self->keys, batch.columns}, &hashes));
+        TRY(lc_hash_keys(cx, &batch, NULL, self->keys, &hashes));
         for (size_t row = 0; row < batch.rows; row++)
             lc_bit_set(self->bits, hashes[row] & self->mask);
     }
@@ -66,7 +58,8 @@ static lc_status test_keys(lc_ctx *cx, lc_call *call, lc_vector **out)
 {
     const lc_touched *self = call->expr->prepared;
     SCOPED_BLOCK uint64_t *hashes = NULL;
-    TRY(hash_keys(cx, &(lc_batch){call->rows, call->count, (lc_vector **)call->args}, &hashes));
+    lc_batch keys = {call->rows, call->count, (lc_vector **)call->args};
+    TRY(lc_hash_keys(cx, &keys, NULL, keys.width, &hashes));
     TRY(lc_vector_make(cx, LC_TYPE(LC_BOOLEAN), call->rows, out));
     for (size_t row = 0; row < call->rows; row++)
         (*out)->bools[row] = lc_bit(self->bits, hashes[row] & self->mask);
