@@ -71,7 +71,7 @@ def scan_cached(job: Any, equal: tuple[str, int], command: Path, state: str) -> 
         flags = [f"--storage-option={key}={value}" for key, value in options().items()]
         query = f"CACHE SELECT * FROM delta.`{URL}`"
         subprocess.run([command, "sql", "--quiet", *flags, query], check=True)
-    if state == "memory":
+    for _ in range(3 if state == "memory" else 0):  # what a large scan decodes starts on the disk
         work()
     return work
 
