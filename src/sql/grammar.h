@@ -144,8 +144,8 @@ void lc_rule_column_type(lc_parser *p, lc_field *column, lc_bytes *metadata);
 void lc_parser_end_metadata(lc_parser *p, lc_field *field, lc_bytes *entries);
 /* A name that none of the columns has. */
 const char *lc_rule_new_column_name(lc_parser *p, const lc_fields *columns);
-/* Parses one column's definition onto the list. */
-void lc_rule_column(lc_parser *p, lc_fields *columns);
+/* a INT NOT NULL, b STRING COMMENT '…', as a struct type. */
+const lc_type *lc_rule_columns(lc_parser *p);
 const lc_type *lc_parser_struct_type(lc_parser *p, const lc_fields *fields);
 
 /* The fragment that a parameter's name stands for, or NULL. */
@@ -170,6 +170,8 @@ lc_sort_items lc_rule_sort_items(lc_parser *p);
 bool lc_parser_sees_query(const lc_parser *p, size_t ahead);
 /* Whether the next token can be an alias without AS. */
 bool lc_parser_sees_alias(const lc_parser *p);
+/* SELECT * FROM the relation. */
+lc_query *lc_parser_select_all(lc_parser *p, const lc_relation *from);
 lc_query *lc_rule_query(lc_parser *p);
 const lc_query *lc_rule_subquery(lc_parser *p);
 /* VALUES and its rows, without an alias. */

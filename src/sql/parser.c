@@ -200,11 +200,7 @@ lc_status lc_parse_columns(lc_ctx *cx, lc_arena *arena, lc_str text, const lc_ty
         *out = lc_rule_type(&p);
         return finish(&p, "the end of the type");
     }
-    lc_fields columns = {0};
-    do
-        lc_rule_column(&p, &columns);
-    while (take(&p, ","));
-    *out = lc_parser_struct_type(&p, &columns);
+    *out = lc_rule_columns(&p);
     return finish(&p, "a comma, or the end of the columns");
 }
 

@@ -2,6 +2,7 @@
 #include "sql/grammar.h"
 
 static const char set_operators[] = "UNION|INTERSECT|EXCEPT|MINUS";
+static const char closing_words[] = "ORDER BY|SORT BY|CLUSTER BY|DISTRIBUTE BY|LIMIT|OFFSET";
 
 bool lc_parser_sees_query(const lc_parser *p, size_t ahead)
 {
@@ -9,9 +10,9 @@ bool lc_parser_sees_query(const lc_parser *p, size_t ahead)
      * parentheses tells them apart. */
     for (size_t depth = 0; lc_parser_match(p, ahead, "("); ahead++, depth++) {
         size_t after = ahead + peek(p, ahead)->partner + 1;
-        bool continues =
-            peek(p, after)->kind == LC_TOKEN_END || lc_parser_match(p, after, set_operators) ||
-            lc_parser_match(p, after, ")|ORDER BY|SORT BY|CLUSTER BY|DISTRIBUTE BY|LIMIT|OFFSET");
+        bool continues = peek(p, after)->kind == LC_TOKEN_END ||
+                         lc_parser_match(p, after, set_operators) ||
+                         lc_parser_match(p, after, closing_words) || lc_parser_match(p, after, ")");
         if (!continues || depth > LC_SQL_MAX_NESTING)
             return false;
     }
@@ -192,7 +193,7 @@ lc_query *lc_rule_values(lc_parser *p)
     return query;
 }
 
-static lc_query *select_all(lc_parser *p, const lc_relation *from)
+lc_query *lc_parser_select_all(lc_parser *p, const lc_relation *from)
 {
     lc_query *query = make_query(p, LC_QUERY_SELECT, from->at);
     APPEND(p, &query->select.items, lc_syntax_make(p, LC_SYNTAX_STAR, query->at));
@@ -208,7 +209,7 @@ static lc_query *values_with_alias(lc_parser *p)
     lc_relation *relation = NEW(p, lc_relation);
     *relation = (lc_relation){.kind = LC_RELATION_QUERY, .at = values->at, .query = values};
     lc_rule_table_alias(p, relation);
-    return select_all(p, relation);
+    return lc_parser_select_all(p, relation);
 }
 
 /* *is_enclosed says whether it came in parentheses, which seal its clauses. */
@@ -224,13 +225,13 @@ static lc_query *primary(lc_parser *p, bool *is_enclosed)
         lc_relation *table = NEW(p, lc_relation);
         table->at = here(p);
         table->names = lc_rule_dotted_name(p);
-        return select_all(p, table);
+        return lc_parser_select_all(p, table);
     }
     const lc_relation *from = take(p, "FROM") ? lc_rule_from(p) : NULL;
     if (from && looking_at(p, "INSERT"))
         lc_parser_unsupported(p, "FROM before INSERT");
     if (from && !looking_at(p, "SELECT"))
-        return select_all(p, from);
+        return lc_parser_select_all(p, from);
     lc_parser_expect(p, "SELECT");
     lc_query *query = make_query(p, LC_QUERY_SELECT, at);
     query->select.from = from;
@@ -338,7 +339,7 @@ lc_query *lc_rule_query(lc_parser *p)
     lc_query *outer = looking_at(p, "WITH") ? lc_rule_with(p) : NULL;
     bool is_enclosed;
     lc_query *query = set_operation(p, false, &is_enclosed);
-    if (is_enclosed && (outer || looking_at(p, "ORDER BY|LIMIT|OFFSET"))) {
+    if (is_enclosed && (outer || looking_at(p, closing_words))) {
         outer = outer ? outer : make_query(p, LC_QUERY_NESTED, at);
         APPEND(p, &outer->inputs, query);
         query = outer;

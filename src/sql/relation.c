@@ -94,12 +94,8 @@ static const lc_relation *parenthesized_join(lc_parser *p)
     p->nesting--;
     if (!looking_at(p, "AS|TABLESAMPLE (") && !lc_parser_sees_alias(p))
         return inner;
-    lc_query *query = NEW(p, lc_query);
-    query->at = inner->at;
-    APPEND(p, &query->select.items, lc_syntax_make(p, LC_SYNTAX_STAR, query->at));
-    query->select.from = inner;
     lc_relation *relation = make_relation(p, LC_RELATION_QUERY, NULL);
-    relation->query = query;
+    relation->query = lc_parser_select_all(p, inner);
     lc_rule_table_alias(p, relation);
     return relation;
 }

@@ -116,13 +116,9 @@ static void change_columns(lc_parser *p, lc_alter_syntax *alter)
 
 static void replace_columns(lc_parser *p, lc_alter_syntax *alter)
 {
-    lc_fields columns = {0};
     lc_parser_expect(p, "(");
-    do
-        lc_rule_column(p, &columns);
-    while (take(p, ","));
+    alter->schema = lc_rule_columns(p);
     lc_parser_expect(p, ")");
-    alter->schema = lc_parser_struct_type(p, &columns);
 }
 
 static void add_constraints(lc_parser *p, lc_alter_syntax *alter)
@@ -145,19 +141,10 @@ static void set_properties(lc_parser *p, lc_alter_syntax *alter)
     lc_rule_properties(p, &alter->properties);
 }
 
-static const char *key_or_text(lc_parser *p)
-{
-    return peek(p, 0)->kind == LC_TOKEN_STRING ? lc_rule_text(p) : lc_rule_key(p);
-}
-
 static void unset_properties(lc_parser *p, lc_alter_syntax *alter)
 {
     alter->if_exists = take(p, "IF EXISTS");
-    lc_parser_expect(p, "(");
-    do
-        APPEND(p, &alter->properties, (lc_pair){key_or_text(p)});
-    while (take(p, ","));
-    lc_parser_expect(p, ")");
+    lc_rule_property_keys(p, &alter->properties);
 }
 
 static void cluster_by(lc_parser *p, lc_alter_syntax *alter)
@@ -167,7 +154,7 @@ static void cluster_by(lc_parser *p, lc_alter_syntax *alter)
 
 static void drop_feature(lc_parser *p, lc_alter_syntax *alter)
 {
-    alter->name = key_or_text(p);
+    alter->name = lc_rule_key_or_text(p);
     alter->truncates_history = take(p, "TRUNCATE HISTORY");
 }
 

@@ -52,13 +52,11 @@ void lc_rule_create_view(lc_parser *p, lc_statement *statement)
     statement->or_replace = take(p, "OR REPLACE");
     bool is_temporary = take(p, "TEMPORARY|TEMP");
     lc_parser_expect(p, "VIEW");
-    if (statement->or_replace && looking_at(p, "IF NOT EXISTS"))
-        lc_parser_expected(p, "a name: OR REPLACE and IF NOT EXISTS exclude each other");
     if (is_temporary) {
         statement->kind = LC_STATEMENT_CREATE_VIEW;
         lc_parser_refuse(p, "IF NOT EXISTS");
     }
-    statement->if_not_exists = take(p, "IF NOT EXISTS");
+    lc_rule_if_not_exists(p, statement);
     lc_rule_target(p, statement);
     if (is_temporary && looking_at(p, "("))
         statement->view.columns = lc_rule_name_list(p);
@@ -96,12 +94,7 @@ void lc_rule_drop(lc_parser *p, lc_statement *statement)
 static void unset_properties(lc_parser *p, lc_pairs *properties)
 {
     take(p, "IF EXISTS"); /* as in Spark 4, a missing key is no error without it either */
-    lc_parser_expect(p, "(");
-    do {
-        const char *key = peek(p, 0)->kind == LC_TOKEN_STRING ? lc_rule_text(p) : lc_rule_key(p);
-        APPEND(p, properties, (lc_pair){key});
-    } while (take(p, ","));
-    lc_parser_expect(p, ")");
+    lc_rule_property_keys(p, properties);
 }
 
 void lc_rule_alter_schema(lc_parser *p, lc_statement *statement)

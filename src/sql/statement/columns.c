@@ -173,15 +173,9 @@ lc_names lc_rule_cluster_by(lc_parser *p)
     if (take(p, "NONE"))
         return columns;
     lc_parser_expect(p, "(");
-    do {
-        lc_names path = lc_rule_dotted_name(p);
-        SCOPED(lc_bytes) text = lc_bytes_make(p->cx);
-        for (size_t i = 0; i < path.count; i++) {
-            lc_bytes_add_text(&text, i ? "." : "");
-            lc_name_print(&text, path.items[i]);
-        }
-        APPEND(p, &columns, lc_parser_keep_bytes(p, &text));
-    } while (take(p, ","));
+    do
+        APPEND(p, &columns, lc_rule_column_path(p));
+    while (take(p, ","));
     lc_parser_expect(p, ")");
     return columns;
 }

@@ -65,9 +65,7 @@ static void table_elements(lc_parser *p, lc_table_syntax *table, lc_fields *colu
 static void create_table(lc_parser *p, lc_statement *statement)
 {
     statement->kind = LC_STATEMENT_CREATE_TABLE;
-    if (statement->or_replace && looking_at(p, "IF NOT EXISTS"))
-        lc_parser_expected(p, "a name: OR REPLACE and IF NOT EXISTS exclude each other");
-    statement->if_not_exists = take(p, "IF NOT EXISTS");
+    lc_rule_if_not_exists(p, statement);
     lc_rule_target(p, statement);
     lc_fields columns = {0};
     if (take(p, "LIKE"))

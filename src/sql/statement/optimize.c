@@ -12,17 +12,6 @@ static lc_optimize_syntax *start(lc_parser *p, lc_statement *statement)
     return syntax;
 }
 
-static const char *column(lc_parser *p)
-{
-    lc_names parts = lc_rule_dotted_name(p);
-    SCOPED(lc_bytes) text = lc_bytes_make(p->cx);
-    for (size_t i = 0; i < parts.count; i++) {
-        lc_bytes_add_text(&text, i ? "." : "");
-        lc_name_print(&text, parts.items[i]);
-    }
-    return lc_parser_keep_bytes(p, &text);
-}
-
 void lc_rule_optimize(lc_parser *p, lc_statement *statement)
 {
     lc_optimize_syntax *syntax = start(p, statement);
@@ -33,7 +22,7 @@ void lc_rule_optimize(lc_parser *p, lc_statement *statement)
         return;
     bool is_bracketed = take(p, "(");
     do
-        APPEND(p, &syntax->zorder_by, column(p));
+        APPEND(p, &syntax->zorder_by, lc_rule_column_path(p));
     while (take(p, ","));
     if (is_bracketed)
         lc_parser_expect(p, ")");

@@ -18,7 +18,14 @@ void lc_rule_target_or_path(lc_parser *p, lc_statement *statement)
     APPEND(p, &statement->name, lc_rule_text(p));
 }
 
-static const char *property_part(lc_parser *p)
+void lc_rule_if_not_exists(lc_parser *p, lc_statement *statement)
+{
+    if (statement->or_replace && looking_at(p, "IF NOT EXISTS"))
+        lc_parser_expected(p, "a name: OR REPLACE and IF NOT EXISTS exclude each other");
+    statement->if_not_exists = take(p, "IF NOT EXISTS");
+}
+
+static const char *property_value(lc_parser *p)
 {
     if (peek(p, 0)->kind == LC_TOKEN_STRING)
         return lc_rule_text(p);
@@ -38,6 +45,31 @@ const char *lc_rule_key(lc_parser *p)
     return lc_parser_keep_bytes(p, &key);
 }
 
+const char *lc_rule_key_or_text(lc_parser *p)
+{
+    return peek(p, 0)->kind == LC_TOKEN_STRING ? lc_rule_text(p) : lc_rule_key(p);
+}
+
+const char *lc_rule_column_path(lc_parser *p)
+{
+    lc_names path = lc_rule_dotted_name(p);
+    SCOPED(lc_bytes) text = lc_bytes_make(p->cx);
+    for (size_t i = 0; i < path.count; i++) {
+        lc_bytes_add_text(&text, i ? "." : "");
+        lc_name_print(&text, path.items[i]);
+    }
+    return lc_parser_keep_bytes(p, &text);
+}
+
+void lc_rule_property_keys(lc_parser *p, lc_pairs *pairs)
+{
+    lc_parser_expect(p, "(");
+    do
+        APPEND(p, pairs, (lc_pair){lc_rule_key_or_text(p)});
+    while (take(p, ","));
+    lc_parser_expect(p, ")");
+}
+
 void lc_rule_properties(lc_parser *p, lc_pairs *pairs)
 {
     lc_parser_expect(p, "(");
@@ -54,7 +86,7 @@ void lc_rule_properties(lc_parser *p, lc_pairs *pairs)
                                pair.key);
             }
         take(p, "=");
-        if (!(pair.value = property_part(p)))
+        if (!(pair.value = property_value(p)))
             lc_parser_expected(p, "a value: a string in quotes, a number, TRUE or FALSE");
         APPEND(p, pairs, pair);
     } while (take(p, ","));
@@ -64,7 +96,9 @@ void lc_rule_properties(lc_parser *p, lc_pairs *pairs)
 bool lc_parser_take_once(lc_parser *p, const char *clause, bool is_given)
 {
     if (is_given && looking_at(p, clause))
-        lc_parser_fail(p, &lc_class_DUPLICATE_CLAUSES, "%s is given twice", clause);
+        lc_parser_fail(p, &lc_class_DUPLICATE_CLAUSES,
+                       strchr(clause, '|') ? "only one of %s may be given" : "%s is given twice",
+                       clause);
     return take(p, clause);
 }
 

@@ -26,8 +26,15 @@ bool lc_rule_upkeep(lc_parser *p, lc_statement *statement);
 void lc_rule_target(lc_parser *p, lc_statement *statement);
 /* The same, where a 'path' in quotes may stand for delta.`path`. */
 void lc_rule_target_or_path(lc_parser *p, lc_statement *statement);
+/* Sets the statement's `if_not_exists`, which its `or_replace` forbids. */
+void lc_rule_if_not_exists(lc_parser *p, lc_statement *statement);
 /* a.b.c, as one text. */
 const char *lc_rule_key(lc_parser *p);
+const char *lc_rule_key_or_text(lc_parser *p);
+/* a.`b c`, as one text that keeps the backticks it needs. */
+const char *lc_rule_column_path(lc_parser *p);
+/* (key, …), as pairs without values. */
+void lc_rule_property_keys(lc_parser *p, lc_pairs *pairs);
 /* (key = value, …) */
 void lc_rule_properties(lc_parser *p, lc_pairs *pairs);
 /* A lone string or quoted name without its quotes, or else the rest as it stands. */

@@ -82,7 +82,7 @@ static void properties(lc_parser *p, lc_statement *statement)
     of_table(p, statement, LC_SHOW_PROPERTIES);
     if (!take(p, "("))
         return;
-    statement->key = peek(p, 0)->kind == LC_TOKEN_STRING ? lc_rule_text(p) : lc_rule_key(p);
+    statement->key = lc_rule_key_or_text(p);
     lc_parser_expect(p, ")");
 }
 

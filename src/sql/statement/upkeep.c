@@ -64,18 +64,14 @@ static void restore(lc_parser *p, lc_statement *statement, lc_upkeep_syntax *syn
 
 static void convert(lc_parser *p, lc_statement *statement, lc_upkeep_syntax *syntax)
 {
-    lc_fields columns = {0};
     lc_parser_expect(p, "TO DELTA");
     lc_rule_target(p, statement);
     syntax->no_statistics = take(p, "NO STATISTICS");
     if (!take(p, "PARTITIONED BY"))
         return;
     lc_parser_expect(p, "(");
-    do
-        lc_rule_column(p, &columns);
-    while (take(p, ","));
+    syntax->partition_schema = lc_rule_columns(p);
     lc_parser_expect(p, ")");
-    syntax->partition_schema = lc_parser_struct_type(p, &columns);
 }
 
 static void generate(lc_parser *p, lc_statement *statement, lc_upkeep_syntax *syntax)
@@ -120,9 +116,7 @@ static void clone_table(lc_parser *p, lc_statement *statement, lc_upkeep_syntax 
     syntax->must_exist = take(p, "REPLACE");
     statement->or_replace = syntax->must_exist || take(p, "OR REPLACE");
     lc_parser_expect(p, "TABLE");
-    if (statement->or_replace && looking_at(p, "IF NOT EXISTS"))
-        lc_parser_expected(p, "a name: REPLACE and IF NOT EXISTS exclude each other");
-    statement->if_not_exists = take(p, "IF NOT EXISTS");
+    lc_rule_if_not_exists(p, statement);
     lc_rule_target(p, statement);
     syntax->is_deep = !take(p, "SHALLOW CLONE");
     if (syntax->is_deep)
