@@ -28,6 +28,8 @@ lc_status lc_command_query(lc_ctx *cx, lc_command *command, const lc_statement *
 lc_status lc_command_feed(lc_ctx *cx, lc_command *command, const lc_table_place *place,
                           const lc_query *query, lc_write *write, lc_source **out)
 {
+    /* A WITH that an earlier attempt bound would give that attempt's rows. */
+    command->planner.cte_uses.count = 0;
     TRY(open_query(cx, command, query, out));
     write->source = *out;
     /* The table may have been read under another path, through a link, so ids are compared too. */

@@ -230,3 +230,24 @@ def test_row_tracking_counts_files_that_the_log_does_not(tmp_path):
     lines = (tmp_path / "_delta_log" / f"{1:020}.json").read_text().splitlines()
     adds = [action["add"] for action in map(json.loads, lines) if "add" in action]
     assert sorted(json.loads(add["stats"])["numRecords"] for add in adds) == [2, 3]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "WITH c AS ({rows}) INSERT OVERWRITE {t} SELECT * FROM c",
+        "CREATE OR REPLACE TABLE {t} AS WITH c AS ({rows}) SELECT * FROM c",
+    ],
+)
+def test_a_second_run_computes_its_with_again(tmp_path, statement):
+    t = Accounts(tmp_path / "t")
+    rivals = ["UPDATE {t} SET balance = 150 WHERE id = 1"]
+
+    def before_commit(done, total):
+        if (done, total) == (0, 0) and rivals:
+            t.rival(rivals.pop())
+
+    rows = "SELECT id, balance + 1 AS balance, region FROM {t} ORDER BY id LIMIT 2"
+    with lochan.options(progress=before_commit):
+        t.sql(statement.replace("{rows}", rows))
+    assert not rivals and t.balances() == {1: 151, 2: 101}
