@@ -157,6 +157,19 @@ static lc_status choose_type(lc_ctx *cx, insertion *self, const lc_field *column
                    "Check the order of the columns, or CAST the value.");
 }
 
+/* For a listed column, a struct such as (1, 'a'), which has none of its names, goes by position. */
+static bool goes_by_name(const insertion *self, const lc_type *column, const lc_type *given)
+{
+    if (!self->syntax->columns.count)
+        return self->syntax->by_name;
+    if (self->evolves || column->kind != LC_STRUCT || given->kind != LC_STRUCT)
+        return true;
+    for (size_t i = 0; i < given->field_count; i++)
+        if (lc_type_find(column, given->fields[i].name) >= 0)
+            return true;
+    return given->field_count != column->field_count;
+}
+
 static lc_status add_target(lc_ctx *cx, insertion *self, lc_field given, origin from)
 {
     const lc_type *table = self->table->schema;
@@ -166,7 +179,7 @@ static lc_status add_target(lc_ctx *cx, insertion *self, lc_field given, origin 
     if (index >= 0) {
         given.name = table->fields[index].name;
         TRY(choose_type(cx, self, &table->fields[index],
-                        self->syntax->by_name || self->syntax->columns.count, &given.type));
+                        goes_by_name(self, table->fields[index].type, given.type), &given.type));
     }
     TRY(LC_ARENA_PUSH(cx, self->arena, &self->fields, given));
     return LC_ARENA_PUSH(cx, self->arena, &self->origins, from);
@@ -218,6 +231,21 @@ static lc_status assign_columns(lc_ctx *cx, insertion *self, lc_source *query, l
 
 /* ---- The statement ---- */
 
+static lc_status open_query(lc_ctx *cx, lc_command *command, const insertion *self,
+                            const lc_table_place *place, const lc_query *query, lc_write *write,
+                            lc_source **out)
+{
+    if (lc_insert_default_may_be_column(query)) {
+        lc_status status = lc_command_feed(cx, command, place, query, write, out);
+        if (!status || !lc_error_is(cx, "UNRESOLVED_COLUMN"))
+            return status;
+    }
+    lc_insert_targets targets = {self->arena, self->table->schema, self->targets,
+                                 self->is_left_out};
+    TRY(lc_insert_prepare_values(cx, &targets, &query));
+    return lc_command_feed(cx, command, place, query, write, out);
+}
+
 static lc_status choose_mode(lc_ctx *cx, const lc_command *command, insertion *self,
                              lc_write *write)
 {
@@ -227,10 +255,11 @@ static lc_status choose_mode(lc_ctx *cx, const lc_command *command, insertion *s
     write->merge_schema_flag = "INSERT WITH SCHEMA EVOLUTION";
     write->replace_where = insert->replace_where;
     write->binder = lc_planner_binder(self->planner);
-    if (!insert->overwrite)
+    if (write->mode == LC_WRITE_APPEND)
         return LC_OK;
     /* A partition that is named in full is replaced even by no rows. */
     write->replace_partitions =
+        insert->overwrite &&
         lc_command_setting_is(command, "spark.sql.sources.partitionOverwriteMode", "dynamic") &&
         self->partition_tests.count < self->table->partition_count;
     return write->replace_partitions
@@ -249,11 +278,7 @@ static lc_status attempt_insert(lc_ctx *cx, lc_command *command, const lc_target
                         target->snapshot->definition, .zone = planner->environment->settings.zone};
     self->evolves =
         statement->insert.evolves || lc_command_setting_is(command, LC_AUTO_MERGE_SETTING, "true");
-    const lc_query *query = statement->query;
     TRY(list_targets(cx, self));
-    lc_insert_targets targets = {self->arena, self->table->schema, self->targets,
-                                 self->is_left_out};
-    TRY(lc_insert_prepare_values(cx, &targets, &query));
 
     lc_write write = command->defaults;
     SCOPED_BLOCK lc_source *given = NULL;
@@ -261,7 +286,7 @@ static lc_status attempt_insert(lc_ctx *cx, lc_command *command, const lc_target
     write.snapshot = (lc_snapshot *)target->snapshot;
     write.read_snapshot = target->is_pinned;
     planner->snapshots.count = 0; /* being the target is not being read */
-    TRY(lc_command_feed(cx, command, &target->place, query, &write, &given));
+    TRY(open_query(cx, command, self, &target->place, statement->query, &write, &given));
     TRY(assign_columns(cx, self, given, &rows));
     write.source = rows;
     TRY(choose_mode(cx, command, self, &write));

@@ -79,6 +79,13 @@ static bool has_default(const lc_syntax_list *rows, size_t count)
     return false;
 }
 
+bool lc_insert_default_may_be_column(const lc_query *query)
+{
+    while (query->kind == LC_QUERY_NESTED)
+        query = query->inputs.items[0];
+    return query->select.from && has_default(&query->select.items, 1);
+}
+
 static lc_status fill_defaults(lc_ctx *cx, const lc_insert_targets *self, const lc_query **query)
 {
     const lc_query *given = *query;

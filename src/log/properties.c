@@ -2,6 +2,7 @@
 #include "log/properties.h"
 
 #include "base/number.h"
+#include "log/erased.h"
 #include "log/errors.h"
 
 typedef enum {
@@ -209,7 +210,7 @@ bool lc_property_is_internal(const char *key)
     for (const property_rule *rule = rules; rule != rules + LC_COUNT(rules); rule++)
         if (rule->kind == INTERNAL && lc_str_is_word(lc_str_of(key), rule->key))
             return true;
-    return false;
+    return strcmp(key, LC_ERASED_PROPERTY) == 0;
 }
 
 lc_status lc_property_check(lc_ctx *cx, lc_arena *arena, lc_pair *property)

@@ -44,6 +44,25 @@ def test_replacing_whole_partitions_touches_only_the_log(t):
     assert t.changes() == [(1, "a", "delete"), (2, "a", "delete"), (9, "a", "insert")]
 
 
+def test_replace_where_stays_in_the_named_partition(t):
+    fill(t)
+    t("SET spark.sql.sources.partitionOverwriteMode = dynamic")
+    t("INSERT INTO {t} PARTITION (p = 'a') REPLACE WHERE id > 1 VALUES (9)")
+    assert t.rows() == [(1, "a"), (3, "b"), (4, None), (9, "a")]
+    t("INSERT INTO {t} PARTITION (p = NULL) REPLACE WHERE id > 1 VALUES (8)")
+    assert t.rows() == [(1, "a"), (3, "b"), (8, None), (9, "a")]
+
+
+def test_a_copied_definition_has_no_erased_past(t, tmp_path):
+    fill(t)
+    t("ERASE FROM {t} WHERE id = 1 TRUNCATE HISTORY")
+    assert "erased" not in t("SHOW CREATE TABLE {t}")[0][0]
+    twin = Table(tmp_path / "twin")
+    twin(f"CREATE TABLE {{t}} LIKE delta.`{t.path}`", "INSERT INTO {t} VALUES (1, 'a')")
+    twin("RESTORE {t} TO VERSION AS OF 0")
+    assert twin.rows() == []
+
+
 def test_replace_where_sees_generated_values(t):
     t(
         """CREATE TABLE {t} (id BIGINT GENERATED ALWAYS AS IDENTITY, n INT,

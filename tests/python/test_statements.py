@@ -218,3 +218,20 @@ def test_analyze_guides_the_order_of_joins(cli, tmp_path):
     assert (
         "ARRAY" in cli("sql", "ANALYZE TABLE a COMPUTE STATISTICS FOR COLUMNS z", status=1).stderr
     )
+
+
+def test_a_column_called_default_comes_before_the_keyword(cli):
+    sql = """CREATE TABLE loans (id INT, failed INT DEFAULT 7)
+        TBLPROPERTIES ('delta.feature.allowColumnDefaults' = 'supported');
+        INSERT INTO loans SELECT id, default FROM VALUES (1, 0) AS s (id, default);
+        WITH s AS (SELECT 2 AS id, 1 AS default) INSERT INTO loans SELECT id, DEFAULT FROM s;
+        WITH s AS (SELECT 3 AS id LIMIT 1) INSERT INTO loans SELECT id, DEFAULT FROM s;
+        SELECT * FROM loans ORDER BY id"""
+    assert csv(cli, sql)[-3:] == ["1,0", "2,1", "3,7"]
+
+
+def test_a_struct_for_a_listed_column_goes_by_position_if_it_has_other_names(cli, table):
+    sql = """INSERT INTO t (s, id) VALUES ((1, 'x'), 1);
+        INSERT INTO t (s, id) VALUES (named_struct('b', 'y', 'a', 2), 2);
+        SELECT s.* FROM t ORDER BY id"""
+    assert csv(cli, sql)[-2:] == ["1,x", "2,y"]

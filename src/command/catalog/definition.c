@@ -1,8 +1,10 @@
 /* definition.c: SHOW CREATE TABLE. Running what it prints gives a table of the same definition. */
 #include "command/catalog/commands.h"
+#include "log/features.h"
+#include "log/lengths.h"
+#include "log/properties.h"
 #include "log/schema.h"
-
-static const char constraint_prefix[] = "delta.constraints.";
+#include "log/stored.h"
 
 static void print_comment(lc_bytes *out, const char *before, const char *comment)
 {
@@ -36,13 +38,9 @@ static lc_status print_field(lc_ctx *cx, lc_arena *arena, lc_bytes *out, const l
                              const char *separator)
 {
     enum { DECLARED, GENERATED, FALLBACK, START, STEP, EXPLICIT, COMMENT, KEYS };
-    static const char *const keys[KEYS] = {"__CHAR_VARCHAR_TYPE_STRING",
-                                           "delta.generationExpression",
-                                           "CURRENT_DEFAULT",
-                                           "delta.identity.start",
-                                           "delta.identity.step",
-                                           "delta.identity.allowExplicitInsert",
-                                           "comment"};
+    static const char *const keys[KEYS] = {
+        LC_LENGTH_KEY,        LC_GENERATION_KEY,        LC_DEFAULT_KEY, LC_IDENTITY_START_KEY,
+        LC_IDENTITY_STEP_KEY, LC_IDENTITY_EXPLICIT_KEY, "comment"};
     const char *values[KEYS];
     for (size_t i = 0; i < KEYS; i++)
         TRY(lc_field_get(cx, arena, field, keys[i], &values[i]));
@@ -66,26 +64,11 @@ static lc_status print_field(lc_ctx *cx, lc_arena *arena, lc_bytes *out, const l
     return LC_OK;
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* What the table keeps for itself, or what another clause says. */
 static bool is_derived(const char *key)
 {
-    static const char *const prefixes[] = {
-        constraint_prefix,
-        "delta.columnMapping.maxColumnId",
-        "delta.rowTracking.materialized",
-        "delta.inCommitTimestampEnablement",
-        "delta.requireCheckpointProtectionBeforeVersion",
-        "delta.feature.clustering",
-    };
-    for (size_t i = 0; i < LC_COUNT(prefixes); i++)
-        if (starts_with(key, prefixes[i]))
-            return true;
-    return false;
+    return lc_property_is_internal(key) || lc_property_suffix(key, LC_CONSTRAINT_PREFIX) ||
+           strcmp(key, LC_FEATURE_PREFIX "clustering") == 0;
 }
 
 static void print_pairs(lc_bytes *out, const char *clause, const lc_pairs *pairs)
@@ -136,10 +119,11 @@ static lc_status print_table(lc_ctx *cx, lc_arena *arena, lc_bytes *out, const l
     }
     for (size_t i = 0; i < table->properties.count; i++) {
         const lc_pair *pair = &table->properties.items[i];
-        if (!starts_with(pair->key, constraint_prefix))
+        const char *constraint = lc_property_suffix(pair->key, LC_CONSTRAINT_PREFIX);
+        if (!constraint)
             continue;
         lc_bytes_add_text(out, ",\n  CONSTRAINT ");
-        lc_name_print(out, pair->key + strlen(constraint_prefix));
+        lc_name_print(out, constraint);
         lc_bytes_printf(out, " CHECK (%s)", pair->value);
     }
     lc_bytes_printf(out, ")\nUSING %s", table->snapshot ? "delta" : lc_catalog_entry_format(entry));

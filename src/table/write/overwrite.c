@@ -72,11 +72,12 @@ static lc_status replace_matching(lc_ctx *cx, lc_overwrite *self)
 {
     const lc_snapshot *base = self->edit->base;
     const lc_expr *predicate = self->write->replace_bound;
-    if (!predicate) {
+    if (self->write->replace_where) {
         TRY(bind_predicate(cx, self, self->table->schema, &self->test));
-        predicate = self->test;
+        const lc_expr *both[] = {self->test, predicate};
         if (base && base->definition != self->table)
-            TRY(bind_predicate(cx, self, base->definition->schema, &predicate));
+            TRY(bind_predicate(cx, self, base->definition->schema, &both[0]));
+        TRY(lc_expr_conjoin(cx, &self->arena, &(lc_exprs){both, predicate ? 2 : 1}, &predicate));
     }
     SCOPED(lc_bytes) printed = lc_bytes_make(cx);
     lc_str text;

@@ -36,7 +36,7 @@ lc_status lc_write_check(lc_ctx *cx, const lc_write *write)
 {
     if (!write->source && !write->schema)
         return LC_FAIL(cx, INVALID_ARGUMENT, "a write needs rows or a schema");
-    int narrowings = !!write->replace_where + !!write->replace_bound + write->replace_partitions;
+    int narrowings = (write->replace_where || write->replace_bound) + write->replace_partitions;
     if (narrowings > 1)
         return LC_FAIL(cx, INVALID_OPTION,
                        "a write can replace by a predicate or by partition, but not both");

@@ -41,7 +41,7 @@ typedef struct {
     lc_schema_mode schema_mode;
     bool replace; /* with LC_WRITE_OVERWRITE: define the table anew, as CREATE OR REPLACE does */
 
-    /* With LC_WRITE_OVERWRITE, at most one of these three narrows what is overwritten. */
+    /* With LC_WRITE_OVERWRITE, either the first two or the third narrow what is overwritten. */
     const lc_syntax *replace_where; /* the rows that match, as every new row must */
     const lc_expr *replace_bound;   /* the same, bound to the table; new rows are not tested */
     bool replace_partitions;        /* the partitions that get new rows */
