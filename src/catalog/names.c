@@ -39,19 +39,6 @@ lc_status lc_catalog_schema_name(lc_ctx *cx, lc_arena *arena, const char *curren
                            out);
 }
 
-static lc_status copy_pairs(lc_ctx *cx, lc_arena *arena, lc_pairs *pairs)
-{
-    lc_pairs from = *pairs;
-    *pairs = (lc_pairs){0};
-    for (size_t i = 0; i < from.count; i++) {
-        lc_pair pair;
-        TRY(lc_arena_copy(cx, arena, from.items[i].key, &pair.key));
-        TRY(lc_arena_copy(cx, arena, from.items[i].value, &pair.value));
-        TRY(LC_ARENA_PUSH(cx, arena, pairs, pair));
-    }
-    return LC_OK;
-}
-
 static lc_status copy_texts(lc_ctx *cx, lc_arena *arena, const char **const *texts)
 {
     for (; *texts; texts++)
@@ -72,8 +59,8 @@ static lc_status copy_entry(lc_ctx *cx, lc_arena *arena, const lc_catalog_entry 
         TRY(COPY_TEXTS(&column.name, &column.type, &column.comment, &column.source));
         TRY(LC_ARENA_PUSH(cx, arena, &out->columns, column));
     }
-    TRY(copy_pairs(cx, arena, &out->properties));
-    return copy_pairs(cx, arena, &out->options);
+    TRY(lc_arena_copy_pairs(cx, arena, &out->properties));
+    return lc_arena_copy_pairs(cx, arena, &out->options);
 }
 
 lc_status lc_catalog_schema(lc_ctx *cx, lc_catalog *catalog, const char *name, lc_arena *arena,

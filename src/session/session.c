@@ -1,13 +1,10 @@
-/* session.c: a session's life, and sending each statement to its command. */
+/* session.c: a session's life, and what each statement takes from it. */
 #include "session/session.h"
 
 #include <stdlib.h>
 
-#include "command/report.h"
-#include "command/upkeep/upkeep.h"
 #include "session/transaction.h"
 #include "store/location.h"
-#include "stream/copy.h"
 #include "table/optimize/auto.h"
 
 lc_status lc_text_block(lc_ctx *cx, const char *text, char **out)
@@ -101,44 +98,4 @@ lc_status lc_session_prepare(lc_ctx *cx, lc_session *session, lc_environment *en
     TRY(lc_session_settings(cx, session, arena, &command->settings));
     command->defaults.settings.auto_compact = lc_auto_compaction_of(&command->settings);
     return session->zone ? lc_arena_hold(cx, arena, session->zone) : LC_OK;
-}
-
-lc_status lc_session_dispatch(lc_ctx *cx, lc_session *session, lc_command *command,
-                              const lc_statement *statement)
-{
-    switch (statement->kind) {
-    case LC_STATEMENT_QUERY: return lc_command_query(cx, command, statement);
-    case LC_STATEMENT_EXPLAIN: return lc_command_explain(cx, command, statement);
-    case LC_STATEMENT_UPKEEP: return lc_command_upkeep(cx, command, statement);
-    case LC_STATEMENT_ANALYZE: return lc_command_analyze(cx, command, statement);
-    case LC_STATEMENT_ALTER_TABLE: return lc_command_alter_table(cx, command, statement);
-    case LC_STATEMENT_TRUNCATE: return lc_command_truncate(cx, command, statement);
-    case LC_STATEMENT_COPY: return lc_command_copy(cx, command, statement);
-    case LC_STATEMENT_INSERT: return lc_command_insert(cx, command, statement);
-    case LC_STATEMENT_DELETE:
-    case LC_STATEMENT_UPDATE:
-    case LC_STATEMENT_MERGE: return lc_command_dml(cx, command, statement);
-    case LC_STATEMENT_CREATE_TABLE: return lc_command_create_table(cx, command, statement);
-    case LC_STATEMENT_CREATE_VIEW: return lc_session_create_view(cx, session, command, statement);
-    case LC_STATEMENT_DESCRIBE_HISTORY: return lc_command_describe_history(cx, command, statement);
-    case LC_STATEMENT_DESCRIBE_DETAIL: return lc_command_describe_detail(cx, command, statement);
-    case LC_STATEMENT_DESCRIBE_QUERY: return lc_command_describe_query(cx, command, statement);
-    case LC_STATEMENT_DESCRIBE_FUNCTION:
-        return lc_command_describe_function(cx, command, statement);
-    case LC_STATEMENT_SHOW_FUNCTIONS: return lc_command_show_functions(cx, command, statement);
-    case LC_STATEMENT_OPTIMIZE: return lc_command_optimize(cx, command, statement);
-    case LC_STATEMENT_INSPECT: return lc_command_inspect(cx, command, statement);
-    case LC_STATEMENT_CATALOG: return lc_session_change_catalog(cx, session, command, statement);
-    case LC_STATEMENT_SHOW: return lc_session_show(cx, session, command, statement);
-    case LC_STATEMENT_CACHE:
-    case LC_STATEMENT_CLEAR_CACHE: return lc_command_cache(cx, command, statement);
-    case LC_STATEMENT_USE: return lc_session_use(cx, session, command, statement);
-    case LC_STATEMENT_BEGIN:
-    case LC_STATEMENT_COMMIT:
-    case LC_STATEMENT_ROLLBACK: return lc_session_run_transaction(cx, session, command, statement);
-    case LC_STATEMENT_SET:
-    case LC_STATEMENT_SET_TIME_ZONE:
-    case LC_STATEMENT_RESET: return lc_session_run_set(cx, session, command, statement);
-    }
-    return LC_FAIL(cx, INTERNAL_ERROR, "a statement of an unknown kind");
 }

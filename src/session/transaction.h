@@ -11,8 +11,6 @@ LC_ERROR_CLASS(DELTA_INVALID_IDEMPOTENT_WRITES_OPTIONS, "42616", LC_INVALID)
 
 /* BEGIN, COMMIT and ROLLBACK. */
 LC_MUST_USE lc_session_statement lc_session_run_transaction;
-/* Sends a statement to its command, once. It is lc_session_run that callers want. */
-LC_MUST_USE lc_session_statement lc_session_dispatch;
 /* Gives a write the application version of the session's settings, unless it has its own. */
 LC_MUST_USE lc_status lc_session_take_app_version(lc_ctx *cx, const lc_command *command,
                                                   lc_write_settings *settings, bool *taken);

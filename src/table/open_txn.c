@@ -139,19 +139,6 @@ lc_status lc_open_txn_admit(lc_ctx *cx, lc_open_txn *txn, const char *location,
     return LC_OK;
 }
 
-LC_MUST_USE static lc_status keep_pairs(lc_ctx *cx, lc_arena *arena, const lc_pairs *pairs,
-                                        lc_pairs *out)
-{
-    *out = (lc_pairs){0};
-    for (size_t i = 0; i < pairs->count; i++) {
-        lc_pair pair;
-        TRY(lc_arena_copy(cx, arena, pairs->items[i].key, &pair.key));
-        TRY(lc_arena_copy(cx, arena, pairs->items[i].value, &pair.value));
-        TRY(LC_ARENA_PUSH(cx, arena, out, pair));
-    }
-    return LC_OK;
-}
-
 /* The commit has the sum of each metric over its statements. */
 LC_MUST_USE static lc_status add_metric(lc_ctx *cx, lc_edit *joint, lc_pair metric)
 {
@@ -174,9 +161,12 @@ LC_MUST_USE static lc_status take_history(lc_ctx *cx, lc_open_txn *txn, const lc
     lc_arena *arena = &joint->arena;
     TRY(lc_arena_copy(cx, arena, edit->commit.operation, &joint->commit.operation));
     TRY(LC_ARENA_PUSH(cx, arena, &txn->operations, joint->commit.operation));
-    TRY(keep_pairs(cx, arena, &edit->commit.parameters, &joint->commit.parameters));
-    if (edit->commit.extra.count)
-        TRY(keep_pairs(cx, arena, &edit->commit.extra, &joint->commit.extra));
+    joint->commit.parameters = edit->commit.parameters;
+    TRY(lc_arena_copy_pairs(cx, arena, &joint->commit.parameters));
+    if (edit->commit.extra.count) {
+        joint->commit.extra = edit->commit.extra;
+        TRY(lc_arena_copy_pairs(cx, arena, &joint->commit.extra));
+    }
     if (edit->commit.user_metadata)
         TRY(lc_arena_copy(cx, arena, edit->commit.user_metadata, &joint->commit.user_metadata));
     for (size_t i = 0; i < edit->commit.metrics.count; i++)

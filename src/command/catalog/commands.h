@@ -39,8 +39,8 @@ LC_MUST_USE lc_catalog_plan lc_plan_create_schema, lc_plan_alter_schema, lc_plan
 /* Deletes the files of the managed tables among `dropped`, and frees their folders. */
 LC_MUST_USE lc_status lc_delete_dropped(lc_ctx *cx, lc_catalog *catalog, lc_catalog_run *run);
 
-/* What the statement names. A path is refused, and so is a table if a view is wanted. Under IF
- * EXISTS, or with `may_be_new`, *found may come out false. */
+/* What the statement names. A path is refused. Under IF EXISTS, or with `may_be_new`, *found may
+ * come out false. */
 LC_MUST_USE lc_status lc_catalog_run_find(lc_ctx *cx, lc_catalog_run *run, bool may_be_new,
                                           lc_catalog_entry *out, bool *found);
 /* Applies the statement's comment and properties. */

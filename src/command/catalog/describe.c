@@ -2,20 +2,19 @@
 #include <stdlib.h>
 
 #include "command/catalog/commands.h"
+#include "command/change.h"
 #include "log/clustering.h"
+#include "log/lengths.h"
 #include "log/schema.h"
 #include "plan/bind/file_path.h"
 
 /* Whether only a query can tell what the name stands for. */
-static bool is_unlisted(const lc_environment *environment, const lc_names *name)
+static bool is_unlisted(const lc_command *command, const lc_names *name)
 {
-    if (name->count != 1)
-        return lc_is_file_path(name) ||
-               lc_name_equal(name->items[name->count - 2], "information_schema");
-    for (size_t i = 0; i < environment->input_count; i++)
-        if (lc_name_equal(environment->inputs[i].name, name->items[0]))
-            return true;
-    return environment->find_view(environment->session, name->items[0]);
+    if (name->count == 1)
+        return lc_command_is_local_name(command, name);
+    return lc_is_file_path(name) ||
+           lc_name_equal(name->items[name->count - 2], "information_schema");
 }
 
 static lc_status query_schema(lc_ctx *cx, lc_planner *planner, const lc_names *name, lc_position at,
@@ -58,7 +57,7 @@ lc_status lc_describe_name(lc_ctx *cx, lc_command *command, const lc_names *name
     const lc_catalog_entry *entry = &out->place.entry;
     const lc_pairs *properties = &entry->properties;
     *out = (lc_described){0};
-    if (is_unlisted(planner->environment, name))
+    if (is_unlisted(command, name))
         return query_schema(cx, planner, name, at, &out->schema);
     TRY(lc_planner_find(cx, planner, name, &out->place));
     if (entry->kind > LC_ENTRY_TABLE) {
@@ -129,7 +128,7 @@ static lc_status column_texts(lc_ctx *cx, lc_arena *arena, const lc_field *field
 {
     SCOPED(lc_bytes) text = lc_bytes_make(cx);
     out[0] = field->name;
-    TRY(lc_field_get(cx, arena, field, "__CHAR_VARCHAR_TYPE_STRING", &out[1]));
+    TRY(lc_field_get(cx, arena, field, LC_LENGTH_KEY, &out[1]));
     lc_type_print_simple(&text, field->type);
     if (!out[1])
         TRY(lc_bytes_keep(cx, &text, arena, &out[1]));

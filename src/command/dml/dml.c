@@ -39,6 +39,19 @@ static lc_status bind(lc_ctx *cx, lc_command *command, const lc_statement *state
 
 /* ---- The caller's streams, which a second attempt needs again ---- */
 
+static lc_status add_reader(lc_ctx *cx, void *state, lc_plan *scan)
+{
+    (void)cx, (void)state;
+    if (scan->target->rows)
+        scan->target->rows->readers++;
+    return LC_OK;
+}
+
+lc_status lc_dml_keep_streams(lc_ctx *cx, const lc_dml *dml)
+{
+    return lc_each_scan(cx, dml->root, add_reader, NULL);
+}
+
 static lc_status note_stream(lc_ctx *cx, void *found, lc_plan *scan)
 {
     (void)cx;
@@ -46,23 +59,23 @@ static lc_status note_stream(lc_ctx *cx, void *found, lc_plan *scan)
     return LC_OK;
 }
 
-static lc_status add_readers(lc_ctx *cx, void *count, lc_plan *scan)
+static lc_status take_reader(lc_ctx *cx, void *state, lc_plan *scan)
 {
-    (void)cx;
+    (void)cx, (void)state;
     if (scan->target->rows)
-        scan->target->rows->readers += (size_t) * (int *)count;
+        scan->target->rows->readers--;
     return LC_OK;
 }
 
 /* The spool serves for the streams of a source, unless that depends on the table. Any other stream
- * is given one more reader, and so keeps its rows. */
+ * keeps its rows. */
 static lc_status keep_streams(lc_ctx *cx, const lc_dml *dml, bool *keeps_spool)
 {
     *keeps_spool = false;
     if (dml->spool && !dml->source_reads_table)
         TRY(lc_each_scan(cx, dml->spool->plan, note_stream, keeps_spool));
-    TRY(lc_each_scan(cx, dml->root, add_readers, &(int){1}));
-    return *keeps_spool ? lc_each_scan(cx, dml->spool->plan, add_readers, &(int){-1}) : LC_OK;
+    TRY(lc_dml_keep_streams(cx, dml));
+    return *keeps_spool ? lc_each_scan(cx, dml->spool->plan, take_reader, NULL) : LC_OK;
 }
 
 /* ---- One attempt ---- */

@@ -103,6 +103,9 @@ LC_MUST_USE lc_status lc_dml_align(lc_ctx *cx, lc_dml *dml);
 
 /* ---- Running ---- */
 
+/* Gives each of the caller's streams one more reader, so that it keeps its rows for another run. */
+LC_MUST_USE lc_status lc_dml_keep_streams(lc_ctx *cx, const lc_dml *dml);
+
 /* Reads a MERGE's source into *spool, unless an earlier attempt has left it there. Then restricts
  * the target's scan to the rows that the source's keys can match, and those for which
  * `needed_unmatched` holds. */

@@ -39,16 +39,18 @@ static lc_status add_summary(lc_ctx *cx, lc_inspection *self, const totals *sum)
 {
     size_t files = self->inventory.file_count;
     double live = sum->rows - sum->deleted, share = sum->deleted / LC_MAX(sum->rows, 1);
-    TRY(sum->lacks_counts ? lc_finding(cx, self, "table", "rows", NAN, "not in the log")
-                          : lc_finding(cx, self, "table", "rows", live, "%" PRId64, (int64_t)live));
-    TRY(lc_finding(cx, self, "table", "size", sum->bytes, "%s", lc_size_label(sum->bytes).text));
-    TRY(lc_finding(cx, self, "table", "files", (double)files, "%zu, of %s on average", files,
-                   lc_size_label(sum->bytes / (double)LC_MAX(files, 1)).text));
+    TRY(sum->lacks_counts
+            ? lc_add_finding(cx, self, "table", "rows", NAN, "not in the log")
+            : lc_add_finding(cx, self, "table", "rows", live, "%" PRId64, (int64_t)live));
+    TRY(lc_add_finding(cx, self, "table", "size", sum->bytes, "%s",
+                       lc_size_label(sum->bytes).text));
+    TRY(lc_add_finding(cx, self, "table", "files", (double)files, "%zu, of %s on average", files,
+                       lc_size_label(sum->bytes / (double)LC_MAX(files, 1)).text));
     if (sum->lacks_counts)
         return LC_OK;
-    TRY(lc_finding(cx, self, "table", "deleted share", share,
-                   "%d%%: %" PRId64 " rows are behind deletion vectors", (int)(share * 100 + 0.5),
-                   (int64_t)sum->deleted));
+    TRY(lc_add_finding(cx, self, "table", "deleted share", share,
+                       "%d%%: %" PRId64 " rows are behind deletion vectors",
+                       (int)(share * 100 + 0.5), (int64_t)sum->deleted));
     if (share <= 0.05)
         return LC_OK;
     return lc_advise(cx, self, "REORG TABLE", "APPLY (PURGE)",
@@ -69,8 +71,8 @@ static lc_status add_classes(lc_ctx *cx, lc_inspection *self, const totals *sum)
         TRY(lc_arena_printf(
             cx, self->arena, &item, "%s %s", is_last ? "from" : "under",
             lc_size_label((double)((int64_t)SMALLEST_CLASS << 2 * (i - is_last))).text));
-        TRY(lc_finding(cx, self, "file sizes", item, (double)sum->classes[i], "%" PRId64 " file%s",
-                       sum->classes[i], sum->classes[i] == 1 ? "" : "s"));
+        TRY(lc_add_finding(cx, self, "file sizes", item, (double)sum->classes[i],
+                           "%" PRId64 " file%s", sum->classes[i], sum->classes[i] == 1 ? "" : "s"));
     }
     return LC_OK;
 }
@@ -92,9 +94,9 @@ static lc_status add_partition(lc_ctx *cx, lc_inspection *self, const partition 
             &text, "%s%s = %s", i ? ", " : "", columns->fields[i].name,
             lc_value_label(cx, file.files->columns[LC_FILE_PARTITIONS + i], file.row).text);
     TRY(lc_bytes_keep(cx, &text, self->arena, &item));
-    return lc_finding(cx, self, "largest partitions", item, part->bytes, "%s in %zu file%s",
-                      lc_size_label(part->bytes).text, part->files->count,
-                      part->files->count == 1 ? "" : "s");
+    return lc_add_finding(cx, self, "largest partitions", item, part->bytes, "%s in %zu file%s",
+                          lc_size_label(part->bytes).text, part->files->count,
+                          part->files->count == 1 ? "" : "s");
 }
 
 static lc_status advise_on_layout(lc_ctx *cx, lc_inspection *self)
@@ -148,10 +150,10 @@ lc_status lc_inspect_files(lc_ctx *cx, lc_inspection *self)
     if (is_partitioned) {
         double skew = sum.partitions[0].bytes / LC_MAX(sum.partitions[count / 2].bytes, 1);
         int64_t tenths = (int64_t)(skew * 10 + 0.5);
-        TRY(lc_finding(cx, self, "table", "partitions", (double)count, "%zu", count));
-        TRY(lc_finding(cx, self, "table", "partition skew", skew,
-                       "the largest is %" PRId64 ".%d times the median", tenths / 10,
-                       (int)(tenths % 10)));
+        TRY(lc_add_finding(cx, self, "table", "partitions", (double)count, "%zu", count));
+        TRY(lc_add_finding(cx, self, "table", "partition skew", skew,
+                           "the largest is %" PRId64 ".%d times the median", tenths / 10,
+                           (int)(tenths % 10)));
     }
     TRY(add_classes(cx, self, &sum));
     for (size_t i = 0; is_partitioned && i < LC_MIN(count, (size_t)SHOWN_PARTITIONS); i++)

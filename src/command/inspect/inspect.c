@@ -14,8 +14,8 @@
 
 enum { SHOWN_COMMITS = 200, LONG_TAIL = 200, WEEK_MILLIS = 7 * 24 * 3600 * 1000 };
 
-lc_status lc_finding(lc_ctx *cx, lc_inspection *self, const char *section, const char *item,
-                     double value, const char *format, ...)
+lc_status lc_add_finding(lc_ctx *cx, lc_inspection *self, const char *section, const char *item,
+                         double value, const char *format, ...)
 {
     lc_builder *column = self->rows.children;
     char text[4096];
@@ -66,9 +66,9 @@ lc_label lc_size_label(double bytes)
 
 static lc_status add_tally(lc_ctx *cx, lc_inspection *self, const char *item, lc_tally tally)
 {
-    return lc_finding(cx, self, "storage", item, (double)tally.bytes, "%s in %" PRId64 " file%s",
-                      lc_size_label((double)tally.bytes).text, tally.files,
-                      tally.files == 1 ? "" : "s");
+    return lc_add_finding(cx, self, "storage", item, (double)tally.bytes,
+                          "%s in %" PRId64 " file%s", lc_size_label((double)tally.bytes).text,
+                          tally.files, tally.files == 1 ? "" : "s");
 }
 
 static lc_status inspect_folder(lc_ctx *cx, lc_inspection *self)
@@ -108,15 +108,16 @@ static lc_status add_commit(lc_ctx *cx, lc_inspection *self, const lc_commit *co
     }
     int64_t seconds = commit->timestamp / 1000000;
     (void)snprintf(version, sizeof version, "%" PRId64, commit->version);
-    return lc_finding(cx, self, "history", version, (double)seconds, "%.*s", LC_SHOW(operation));
+    return lc_add_finding(cx, self, "history", version, (double)seconds, "%.*s",
+                          LC_SHOW(operation));
 }
 
 static lc_status inspect_log(lc_ctx *cx, lc_inspection *self)
 {
     int64_t tail = self->table->version - self->table->segment->checkpoint.version;
     lc_commits commits = {0};
-    TRY(lc_finding(cx, self, "storage", "commits after the checkpoint", (double)tail, "%" PRId64,
-                   tail));
+    TRY(lc_add_finding(cx, self, "storage", "commits after the checkpoint", (double)tail,
+                       "%" PRId64, tail));
     if (tail > LONG_TAIL)
         TRY(lc_advise(cx, self, "ALTER TABLE", "SET TBLPROPERTIES (delta.checkpointInterval = 100)",
                       "Each reader replays %" PRId64 " commits; checkpoints would spare that.",
@@ -148,15 +149,15 @@ lc_status lc_command_inspect(lc_ctx *cx, lc_command *command, const lc_statement
                         &self.rows));
     TRY(lc_inventory_take(cx, self.table, NULL, &self.inventory));
 
-    TRY(lc_finding(cx, &self, "table", "location", NAN, "%s", self.table->location));
-    TRY(lc_finding(cx, &self, "table", "version", (double)self.table->version, "%" PRId64,
-                   self.table->version));
+    TRY(lc_add_finding(cx, &self, "table", "location", NAN, "%s", self.table->location));
+    TRY(lc_add_finding(cx, &self, "table", "version", (double)self.table->version, "%" PRId64,
+                       self.table->version));
     TRY(lc_inspect_files(cx, &self));
     TRY(lc_inspect_clustering(cx, &self));
     TRY(inspect_folder(cx, &self));
     TRY(inspect_log(cx, &self));
     for (size_t i = 0; i < self.advice.count; i++)
-        TRY(lc_finding(cx, &self, "advice", self.advice.items[i].key, NAN, "%s",
-                       self.advice.items[i].value));
+        TRY(lc_add_finding(cx, &self, "advice", self.advice.items[i].key, NAN, "%s",
+                           self.advice.items[i].value));
     return lc_source_of_builder(cx, &self.rows, &command->rows);
 }

@@ -15,8 +15,8 @@ typedef struct {
 
 /* `value` is for programs, and NaN for none; the formatted text is for people. */
 LC_PRINTF(6, 7)
-LC_MUST_USE lc_status lc_finding(lc_ctx *cx, lc_inspection *self, const char *section,
-                                 const char *item, double value, const char *format, ...);
+LC_MUST_USE lc_status lc_add_finding(lc_ctx *cx, lc_inspection *self, const char *section,
+                                     const char *item, double value, const char *format, ...);
 /* Advises the statement "before <table> after". */
 LC_PRINTF(5, 6)
 LC_MUST_USE lc_status lc_advise(lc_ctx *cx, lc_inspection *self, const char *before,

@@ -67,8 +67,8 @@ static lc_status add_column(lc_ctx *cx, lc_inspection *self, lc_field_path path,
     }
     TRY(lc_bytes_keep(cx, &text, self->arena, &name));
     double overlap = overlap_of(column);
-    return lc_finding(cx, self, "overlap of files", name, overlap, "%d%%",
-                      (int)LC_MAX(overlap * 100 + 0.5, 1));
+    return lc_add_finding(cx, self, "overlap of files", name, overlap, "%d%%",
+                          (int)LC_MAX(overlap * 100 + 0.5, 1));
 }
 
 lc_status lc_inspect_clustering(lc_ctx *cx, lc_inspection *self)

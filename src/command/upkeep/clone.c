@@ -23,7 +23,7 @@ LC_MUST_USE static lc_status check_target(lc_ctx *cx, const lc_statement *statem
                        LC_FAIL(cx, TABLE_OR_VIEW_ALREADY_EXISTS,
                                "there is a table at \"%s\" already", place->location),
                        "Use CREATE OR REPLACE TABLE, or CREATE TABLE IF NOT EXISTS.");
-    if (!existing && syntax->must_exist)
+    if (!existing && statement->table.must_exist)
         return LC_FAIL(cx, TABLE_OR_VIEW_NOT_FOUND, "there is no table at \"%s\" to replace",
                        place->location);
     if (!existing || syntax->is_deep)

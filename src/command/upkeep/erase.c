@@ -43,16 +43,6 @@ static void erasure_release(erasure *self)
 
 /* ---- What there is to erase ---- */
 
-/* The condition may be evaluated again, so a stream of the caller's must keep its rows. */
-LC_MUST_USE static lc_status keep_stream(lc_ctx *cx, void *state, lc_plan *scan)
-{
-    (void)cx;
-    (void)state;
-    if (scan->target->rows)
-        scan->target->rows->readers++;
-    return LC_OK;
-}
-
 LC_MUST_USE static lc_status plan_deletion(lc_ctx *cx, const erasure *self, lc_edit *edit,
                                            lc_dml *out)
 {
@@ -77,7 +67,7 @@ LC_MUST_USE static lc_status optimize(lc_ctx *cx, lc_dml *dml)
                     "the condition of ERASE cannot query the table itself, since running "
                     "it again could then erase other rows"),
             "Put the keys in another table first.");
-    return lc_each_scan(cx, dml->root, keep_stream, NULL);
+    return lc_dml_keep_streams(cx, dml); /* the condition may be evaluated again */
 }
 
 typedef struct {

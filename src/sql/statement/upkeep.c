@@ -113,8 +113,8 @@ static void verify(lc_parser *p, lc_statement *statement, lc_upkeep_syntax *synt
 static void clone_table(lc_parser *p, lc_statement *statement, lc_upkeep_syntax *syntax)
 {
     lc_table_syntax *table = &statement->table;
-    syntax->must_exist = take(p, "REPLACE");
-    statement->or_replace = syntax->must_exist || take(p, "OR REPLACE");
+    table->must_exist = take(p, "REPLACE");
+    statement->or_replace = table->must_exist || take(p, "OR REPLACE");
     lc_parser_expect(p, "TABLE");
     lc_rule_if_not_exists(p, statement);
     lc_rule_target(p, statement);

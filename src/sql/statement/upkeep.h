@@ -27,7 +27,6 @@ typedef struct {
 
     const lc_syntax *version, *timestamp; /* to restore or to clone; at most one */
     lc_names source;
-    bool must_exist; /* REPLACE TABLE, without CREATE OR */
 
     bool no_statistics;
     const lc_type *partition_schema; /* or NULL */

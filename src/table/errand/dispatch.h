@@ -68,8 +68,7 @@ void lc_dispatch_add_file(lc_dispatch *self, const lc_batch *files, size_t row);
 /* Ends the errand in the making. That may run a wave. */
 LC_MUST_USE lc_status lc_dispatch_send(lc_ctx *cx, lc_dispatch *self, lc_errand_kind kind,
                                        lc_receipt receipt);
-/* Sends all files that a predicate can reach. Each errand gets
- * the details that the dispatch has now. */
+/* Sends all files that a predicate can reach. Every errand gets the present details. */
 LC_MUST_USE lc_status lc_dispatch_files(lc_ctx *cx, lc_dispatch *self, const lc_snapshot *table,
                                         const struct lc_expr *predicate, lc_errand_kind kind,
                                         lc_receipt receipt);

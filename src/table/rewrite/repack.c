@@ -111,14 +111,6 @@ static lc_status repack_bin(lc_ctx *cx, void *state, size_t index)
     return lc_series_end_file(cx, &w->series[index]);
 }
 
-/* The partition values of a bin that has files. */
-static lc_batch partition_of(const lc_bin *bin)
-{
-    const lc_batch *files = bin->files->files;
-    return (lc_batch){files->rows, files->width - LC_FILE_PARTITIONS,
-                      files->columns + LC_FILE_PARTITIONS};
-}
-
 static lc_status run_wave(lc_ctx *cx, repacking *shared, lc_ledger *ledger, const lc_bin *bins,
                           size_t count)
 {
@@ -126,7 +118,7 @@ static lc_status run_wave(lc_ctx *cx, repacking *shared, lc_ledger *ledger, cons
     SCOPED_BLOCK uint64_t *sizes = NULL;
     TRY(LC_ALLOC_ZEROED(cx, count, &sizes));
     for (size_t i = 0; i < count; i++) {
-        lc_batch partition = partition_of(&bins[i]);
+        lc_batch partition = lc_file_partitions(bins[i].files->files);
         TRY(lc_ledger_add_series(cx, ledger, &partition, bins[i].files->row));
         for (size_t file = 0; file < bins[i].count; file++)
             sizes[i] += size_of(&bins[i].files[file]);
@@ -139,7 +131,7 @@ static lc_status run_wave(lc_ctx *cx, repacking *shared, lc_ledger *ledger, cons
         lc_series_stop(&w.series[i]);
     TRY(status);
     for (size_t i = 0; i < count; i++) {
-        lc_batch partition = partition_of(&bins[i]);
+        lc_batch partition = lc_file_partitions(bins[i].files->files);
         TRY(lc_ledger_report(cx, ledger, first_series + i, &partition, bins[i].files->row));
     }
     return LC_OK;

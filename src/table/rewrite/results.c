@@ -58,8 +58,7 @@ lc_status lc_results_remove(lc_ctx *cx, lc_results *results, lc_numbered_file fi
 {
     const lc_batch *files = file.files;
     lc_data_file entry = lc_file_at(files, file.row);
-    lc_batch partition = {files->rows, files->width - LC_FILE_PARTITIONS,
-                          files->columns + LC_FILE_PARTITIONS};
+    lc_batch partition = lc_file_partitions(files);
     results->counts.files_removed++;
     results->counts.bytes_removed += entry.size;
     results->counts.vectors_removed += entry.deletion.storage != 0;
