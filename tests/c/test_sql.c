@@ -237,7 +237,8 @@ static void limits(void **state)
     FAILS(repeat(f, "- ", "x", "", 100000), LIMIT_EXCEEDED, "levels deep");
     FAILS(repeat(f, "NOT ", "x", "", 100000), LIMIT_EXCEEDED, "levels deep");
     FAILS(repeat(f, "(SELECT * FROM ", "t", ")", 100000), LIMIT_EXCEEDED, "levels deep");
-    FAILS(repeat(f, "nullif(", "rand()", ", 1)", 100), LIMIT_EXCEEDED, "parts");
+    FAILS(repeat(f, "CASE ", "rand()", " WHEN 1 THEN 1D WHEN 2 THEN 2D END", 100), LIMIT_EXCEEDED,
+          "parts");
     FAILS(repeat(f, "", "rand()", " :: STRING :: INT", 100000), LIMIT_EXCEEDED, "levels deep");
 }
 
