@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/disk_budget.h"
+#include "base/raw_text.h"
 #include "base/sabotage.h"
 #include "base/slab.h"
 #include "base/spares.h"
@@ -21,6 +22,7 @@ struct lc_memory {
     lc_slabs slabs;
     lc_spares spares;
     lc_disk_budget disk;
+    atomic_bool has_raw_text;
 };
 
 typedef struct {
@@ -79,6 +81,17 @@ void lc_memory_close(lc_memory *memory)
 lc_disk_budget *lc_disk_budget_of(lc_memory *memory)
 {
     return &memory->disk;
+}
+
+void lc_note_raw_text(lc_ctx *cx)
+{
+    if (!lc_has_raw_text(cx)) /* a store would take the cache line from every other thread */
+        atomic_store(&cx->runtime->memory->has_raw_text, true);
+}
+
+bool lc_has_raw_text(const lc_ctx *cx)
+{
+    return atomic_load(&cx->runtime->memory->has_raw_text);
 }
 
 size_t lc_memory_limit(const lc_memory *memory)

@@ -2,6 +2,7 @@
  */
 #include <math.h>
 
+#include "base/raw_text.h"
 #include "expr/convert.h"
 #include "expr/eval.h"
 #include "expr/variant_cast.h"
@@ -190,13 +191,21 @@ static bool keeps_bytes(const lc_type *from, const lc_type *to, lc_cast_mode mod
     return from->kind == to->kind && from->scale == to->scale && lc_cast_is_widening(from, to);
 }
 
+static lc_status share_bytes(lc_ctx *cx, const lc_vector *vector, const lc_type *to,
+                             lc_vector **out)
+{
+    if (vector->type->kind == LC_BINARY && to->kind == LC_STRING)
+        lc_note_raw_text(cx);
+    return lc_vector_retype(cx, vector, to, out);
+}
+
 static lc_status cast_flat(lc_ctx *cx, const lc_vector *flat, const lc_type *to, lc_cast_mode mode,
                            const lc_zone *zone, lc_vector **out)
 {
     if (flat->type->kind == LC_VOID)
         return lc_vector_make_nulls(cx, to, flat->length, out);
     if (keeps_bytes(flat->type, to, mode))
-        return lc_vector_retype(cx, flat, to, out);
+        return share_bytes(cx, flat, to, out);
     if (flat->type->kind == LC_VARIANT || to->kind == LC_VARIANT)
         return lc_variant_cast(cx, flat, to, mode, zone, out);
     if (lc_is_nested(to))
@@ -215,7 +224,7 @@ lc_status lc_cast(lc_ctx *cx, const lc_vector *vector, const lc_type *to, lc_cas
         return LC_FAIL(cx, DATATYPE_MISMATCH_CAST_WITHOUT_SUGGESTION, "cannot cast %s to %s",
                        lc_type_name(cx, vector->type).text, lc_type_name(cx, to).text);
     if (vector->type->kind != LC_VOID && keeps_bytes(vector->type, to, mode))
-        return lc_vector_retype(cx, vector, to, out);
+        return share_bytes(cx, vector, to, out);
     SCOPED_BLOCK lc_vector *values = NULL;
     if ((vector->form == LC_CONSTANT && vector->length) || lc_prefer_dictionary(vector)) {
         lc_status status = cast_flat(cx, vector->values, to, mode, zone, &values);

@@ -1,6 +1,7 @@
 /* cell.c: casts one value. */
 #include "expr/cell.h"
 
+#include "base/raw_text.h"
 #include "vector/format.h"
 
 static void lc_conversion_release(lc_conversion *c)
@@ -19,6 +20,8 @@ lc_status lc_builder_try_cast(lc_ctx *cx, lc_builder *builder, lc_scalar value, 
     SCOPED(lc_conversion) c = {cx, &from, &to, zone, LC_CAST_ANSI, lc_bytes_make(cx)};
     if (lc_type_layout(type) == LC_AS_VIEW) {
         lc_str text;
+        if (value.type->kind == LC_BINARY && type->kind == LC_STRING)
+            lc_note_raw_text(cx);
         if (lc_type_layout(value.type) == LC_AS_VIEW)
             return lc_builder_add_text(cx, builder, lc_view_str(&value.view));
         lc_format_value(&c.text, &from, 0, zone);

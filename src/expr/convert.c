@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "base/raw_text.h"
 #include "sql/interval.h"
 #include "vector/format.h"
 #include "vector/variant_check.h"
@@ -253,6 +254,8 @@ static lc_fit anything_to_text(lc_conversion *c, size_t row)
     if (c->mode == LC_CAST_LOSSLESS && c->from->type->kind == LC_BINARY &&
         lc_utf8_valid_prefix((lc_str){c->text.data, c->text.size}) < c->text.size)
         return LC_FIT_ROUNDED;
+    if (lc_type_contains(c->from->type, LC_BINARY))
+        lc_note_raw_text(c->cx);
     return write_text(c, row);
 }
 

@@ -238,3 +238,26 @@ def test_deltalake_deletes_from_any_partition_that_we_wrote(path):
     )
     deltalake.DeltaTable(str(path)).delete("n = 0")
     assert rows(path) == [(value, 1) for value in values]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "INSERT INTO {} SELECT id, string(b), NULL, b FROM {}",
+        "UPDATE {} SET s = concat('x', b)",
+        "UPDATE {} SET s = string(array(b)) WHERE id = 1",
+        "UPDATE {} SET s = variant_get(CAST(b AS VARIANT), '$', 'string')",
+        "UPDATE {} SET m = map(1, named_struct('s', string(b)))",
+        "UPDATE {} SET m = CAST(map(1, struct(b)) AS MAP<INT, STRUCT<s: STRING>>)",
+    ],
+)
+def test_a_string_that_could_not_be_read_again_is_not_written(path, change):
+    name = f"delta.`{path}`"
+    lochan.sql(
+        f"CREATE TABLE {name} (id BIGINT, s STRING, m MAP<INT, STRUCT<s: STRING>>, b BINARY);"
+        f"INSERT INTO {name} (id, b) SELECT id, if(id = 1, X'61FF', X'C3A9') FROM range(20000)"
+    )
+    with refused(path, "INVALID_UTF8_STRING", "0xFF"):
+        lochan.connect().sql(change.format(name, name))
+    lochan.connect().sql(f"UPDATE {name} SET s = string(b) WHERE id != 1")
+    assert set(read(path)["s"].to_pylist()) == {"é", None}

@@ -3,6 +3,7 @@
 #include "parquet/write/row_group.h"
 #include "parquet/write/totals.h"
 #include "vector/reshape.h"
+#include "vector/text_check.h"
 
 /* A leaf of the task's column, for batches that have that column alone. */
 static lc_status leaf_alone(lc_ctx *cx, lc_pq_encode_task *task, size_t index,
@@ -42,6 +43,7 @@ static lc_status take_rows(lc_ctx *cx, column_work *work, const lc_batch *read)
 {
     SCOPED(lc_batch) batch = {0};
     const lc_vector *column = read->columns[0];
+    TRY(lc_check_texts(cx, work->leaves->steps->field->name, column));
     TRY(lc_batch_make(cx, 1, read->rows, &batch));
     if (lc_is_nested(column->type) && !lc_pq_is_constant_null(column))
         TRY(lc_vector_flatten(cx, column, &batch.columns[0]));

@@ -5,6 +5,7 @@
 #include "parquet/write/totals.h"
 #include "vector/builder.h"
 #include "vector/reshape.h"
+#include "vector/text_check.h"
 
 enum {
     ROW_GROUP_ROWS = 1 << 17,
@@ -219,6 +220,8 @@ lc_status lc_parquet_writer_add(lc_ctx *cx, lc_parquet_writer *writer, lc_batch 
     SCOPED(lc_batch) taken = lc_batch_move(batch);
     if (taken.rows == 0)
         return LC_OK;
+    for (size_t i = 0; i < taken.width; i++)
+        TRY(lc_check_texts(cx, writer->schema->fields[i].name, taken.columns[i]));
     size_t size = lc_batch_size(&taken), row_size = size / taken.rows + 1;
     if (taken.rows <= rows_that_fit(writer, row_size))
         return add_to_group(cx, writer, &taken, size);
