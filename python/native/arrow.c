@@ -210,9 +210,8 @@ static void release(struct ArrowArrayStream *stream)
     PyGILState_Release(gil);
 }
 
-PyObject *py_make_stream(PyObject *module, PyObject *args)
+PY_FUNCTION(make_stream)
 {
-    (void)module;
     PyObject *make_schema, *batches;
     if (!PyArg_ParseTuple(args, "OO", &make_schema, &batches))
         return NULL;
@@ -228,3 +227,8 @@ PyObject *py_make_stream(PyObject *module, PyObject *args)
     *stream = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release, self};
     return Py_NewRef(capsule);
 }
+
+PyMethodDef py_arrow_functions[] = {
+    PY_ENTRY(make_stream),
+    {0},
+};

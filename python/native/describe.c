@@ -51,9 +51,8 @@ static PyObject *describe(const struct ArrowSchema *schema, int depth)
                                             : Py_NewRef(Py_None));
 }
 
-PyObject *py_schema_read(PyObject *module, PyObject *args)
+PY_FUNCTION(schema_read)
 {
-    (void)module;
     struct ArrowSchema *schema;
     return PyArg_ParseTuple(args, "O&", py_to_schema, &schema) ? describe(schema, 0) : NULL;
 }
@@ -70,9 +69,8 @@ static bool end_step(py_call *call, struct ArrowArrayStream *stream, int code)
     return !code;
 }
 
-PyObject *py_stream_schema(PyObject *module, PyObject *args)
+PY_FUNCTION(stream_schema)
 {
-    (void)module;
     struct ArrowArrayStream *stream;
     struct ArrowSchema *schema;
     if (!PyArg_ParseTuple(args, "O&", py_to_stream, &stream))
@@ -85,9 +83,8 @@ PyObject *py_stream_schema(PyObject *module, PyObject *args)
     return end_step(&call, stream, stream->get_schema(stream, schema)) ? Py_NewRef(capsule) : NULL;
 }
 
-PyObject *py_stream_next(PyObject *module, PyObject *args)
+PY_FUNCTION(stream_next)
 {
-    (void)module;
     struct ArrowArrayStream *stream;
     struct ArrowArray *batch;
     if (!PyArg_ParseTuple(args, "O&", py_to_stream, &stream))
@@ -175,9 +172,8 @@ static bool build(PyObject *described, struct ArrowSchema *out)
     return write_metadata(metadata, (char **)&out->metadata);
 }
 
-PyObject *py_schema_make(PyObject *module, PyObject *args)
+PY_FUNCTION(schema_make)
 {
-    (void)module;
     PyObject *described;
     struct ArrowSchema *schema;
     if (!PyArg_ParseTuple(args, "O!", &PyTuple_Type, &described))
@@ -230,9 +226,8 @@ static bool share_array(PyObject *owner, const struct ArrowArray *from, struct A
     return true;
 }
 
-PyObject *py_array_share(PyObject *module, PyObject *args)
+PY_FUNCTION(array_share)
 {
-    (void)module;
     PyObject *owner;
     Py_ssize_t child = -1;
     struct ArrowArray *from, *to;
@@ -246,10 +241,19 @@ PyObject *py_array_share(PyObject *module, PyObject *args)
                : NULL;
 }
 
-PyObject *py_array_length(PyObject *module, PyObject *args)
+PY_FUNCTION(array_length)
 {
-    (void)module;
     struct ArrowArray *array;
     return PyArg_ParseTuple(args, "O&", py_to_array, &array) ? PyLong_FromLongLong(array->length)
                                                              : NULL;
 }
+
+PyMethodDef py_describe_functions[] = {
+    PY_ENTRY(schema_read),
+    PY_ENTRY(stream_schema),
+    PY_ENTRY(stream_next),
+    PY_ENTRY(schema_make),
+    PY_ENTRY(array_share),
+    PY_ENTRY(array_length),
+    {0},
+};

@@ -7,7 +7,7 @@ static PyObject *info_tuple(const lochan_file_info *info)
                          (long long)info->modified, info->is_folder ? Py_True : Py_False);
 }
 
-PyObject *py_file_stat(__attribute__((unused)) PyObject *module, PyObject *args)
+PY_FUNCTION(file_stat)
 {
     lochan_connection *connection;
     lochan_table *table;
@@ -36,7 +36,7 @@ static void collect(void *list, const lochan_file_info *info)
     py_callback_leave(callback);
 }
 
-PyObject *py_file_list(__attribute__((unused)) PyObject *module, PyObject *args)
+PY_FUNCTION(file_list)
 {
     lochan_connection *connection;
     lochan_table *table;
@@ -48,13 +48,12 @@ PyObject *py_file_list(__attribute__((unused)) PyObject *module, PyObject *args)
     PY_OWNED found = PyList_New(0);
     if (!found)
         return NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_file_list(connection, table, folder, recursive, collect, found, &call.error);
-    return py_call_end(&call) ? Py_NewRef(found) : NULL;
+    if (!PY_CALL(lochan_file_list, connection, table, folder, recursive, collect, found))
+        return NULL;
+    return Py_NewRef(found);
 }
 
-PyObject *py_file_read(__attribute__((unused)) PyObject *module, PyObject *args)
+PY_FUNCTION(file_read)
 {
     lochan_connection *connection;
     lochan_table *table;
@@ -68,13 +67,12 @@ PyObject *py_file_read(__attribute__((unused)) PyObject *module, PyObject *args)
     if (!bytes)
         return NULL;
     char *into = PyBytes_AsString(bytes);
-    py_call call;
-    py_call_begin(&call);
-    lochan_file_read(connection, table, path, offset, (size_t)size, into, &call.error);
-    return py_call_end(&call) ? Py_NewRef(bytes) : NULL;
+    if (!PY_CALL(lochan_file_read, connection, table, path, offset, (size_t)size, into))
+        return NULL;
+    return Py_NewRef(bytes);
 }
 
-PyObject *py_file_put(__attribute__((unused)) PyObject *module, PyObject *args)
+PY_FUNCTION(file_put)
 {
     lochan_connection *connection;
     lochan_table *table;
@@ -83,21 +81,20 @@ PyObject *py_file_put(__attribute__((unused)) PyObject *module, PyObject *args)
     if (!PyArg_ParseTuple(args, "O&O&sy#", py_to_connection, &connection, py_to_table, &table,
                           &path, &data, &size))
         return NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_file_put(connection, table, path, data, (size_t)size, &call.error);
-    return py_call_end(&call) ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(PY_CALL(lochan_file_put, connection, table, path, data, (size_t)size));
 }
 
-PyObject *py_file_remove(__attribute__((unused)) PyObject *module, PyObject *args)
+PY_FUNCTION(file_remove)
 {
     lochan_connection *connection;
     lochan_table *table;
     const char *path;
     if (!PyArg_ParseTuple(args, "O&O&s", py_to_connection, &connection, py_to_table, &table, &path))
         return NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_file_remove(connection, table, path, &call.error);
-    return py_call_end(&call) ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(PY_CALL(lochan_file_remove, connection, table, path));
 }
+
+PyMethodDef py_files_functions[] = {
+    PY_ENTRY(file_stat), PY_ENTRY(file_list),   PY_ENTRY(file_read),
+    PY_ENTRY(file_put),  PY_ENTRY(file_remove), {0},
+};

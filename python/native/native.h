@@ -18,6 +18,19 @@ static inline void py_release(PyObject **object)
 /* A reference that is dropped at the end of its scope. */
 #define PY_OWNED __attribute__((cleanup(py_release))) PyObject *
 
+/* ---- The module's functions: each file lists its own, and module.c adds the lists ---- */
+
+#define PY_FUNCTION(name) \
+    static PyObject *py_##name(__attribute__((unused)) PyObject *module, PyObject *args)
+/* clang-format off */
+#define PY_ENTRY(name) {#name, py_##name, METH_VARARGS}
+/* clang-format on */
+
+extern PyMethodDef py_arrow_functions[], py_connection_functions[], py_describe_functions[],
+    py_files_functions[], py_parts_functions[], py_pipeline_functions[], py_result_functions[],
+    py_stream_functions[], py_table_functions[], py_task_functions[], py_values_functions[],
+    py_write_functions[];
+
 /* ---- call.c: one call into the library ---- */
 
 typedef struct py_call {
@@ -33,6 +46,20 @@ typedef struct py_call {
 void py_call_begin(py_call *call);
 /* Takes it back. Returns false with an exception set if the call failed. */
 bool py_call_end(py_call *call);
+
+/* Both around a function of lochan.h, to which it adds the last argument, the error. */
+#define PY_CALL(function, ...)                 \
+    ({                                         \
+        py_call call_;                         \
+        py_call_begin(&call_);                 \
+        (function)(__VA_ARGS__, &call_.error); \
+        py_call_end(&call_);                   \
+    })
+
+static inline PyObject *py_none_if(bool is_fine)
+{
+    return is_fine ? Py_NewRef(Py_None) : NULL;
+}
 
 /* Brackets Python code that a callback runs, on any thread. An exception that is set on leaving
  * goes to the call that this thread is in, if there is one. */
@@ -56,6 +83,15 @@ PyObject *py_handle_wrap(py_kind kind, void *pointer);
 
 /* Ends the call, and takes the handle that it made, if any. */
 PyObject *py_handle_from_call(py_call *call, py_kind kind, void *handle);
+/* As PY_CALL, for a function that puts out a result before the error. Gives its capsule. */
+#define PY_RESULT_OF(function, ...)                      \
+    ({                                                   \
+        lochan_result *result_ = NULL;                   \
+        py_call call_;                                   \
+        py_call_begin(&call_);                           \
+        (function)(__VA_ARGS__, &result_, &call_.error); \
+        py_handle_from_call(&call_, PY_RESULT, result_); \
+    })
 
 /* Converters for "O&". */
 int py_to_engine(PyObject *object, void *out);
@@ -72,65 +108,18 @@ enum { PY_MAX_DEPTH = 1000 }; /* of a schema */
 /* Each makes a capsule around an empty struct for the caller to fill. */
 PyObject *py_schema_new(struct ArrowSchema **schema);
 PyObject *py_array_new(struct ArrowArray **array);
+PyObject *py_stream_new(struct ArrowArrayStream **stream);
 
 /* Converters for "O&". They lend the struct, and refuse one that was released. */
 int py_to_schema(PyObject *object, void *out);
 int py_to_array(PyObject *object, void *out);
 int py_to_stream(PyObject *object, void *out);
 
-PyObject *py_stream_new(struct ArrowArrayStream **stream);
-PyObject *py_make_stream(PyObject *module, PyObject *args);
-
-/* ---- describe.c: Arrow schemas as tuples and back, and more references to an array ---- */
-
-PyObject *py_schema_read(PyObject *module, PyObject *args);
-PyObject *py_schema_make(PyObject *module, PyObject *args);
-PyObject *py_stream_schema(PyObject *module, PyObject *args);
-PyObject *py_stream_next(PyObject *module, PyObject *args);
-PyObject *py_array_share(PyObject *module, PyObject *args);
-PyObject *py_array_length(PyObject *module, PyObject *args);
-
-/* ---- pipeline.c ---- */
-
-PyObject *py_pipeline(PyObject *module, PyObject *args);
-
-/* ---- stream.c ---- */
-
-PyObject *py_feed_open(PyObject *module, PyObject *args);
-PyObject *py_feed_next(PyObject *module, PyObject *args);
-PyObject *py_feed_step(PyObject *module, PyObject *args);
-PyObject *py_feed_wait(PyObject *module, PyObject *args);
-
-/* ---- task.c ---- */
+/* ---- task.c: executors ---- */
 
 /* A converter for "O&", from (function, slots). The function takes a list of tasks, and gives an
  * iterator of their outcomes. */
 int py_to_executor(PyObject *object, void *out);
-PyObject *py_task_run(PyObject *module, PyObject *args);
-PyObject *py_result_outcome(PyObject *module, PyObject *args);
-
-/* ---- parts.c ---- */
-
-PyObject *py_snapshot_split(PyObject *module, PyObject *args);
-PyObject *py_feed_pass(PyObject *module, PyObject *args);
-PyObject *py_feed_split(PyObject *module, PyObject *args);
-PyObject *py_split_scan(PyObject *module, PyObject *args);
-PyObject *py_parts_plan(PyObject *module, PyObject *args);
-PyObject *py_parts_write(PyObject *module, PyObject *args);
-PyObject *py_parts_commit(PyObject *module, PyObject *args);
-PyObject *py_parts_abort(PyObject *module, PyObject *args);
-
-/* ---- values.c ---- */
-
-PyObject *py_to_values(PyObject *module, PyObject *args);
-
-/* ---- files.c ---- */
-
-PyObject *py_file_stat(PyObject *module, PyObject *args);
-PyObject *py_file_list(PyObject *module, PyObject *args);
-PyObject *py_file_read(PyObject *module, PyObject *args);
-PyObject *py_file_put(PyObject *module, PyObject *args);
-PyObject *py_file_remove(PyObject *module, PyObject *args);
 
 /* ---- lists.c: tuples as C arrays that point into them ---- */
 
@@ -154,7 +143,7 @@ int py_to_inputs(PyObject *object, void *out);       /* (name, stream or snapsho
 int py_to_expressions(PyObject *object, void *out);  /* (name, text, dialect) */
 int py_to_app_versions(PyObject *object, void *out); /* (app id, version, updated) */
 
-/* ---- write.c: the calls that change a table ---- */
+/* ---- write.c: the options of a change ---- */
 
 /* `options` points into the lists, and into the dict that it was read from. */
 typedef struct {
@@ -168,9 +157,3 @@ void py_write_release(py_write *write);
 #define PY_WRITE __attribute__((cleanup(py_write_release))) py_write
 /* A converter for "O&", from a dict as _native.pyi describes it, or None. */
 int py_to_write(PyObject *dict, void *out);
-
-PyObject *py_table_write(PyObject *module, PyObject *args);
-PyObject *py_table_load(PyObject *module, PyObject *args);
-PyObject *py_table_create(PyObject *module, PyObject *args);
-PyObject *py_table_add_files(PyObject *module, PyObject *args);
-PyObject *py_table_alter(PyObject *module, PyObject *args);

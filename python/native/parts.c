@@ -19,9 +19,8 @@ static int to_split_options(PyObject *object, void *out)
     return PyArg_ParseTuple(object, "nK", &options->slots, &options->target_size);
 }
 
-PyObject *py_snapshot_split(PyObject *module, PyObject *args)
+PY_FUNCTION(snapshot_split)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_snapshot *snapshot;
     lochan_scan_options scan = {.size = sizeof scan};
@@ -33,30 +32,23 @@ PyObject *py_snapshot_split(PyObject *module, PyObject *args)
         return NULL;
     scan.parameters = parameters.items;
     scan.parameter_count = parameters.count;
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_snapshot_split(connection, snapshot, &scan, &options, &result, &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(lochan_snapshot_split, connection, snapshot, &scan, &options);
 }
 
-PyObject *py_feed_pass(PyObject *module, PyObject *args)
+PY_FUNCTION(feed_pass)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_stream *stream;
     const char *batch = NULL;
     if (!PyArg_ParseTuple(args, "O&O&", py_to_connection, &connection, py_to_feed, &stream))
         return NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_stream_pass(connection, stream, &batch, &call.error);
-    return py_call_end(&call) ? Py_BuildValue("zz", batch, lochan_stream_position(stream)) : NULL;
+    if (!PY_CALL(lochan_stream_pass, connection, stream, &batch))
+        return NULL;
+    return Py_BuildValue("zz", batch, lochan_stream_position(stream));
 }
 
-PyObject *py_feed_split(PyObject *module, PyObject *args)
+PY_FUNCTION(feed_split)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_stream *stream;
     const char *batch;
@@ -64,16 +56,11 @@ PyObject *py_feed_split(PyObject *module, PyObject *args)
     if (!PyArg_ParseTuple(args, "O&O&sO&", py_to_connection, &connection, py_to_feed, &stream,
                           &batch, to_split_options, &options))
         return NULL;
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_stream_split(connection, stream, batch, &options, &result, &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(lochan_stream_split, connection, stream, batch, &options);
 }
 
-PyObject *py_split_scan(PyObject *module, PyObject *args)
+PY_FUNCTION(split_scan)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_bytes split;
     const char *filter;
@@ -84,16 +71,11 @@ PyObject *py_split_scan(PyObject *module, PyObject *args)
         return NULL;
     lochan_scan_options options = {sizeof options, columns.items,    columns.count,
                                    filter,         parameters.items, parameters.count};
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_split_scan(connection, split, &options, &result, &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(lochan_split_scan, connection, split, &options);
 }
 
-PyObject *py_parts_plan(PyObject *module, PyObject *args)
+PY_FUNCTION(parts_plan)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_table *table;
     const char *schema;
@@ -101,16 +83,11 @@ PyObject *py_parts_plan(PyObject *module, PyObject *args)
     if (!PyArg_ParseTuple(args, "O&O&sO&", py_to_connection, &connection, py_to_table, &table,
                           &schema, py_to_write, &write))
         return NULL;
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_parts_plan(connection, table, schema, &write.options, &result, &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(lochan_parts_plan, connection, table, schema, &write.options);
 }
 
-PyObject *py_parts_write(PyObject *module, PyObject *args)
+PY_FUNCTION(parts_write)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_bytes plan;
     struct ArrowArrayStream *rows;
@@ -118,16 +95,11 @@ PyObject *py_parts_write(PyObject *module, PyObject *args)
     if (!PyArg_ParseTuple(args, "O&O&O&I", py_to_connection, &connection, to_bytes, &plan,
                           py_to_stream, &rows, &options.attempt))
         return NULL;
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_parts_write(connection, plan, rows, &options, &result, &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(lochan_parts_write, connection, plan, rows, &options);
 }
 
-PyObject *py_parts_commit(PyObject *module, PyObject *args)
+PY_FUNCTION(parts_commit)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_table *table;
     lochan_bytes plan;
@@ -136,23 +108,21 @@ PyObject *py_parts_commit(PyObject *module, PyObject *args)
     if (!PyArg_ParseTuple(args, "O&O&O&O&O&", py_to_connection, &connection, py_to_table, &table,
                           to_bytes, &plan, to_outcomes, &outcomes, py_to_write, &write))
         return NULL;
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_parts_commit(connection, table, plan, outcomes.items, outcomes.count, &write.options,
-                        &result, &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(lochan_parts_commit, connection, table, plan, outcomes.items,
+                        outcomes.count, &write.options);
 }
 
-PyObject *py_parts_abort(PyObject *module, PyObject *args)
+PY_FUNCTION(parts_abort)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_bytes plan;
     if (!PyArg_ParseTuple(args, "O&O&", py_to_connection, &connection, to_bytes, &plan))
         return NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_parts_abort(connection, plan, &call.error);
-    return py_call_end(&call) ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(PY_CALL(lochan_parts_abort, connection, plan));
 }
+
+PyMethodDef py_parts_functions[] = {
+    PY_ENTRY(snapshot_split), PY_ENTRY(feed_pass),   PY_ENTRY(feed_split),
+    PY_ENTRY(split_scan),     PY_ENTRY(parts_plan),  PY_ENTRY(parts_write),
+    PY_ENTRY(parts_commit),   PY_ENTRY(parts_abort), {0},
+};

@@ -9,7 +9,7 @@ static void on_event(void *listener, const char *kind, const char *json)
     py_callback_leave(callback);
 }
 
-PyObject *py_pipeline(PyObject *module, PyObject *args)
+PY_FUNCTION(pipeline)
 {
     lochan_connection *connection;
     const char *path;
@@ -19,7 +19,6 @@ PyObject *py_pipeline(PyObject *module, PyObject *args)
     PY_LIST parameters = {0};
     PY_LIST refresh = {0};
     lochan_pipeline_options options = {.size = sizeof options};
-    (void)module;
     if (!PyArg_ParseTuple(args, "O&ypzO&pLpO&O", py_to_connection, &connection, &path, &runs,
                           &options.name, py_to_parameters, &parameters, &continuous, &interval,
                           &full_refresh, py_to_names, &refresh, &listener))
@@ -34,10 +33,11 @@ PyObject *py_pipeline(PyObject *module, PyObject *args)
     options.on_event = listener == Py_None ? NULL : on_event;
     options.user = listener;
 
-    py_call call;
-    lochan_result *result = NULL;
-    py_call_begin(&call);
-    (runs ? lochan_pipeline_run : lochan_pipeline_plan)(connection, path, &options, &result,
-                                                        &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(runs ? lochan_pipeline_run : lochan_pipeline_plan, connection, path,
+                        &options);
 }
+
+PyMethodDef py_pipeline_functions[] = {
+    PY_ENTRY(pipeline),
+    {0},
+};

@@ -1,14 +1,13 @@
 /* stream.c: the functions of lochan_stream. */
 #include "native.h"
 
-PyObject *py_feed_open(PyObject *module, PyObject *args)
+PY_FUNCTION(feed_open)
 {
     lochan_connection *connection;
     lochan_table *table;
     PyObject *sink;
     PY_LIST pairs = {0};
     lochan_stream_options options = {sizeof options};
-    (void)module;
     if (!PyArg_ParseTuple(args, "O&O&O&zOz", py_to_connection, &connection, py_to_table, &table,
                           py_to_pairs, &pairs, &options.position, &sink, &options.name) ||
         (sink != Py_None && !py_to_table(sink, &options.sink)))
@@ -22,18 +21,13 @@ PyObject *py_feed_open(PyObject *module, PyObject *args)
     return py_handle_from_call(&call, PY_FEED, stream);
 }
 
-PyObject *py_feed_next(PyObject *module, PyObject *args)
+PY_FUNCTION(feed_next)
 {
     lochan_connection *connection;
     lochan_stream *stream;
-    (void)module;
     if (!PyArg_ParseTuple(args, "O&O&", py_to_connection, &connection, py_to_feed, &stream))
         return NULL;
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_stream_next(connection, stream, &result, &call.error);
-    PY_OWNED rows = py_handle_from_call(&call, PY_RESULT, result);
+    PY_OWNED rows = PY_RESULT_OF(lochan_stream_next, connection, stream);
     return rows ? Py_BuildValue("Oz", rows, lochan_stream_position(stream)) : NULL;
 }
 
@@ -52,33 +46,31 @@ static bool on_batch(void *function, const lochan_batch *batch)
     return is_done;
 }
 
-PyObject *py_feed_step(PyObject *module, PyObject *args)
+PY_FUNCTION(feed_step)
 {
     lochan_connection *connection;
     lochan_stream *stream;
     PyObject *function;
-    (void)module;
     if (!PyArg_ParseTuple(args, "O&O&O", py_to_connection, &connection, py_to_feed, &stream,
                           &function))
         return NULL;
     bool ran = false;
-    py_call call;
-    py_call_begin(&call);
-    lochan_stream_step(connection, stream, on_batch, function, &ran, &call.error);
-    return py_call_end(&call) ? PyBool_FromLong(ran) : NULL;
+    if (!PY_CALL(lochan_stream_step, connection, stream, on_batch, function, &ran))
+        return NULL;
+    return PyBool_FromLong(ran);
 }
 
-PyObject *py_feed_wait(PyObject *module, PyObject *args)
+PY_FUNCTION(feed_wait)
 {
     lochan_connection *connection;
     lochan_stream *stream;
     long long millis;
-    (void)module;
     if (!PyArg_ParseTuple(args, "O&O&L", py_to_connection, &connection, py_to_feed, &stream,
                           &millis))
         return NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_stream_wait(connection, stream, millis, &call.error);
-    return py_call_end(&call) ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(PY_CALL(lochan_stream_wait, connection, stream, millis));
 }
+
+PyMethodDef py_stream_functions[] = {
+    PY_ENTRY(feed_open), PY_ENTRY(feed_next), PY_ENTRY(feed_step), PY_ENTRY(feed_wait), {0},
+};

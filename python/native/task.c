@@ -50,28 +50,28 @@ int py_to_executor(PyObject *object, void *out)
     return PyArg_ParseTuple(object, "On", &executor->user, &executor->slots);
 }
 
-PyObject *py_task_run(PyObject *module, PyObject *args)
+PY_FUNCTION(task_run)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_bytes task;
     lochan_task_options options = {.size = sizeof options};
     if (!PyArg_ParseTuple(args, "O&y#I", py_to_connection, &connection, &task.data, &task.size,
                           &options.attempt))
         return NULL;
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_task_run(connection, task, &options, &result, &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(lochan_task_run, connection, task, &options);
 }
 
-PyObject *py_result_outcome(PyObject *module, PyObject *args)
+PY_FUNCTION(result_outcome)
 {
-    (void)module;
     lochan_result *result;
     if (!PyArg_ParseTuple(args, "O&", py_to_result, &result))
         return NULL;
     lochan_bytes outcome = lochan_result_outcome(result);
     return PyBytes_FromStringAndSize(outcome.data, (Py_ssize_t)outcome.size);
 }
+
+PyMethodDef py_task_functions[] = {
+    PY_ENTRY(task_run),
+    PY_ENTRY(result_outcome),
+    {0},
+};

@@ -118,9 +118,8 @@ static PyObject *column_values(const struct ArrowSchema *schema, const struct Ar
 }
 
 /* `finisher_for` maps an Arrow format to a function of the plain value, or to None. */
-PyObject *py_to_values(PyObject *module, PyObject *args)
+PY_FUNCTION(to_values)
 {
-    (void)module;
     struct ArrowSchema *schema;
     struct ArrowArray *batch;
     PyObject *finisher_for;
@@ -131,3 +130,8 @@ PyObject *py_to_values(PyObject *module, PyObject *args)
         return NULL;
     return Py_BuildValue("(OLL)", columns, (long long)batch->offset, (long long)batch->length);
 }
+
+PyMethodDef py_values_functions[] = {
+    PY_ENTRY(to_values),
+    {0},
+};

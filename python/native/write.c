@@ -106,9 +106,8 @@ int py_to_write(PyObject *dict, void *out)
            READ_LIST(app_versions, app_version_count, py_to_app_versions, write->app_versions);
 }
 
-PyObject *py_table_write(PyObject *module, PyObject *args)
+PY_FUNCTION(table_write)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_table *table;
     struct ArrowArrayStream *rows;
@@ -116,16 +115,11 @@ PyObject *py_table_write(PyObject *module, PyObject *args)
     if (!PyArg_ParseTuple(args, "O&O&O&O&", py_to_connection, &connection, py_to_table, &table,
                           py_to_stream, &rows, py_to_write, &write))
         return NULL;
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_table_write(connection, table, rows, &write.options, &result, &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(lochan_table_write, connection, table, rows, &write.options);
 }
 
-PyObject *py_table_load(PyObject *module, PyObject *args)
+PY_FUNCTION(table_load)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_table *table;
     lochan_load_options load = {.size = sizeof load};
@@ -138,17 +132,12 @@ PyObject *py_table_load(PyObject *module, PyObject *args)
         return NULL;
     load.options = options.items;
     load.option_count = options.count;
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_table_load(connection, table, paths.items, paths.count, &load, &write.options, &result,
-                      &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(lochan_table_load, connection, table, paths.items, paths.count, &load,
+                        &write.options);
 }
 
-PyObject *py_table_create(PyObject *module, PyObject *args)
+PY_FUNCTION(table_create)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_table *table;
     const char *schema;
@@ -156,11 +145,7 @@ PyObject *py_table_create(PyObject *module, PyObject *args)
     if (!PyArg_ParseTuple(args, "O&O&sO&", py_to_connection, &connection, py_to_table, &table,
                           &schema, py_to_write, &write))
         return NULL;
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_table_create(connection, table, schema, &write.options, &result, &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(lochan_table_create, connection, table, schema, &write.options);
 }
 
 static void release_files(py_list *list)
@@ -187,9 +172,8 @@ static int to_files(PyObject *object, void *out)
     return py_list_convert(object, sizeof(lochan_data_file), fill_file, out);
 }
 
-PyObject *py_table_add_files(PyObject *module, PyObject *args)
+PY_FUNCTION(table_add_files)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_table *table;
     const char *schema;
@@ -198,17 +182,12 @@ PyObject *py_table_add_files(PyObject *module, PyObject *args)
     if (!PyArg_ParseTuple(args, "O&O&sO&O&", py_to_connection, &connection, py_to_table, &table,
                           &schema, to_files, &files, py_to_write, &write))
         return NULL;
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_table_add_files(connection, table, schema, files.items, files.count, &write.options,
-                           &result, &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(lochan_table_add_files, connection, table, schema, files.items, files.count,
+                        &write.options);
 }
 
-PyObject *py_table_alter(PyObject *module, PyObject *args)
+PY_FUNCTION(table_alter)
 {
-    (void)module;
     lochan_connection *connection;
     lochan_table *table;
     lochan_alter_options changes = {.size = sizeof changes};
@@ -220,9 +199,10 @@ PyObject *py_table_alter(PyObject *module, PyObject *args)
         return NULL;
     changes.column_metadata = metadata.items;
     changes.column_metadata_count = metadata.count;
-    lochan_result *result = NULL;
-    py_call call;
-    py_call_begin(&call);
-    lochan_table_alter(connection, table, &changes, &write.options, &result, &call.error);
-    return py_handle_from_call(&call, PY_RESULT, result);
+    return PY_RESULT_OF(lochan_table_alter, connection, table, &changes, &write.options);
 }
+
+PyMethodDef py_write_functions[] = {
+    PY_ENTRY(table_write),     PY_ENTRY(table_load),  PY_ENTRY(table_create),
+    PY_ENTRY(table_add_files), PY_ENTRY(table_alter), {0},
+};
