@@ -97,7 +97,10 @@ class Field:
     def _describe(self) -> _native.Described:
         if self.dictionary:
             values = self.dictionary
-            return Field(values.format, values.fields, self.name, self.nullable)._describe()
+            metadata = self.metadata.items()
+            return Field(
+                values.format, values.fields, self.name, self.nullable, metadata
+            )._describe()
         children = [field._describe() for field in self.fields]
         flags = _NULLABLE if self.nullable else 0
         return self.format, self.name, flags, list(self.metadata.items()), children, None

@@ -42,6 +42,7 @@ class Predicate:
 
     def __init__(self, schema: Schema) -> None:
         self._types = {field.name: field.type.type for field in schema.fields}
+        self._folded_types = {name.lower(): kind for name, kind in self._types.items()}
         self._parts: list[str] = []
         self._parameters: list[_native.Parameter] = []
 
@@ -127,23 +128,23 @@ class Predicate:
 
         def bind(item: object) -> str | None:
             text, kind = _values.parameter("a value in filters", item)
-            return None if text is None else self._bind(text, kind)
+            # The members of a set take the column's type, so 0.1 is found among FLOATs.
+            narrows = kind == "DOUBLE" and column_type == "float" and operator.endswith("in")
+            return None if text is None else self._bind(text, "FLOAT" if narrows else kind)
 
         quoted = quote(column)
+        column_type = self._folded_types.get(column.lower())
         if operator.endswith("in"):
             bound = [bind(item) for item in value]
             member = _is_one_of(quoted, bound)
             if operator == "in":
                 return member
             return f"NOT {member}" if None in bound else f"({quoted} IS NULL OR NOT {member})"
+        value = _values.unwrap(value)
         if isinstance(value, float) and math.isnan(value):
             return f"{quoted} IS NOT NULL" + ("" if operator == "!=" else " AND FALSE")
         comparison = f"{quoted} {operator} {bind(value) or 'NULL'}"
-        if (
-            operator in (">", ">=")
-            and not keeps_nan
-            and self._types.get(column) in ("float", "double")
-        ):
+        if operator in (">", ">=") and not keeps_nan and column_type in ("float", "double"):
             return f"{comparison} AND NOT isnan({quoted})"
         return comparison
 

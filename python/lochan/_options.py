@@ -15,6 +15,7 @@ class _Options(NamedTuple):
     truncate_nanoseconds: bool = False
 
 
+_CUTS = "lochan.truncateNanoseconds"
 _DEFAULTS = _Options()
 _current = ContextVar("lochan.options", default=_DEFAULTS)
 current = _current.get
@@ -47,4 +48,11 @@ def options(
 
 
 def cut_nanoseconds(connection: _native.Connection, cuts: bool) -> None:
-    _native.connection_set(connection, "lochan.truncateNanoseconds", str(cuts))
+    _native.connection_set(connection, _CUTS, str(cuts))
+
+
+def cuts_nanoseconds(connection: _native.Connection) -> bool:
+    """Whether the connection does so by its own setting."""
+    row = _native.sql(connection, f"SET {_CUTS}", (), ())
+    schema, batch = _native.result_schema(row), _native.result_next(row)
+    return _native.to_values(schema, batch, lambda _: None)[0][1] == ["true"]

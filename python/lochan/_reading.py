@@ -318,6 +318,7 @@ class TableReader:
         with `allow_out_of_range` gives no rows.
         """
         predicate = _checks.optional_text("predicate", predicate)
+        allow_out_of_range = _checks.flag("allow_out_of_range", allow_out_of_range)
         if starting_version and starting_timestamp is not None:
             raise InvalidArgumentError("starting_version and starting_timestamp exclude each other")
         if ending_version is not None and ending_timestamp is not None:

@@ -49,23 +49,26 @@ def _time_parameter(name: str, value: datetime) -> tuple[str, str]:
     return value.astimezone(timezone.utc).isoformat(), "TIMESTAMP"
 
 
-def _unwrap(value: Any) -> Any:
-    """The Python value inside a pyarrow or NumPy scalar."""
+def unwrap(value: Any) -> Any:
+    """The Python value inside a pyarrow, pandas or NumPy scalar."""
+    pandas = sys.modules.get("pandas")
+    if pandas and (value is pandas.NaT or value is pandas.NA):
+        return None
     if hasattr(value, "as_py"):
         return value.as_py()
     numpy = sys.modules.get("numpy")
     if not numpy or not isinstance(value, numpy.generic):
         return value
     if isinstance(value, (numpy.datetime64, numpy.timedelta64)) and isinstance(value.item(), int):
-        # In units that Python lacks, item() is a bare count.
+        # In units or years that Python lacks, item() is a bare count.
         coarse = value.astype(f"{type(value).__name__}[us]")
-        return coarse.item() if coarse == value else value
+        return coarse.item() if coarse == value and not isinstance(coarse.item(), int) else value
     return value.item()
 
 
 def parameter(name: str, value: object) -> tuple[str | bytes | None, str]:
     """The text and the SQL type that stand for a value."""
-    value = _unwrap(value)
+    value = unwrap(value)
     if value is None:
         return None, "VOID"
     if isinstance(value, bool):
@@ -73,7 +76,7 @@ def parameter(name: str, value: object) -> tuple[str | bytes | None, str]:
     if isinstance(value, int):
         return _integer_parameter(name, value)
     if isinstance(value, float):
-        return repr(value), "DOUBLE"
+        return float.__repr__(value), "DOUBLE"
     if isinstance(value, str):
         return value, "STRING"
     if isinstance(value, (bytes, bytearray, memoryview)):

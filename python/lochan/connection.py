@@ -118,7 +118,8 @@ class Connection:
         with self._lock:
             if self._is_running:
                 raise InvalidArgumentError("a statement's input cannot use the same connection")
-            handle, cuts = self._open()[1], _options.current().truncate_nanoseconds
+            handle = self._open()[1]
+            cuts = _options.current().truncate_nanoseconds and not _options.cuts_nanoseconds(handle)
             try:
                 self._is_running = True
                 if cuts:

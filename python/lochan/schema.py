@@ -39,6 +39,9 @@ _BY_FORMAT = {
     **{"C": "byte", "S": "short", "I": "integer", "L": "long", "e": "float", "tdm": "date"},
     **{"U": "string", "vu": "string", "Z": "binary", "vz": "binary", "w": "binary"},
 }
+_VARIANT_MARK = b"ARROW:extension:name", b"arrow.parquet.variant"
+# Arrow's metadata is all text, but other engines need these as numbers and booleans.
+_JSON_KEYS = "delta.identity.", "delta.columnMapping.id"
 
 
 def _or_json(method: _Method) -> _Method:
@@ -128,7 +131,9 @@ class PrimitiveType(_SchemaNode):
     def _arrow(self, large: bool) -> _arrow.Field:
         if self.type == "variant":
             parts = [Field(name, "binary", nullable=False) for name in ("metadata", "value")]
-            return StructType(parts)._arrow(large)
+            return _arrow.Field(
+                "+s", StructType(parts)._arrow(large).fields, metadata=[_VARIANT_MARK]
+            )
         if decimal := self._decimal():
             return _arrow.Field("d:{},{}".format(*decimal))
         arrow = _PRIMITIVES[self.type][0]
@@ -251,6 +256,7 @@ class Field(_SchemaNode):
             (key.encode(), (value if isinstance(value, str) else _json.dumps(value)).encode())
             for key, value in self.metadata.items()
         ]
+        metadata += kind.metadata.items()
         return _arrow.Field(kind.format, kind.fields, self.name, self.nullable, metadata)
 
     def _sql(self) -> str:
@@ -352,7 +358,11 @@ def _build_type(described: Any) -> DataType:
 
 def _field_of(field: _arrow.Field) -> Field:
     metadata = {key.decode(): value.decode() for key, value in field.metadata.items()}
-    kept = {key: value for key, value in metadata.items() if not key.startswith("ARROW:extension")}
+    kept = {
+        key: _json.loads(value) if key.startswith(_JSON_KEYS) else value
+        for key, value in metadata.items()
+        if not key.startswith("ARROW:extension")
+    }
     return Field(field.name, _type_of(field), field.nullable, kept)
 
 
@@ -361,7 +371,7 @@ def _type_of(field: _arrow.Field) -> DataType:
     parts = field.fields
     if field.dictionary or code == "+r":
         return _type_of(field.dictionary or parts[1])
-    if field.metadata.get(b"ARROW:extension:name") == b"arrow.parquet.variant":
+    if _VARIANT_MARK in field.metadata.items():
         return PrimitiveType("variant")
     if code == "+s":
         return StructType([_field_of(part) for part in parts])

@@ -24,6 +24,7 @@ __all__ = [
 ]
 
 _MODES = ("error", "append", "overwrite", "ignore")
+_SCHEMA_MODES = (None, "merge", "overwrite")  # in the order of lochan_schema_mode
 
 
 class Transaction(_Record):
@@ -183,7 +184,11 @@ def _definition(
     }
 
 
-def _layout(mode: str, partition_by: list[str] | str | None) -> _native.Write:
+def _schema_mode(name: str | None) -> int:
+    return _SCHEMA_MODES.index(_checks.choice("schema_mode", name, _SCHEMA_MODES))
+
+
+def _layout(mode: str, partition_by: Iterable[str] | str | None) -> _native.Write:
     names = [partition_by] if isinstance(partition_by, str) else partition_by
     return {
         "mode": _checks.choice("mode", mode, _MODES),
@@ -207,7 +212,7 @@ def _add_files(
     if len({file[0] for file in files}) < len(files):
         raise InvalidArgumentError(f"{name} names a file twice")
     if write["mode"] == "overwrite" and not write.get("replace_where"):
-        write["schema_mode"] = 2
+        write["schema_mode"] = _schema_mode("overwrite")
     columns = _as_schema("schema", schema).to_json()
     return _native.table_add_files(place.connect(), place.table, columns, files, write)
 

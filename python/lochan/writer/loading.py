@@ -9,7 +9,7 @@ from typing import Any, Literal
 from lochan import _checks, _executors, _native
 from lochan._handle import Outcome, Place
 from lochan.properties import WriterProperties
-from lochan.transaction import CommitProperties, _definition, _write_options
+from lochan.transaction import CommitProperties, _definition, _layout, _schema_mode, _write_options
 
 _Path = str | os.PathLike[str]
 
@@ -41,13 +41,7 @@ def load(
     place = Place.of("uri", uri, storage_options)
     write = _write_options(commit_properties, None, writer_properties, ())
     write |= _definition(None, None, configuration) | _executors.options(executor, place.storage)
-    _checks.choice("mode", mode, ("append", "overwrite", "error", "ignore"))
-    schema_modes = (None, "merge", "overwrite")
-    _checks.choice("schema_mode", schema_mode, schema_modes)
-    write |= {"mode": mode, "schema_mode": schema_modes.index(schema_mode)}
-    if partition_by is not None:
-        columns = [partition_by] if isinstance(partition_by, str) else partition_by
-        write["partition_by"] = _checks.names("partition_by", columns)
+    write |= _layout(mode, partition_by) | {"schema_mode": _schema_mode(schema_mode)}
     listed = [files] if isinstance(files, (str, os.PathLike)) else files
     done = _native.table_load(
         place.connect(),

@@ -17,10 +17,10 @@ from lochan.transaction import (
     PostCommitHookProperties,
     _definition,
     _layout,
+    _schema_mode,
     _write_options,
 )
 
-_SCHEMA_MODES = (None, "merge", "overwrite")  # in the order of lochan_schema_mode
 _MOST_RUNS = 200
 _LONGEST_PAUSE = 0.5  # seconds
 
@@ -66,12 +66,11 @@ def write_deltalake(
     """
     write = _write_options(commit_properties, post_commithook_properties, writer_properties)
     write |= _layout(mode, partition_by) | _definition(name, description, configuration)
-    _checks.choice("schema_mode", schema_mode, _SCHEMA_MODES)
+    write["schema_mode"] = _schema_mode(schema_mode)
     if mode != "overwrite" and (schema_mode == "overwrite" or predicate is not None):
         culprit = 'schema_mode="overwrite"' if predicate is None else "predicate"
         raise InvalidArgumentError(f'{culprit} needs mode="overwrite"')
     write |= {
-        "schema_mode": _SCHEMA_MODES.index(schema_mode),
         "target_file_size": _checks.count_or_default("target_file_size", target_file_size),
         "replace_where": _checks.optional_text("predicate", predicate),
         "dialect": DELTALAKE,
