@@ -13,7 +13,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-typedef enum { SWITCH, WORD, COUNT, SIZE, LIST, PAIR, TRIGGER } flag_kind;
+typedef enum { SWITCH, WORD, COUNT, SIZE, LIST, PAIR, PARAMETER, TRIGGER } flag_kind;
 
 typedef struct {
     const char *name, *short_name;
@@ -45,7 +45,7 @@ static const flag flags[] = {
     {"--format", NULL, EVERYWHERE & ~CLI_LOAD, WORD, MEMBER(format), "table|csv|jsonl"},
     {"--output", "-o", CLI_SQL | CLI_HISTORY | CLI_PIPELINE, WORD, MEMBER(output)},
     {"--file", "-f", CLI_SQL, WORD, MEMBER(file)},
-    {"--param", NULL, CLI_SHELL | CLI_SQL | CLI_PIPELINE, PAIR, MEMBER(parameters)},
+    {"--param", NULL, CLI_SHELL | CLI_SQL | CLI_PIPELINE, PARAMETER, MEMBER(parameters)},
     {"--mode", NULL, CLI_LOAD, WORD, MEMBER(mode), "append|overwrite|error|ignore"},
     {"--partition-by", NULL, CLI_LOAD, LIST, MEMBER(partition_by)},
     {"--merge-schema", NULL, CLI_LOAD, SWITCH, MEMBER(merge_schema)},
@@ -149,6 +149,16 @@ static bool parse_pair(char *value, cli_pairs *pairs)
     return true;
 }
 
+static bool parse_parameter(char *value, cli_parameters *parameters)
+{
+    lochan_pair pair;
+    if (!parse_pair(value, &(cli_pairs){&pair}))
+        return false;
+    parameters->items[parameters->count++] =
+        (lochan_parameter){pair.key, pair.value, strlen(pair.value)};
+    return true;
+}
+
 static bool parse_trigger(const char *value, cli_trigger *trigger)
 {
     static const struct {
@@ -187,6 +197,8 @@ static bool set_value(cli_arguments *arguments, const flag *f, char *value)
         return parse_list(value, member) || refuse(arguments, "%s has an empty name", f->name);
     case PAIR: /* what was typed may hold a secret */
         return parse_pair(value, member) || refuse(arguments, "%s takes NAME=VALUE", f->name);
+    case PARAMETER:
+        return parse_parameter(value, member) || refuse(arguments, "%s takes NAME=VALUE", f->name);
     case TRIGGER:
         if (!parse_trigger(value, member))
             wanted = "available-now, continuous or an interval such as 30s";
@@ -211,7 +223,7 @@ static bool take_flag(cli_arguments *arguments, char ***cursor, bool *seen)
     const flag *f = find_flag(name);
     if (!f)
         return refuse(arguments, "there is no flag \"%s\"", name);
-    if (seen[f - flags] && f->kind != PAIR && f->kind != SWITCH)
+    if (seen[f - flags] && f->kind != PAIR && f->kind != PARAMETER && f->kind != SWITCH)
         return refuse(arguments, "%s is given twice", f->name);
     seen[f - flags] = true;
 
@@ -345,7 +357,7 @@ bool cli_arguments_parse(int argc, char **argv, cli_arguments *arguments)
         .operands.items = cli_allocate(most, sizeof(char *)),
         .settings.items = cli_allocate(most, sizeof(lochan_pair)),
         .storage_options.items = cli_allocate(most, sizeof(lochan_pair)),
-        .parameters.items = cli_allocate(most, sizeof(lochan_pair)),
+        .parameters.items = cli_allocate(most, sizeof(lochan_parameter)),
         .options.items = cli_allocate(most, sizeof(lochan_pair)),
     };
     bool seen[FLAG_COUNT] = {0};

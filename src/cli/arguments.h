@@ -28,6 +28,11 @@ typedef struct {
 } cli_pairs;
 
 typedef struct {
+    lochan_parameter *items;
+    size_t count;
+} cli_parameters;
+
+typedef struct {
     bool is_given, continuous;
     int64_t interval_micros;
 } cli_trigger;
@@ -46,7 +51,7 @@ typedef struct {
     cli_pairs settings, storage_options;
 
     const char *format, *output, *file;
-    cli_pairs parameters;
+    cli_parameters parameters;
 
     const char *mode, *schema;
     bool merge_schema, overwrite_schema;

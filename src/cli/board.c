@@ -7,25 +7,6 @@
 
 enum { REDRAW_MS = 100, WIDEST_NAME = 40 };
 
-void cli_text_number(cli_text *text, long long number)
-{
-    if (number >= 1000)
-        cli_text_number(text, number / 1000);
-    cli_text_format(text, number >= 1000 ? ",%03lld" : "%lld", number % 1000);
-}
-
-void cli_text_duration(cli_text *text, long long millis)
-{
-    if (millis < 1000)
-        cli_text_format(text, "%lld ms", millis);
-    else if (millis < 100000)
-        cli_text_format(text, "%lld.%lld s", millis / 1000, millis / 100 % 10);
-    else if (millis < 6000000)
-        cli_text_format(text, "%lld min", millis / 60000);
-    else
-        cli_text_format(text, "%lld h", millis / 3600000);
-}
-
 static void put_table(cli_text *text, const lochan_pipeline_table *table, size_t width)
 {
     static const int widths[] = {8, 13, 9, 12, 7};

@@ -5,7 +5,7 @@
 #include "cli/text.h"
 
 typedef struct {
-    char *section, *item, *text;
+    const char *section, *item, *text;
     double value; /* 0 for NULL */
 } cli_finding;
 

@@ -2,52 +2,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/cell.h"
 #include "cli/console.h"
 #include "cli/findings.h"
 #include "cli/output.h"
+#include "cli/sheet.h"
 
 enum { BAR_WIDTH = 20, WIDEST_ITEM = 40 };
 
-/* An array of cli_finding. */
-static void release_findings(cli_text *kept)
+/* They point into the sheet. The caller frees the array. */
+static cli_finding *list_findings(const cli_sheet *sheet)
 {
-    cli_finding *findings = (cli_finding *)kept->bytes;
-    for (size_t i = 0; i < kept->size / sizeof *findings; i++) {
-        free(findings[i].section);
-        free(findings[i].item);
-        free(findings[i].text);
+    enum { SECTION, ITEM, VALUE, TEXT };
+    cli_finding *findings = cli_allocate(sheet->rows, sizeof *findings);
+    for (size_t i = 0; i < sheet->rows; i++) {
+        const char *const *row = cli_sheet_row(sheet, i);
+        findings[i] = (cli_finding){row[SECTION], row[ITEM] ?: "NULL", row[TEXT] ?: "NULL",
+                                    strtod(row[VALUE] ?: "0", NULL)};
     }
-    cli_text_release(kept);
-}
-
-static char *copy_cell(const struct ArrowArray *batch, size_t column, int64_t row)
-{
-    cli_cell cell = cli_cell_at(batch, column, row);
-    char *copy = cli_allocate(cell.size + 1, 1);
-    memcpy(copy, cell.bytes, cell.size);
-    copy[cell.size] = '\0';
-    return copy;
-}
-
-static cli_status read_findings(cli_run *run, lochan_result *result, cli_text *kept)
-{
-    lochan_error *error = NULL;
-    if (lochan_result_stringify(result, &error))
-        return cli_fail(run, error);
-    for (struct ArrowArray batch;; batch.release(&batch)) {
-        if (lochan_result_next(result, &batch, &error))
-            return cli_fail(run, error);
-        if (!batch.release)
-            return CLI_DONE;
-        for (int64_t row = 0; row < batch.length; row++) {
-            char *value = copy_cell(&batch, 2, row);
-            cli_finding finding = {copy_cell(&batch, 0, row), copy_cell(&batch, 1, row),
-                                   copy_cell(&batch, 3, row), strtod(value, NULL)};
-            cli_text_append(kept, (const char *)&finding, sizeof finding);
-            free(value);
-        }
-    }
+    return findings;
 }
 
 static void put_rows(cli_text *text, cli_findings section)
@@ -99,17 +71,18 @@ static cli_status print_findings(cli_run *run, cli_findings findings)
     return cli_write_outcome(run, cli_write(text.bytes, text.size));
 }
 
-static cli_status deliver(cli_run *run, lochan_result *result)
+/* Closes the result. */
+static cli_status report_findings(cli_run *run, lochan_result *result)
 {
-    const cli_arguments *arguments = run->arguments;
-    __attribute__((cleanup(release_findings))) cli_text kept = {0};
-    if (!cli_prints_tables(run))
-        return cli_print(run, result);
-    cli_status status = read_findings(run, result, &kept);
-    cli_findings findings = {(cli_finding *)kept.bytes, kept.size / sizeof(cli_finding)};
-    if (status == CLI_DONE && arguments->html)
-        status = cli_findings_save(run, findings, arguments->html);
-    return status == CLI_DONE ? print_findings(run, findings) : status;
+    CLI_SHEET sheet = {0};
+    cli_status status = cli_sheet_read(run, result, &sheet);
+    cli_finding *items = list_findings(&sheet);
+    cli_findings findings = {items, sheet.rows};
+    if (status == CLI_DONE && run->arguments->html)
+        status = cli_findings_save(run, findings, run->arguments->html);
+    status = status ?: print_findings(run, findings);
+    free(items);
+    return status;
 }
 
 cli_status cli_inspect(cli_run *run)
@@ -121,7 +94,9 @@ cli_status cli_inspect(cli_run *run)
     cli_text_quote_table(&statement, run->arguments->operands.items[0]);
     if (lochan_sql(run->connection, statement.bytes, NULL, &result, &error))
         return cli_fail(run, error);
-    cli_status status = deliver(run, result);
+    if (cli_prints_tables(run))
+        return report_findings(run, result);
+    cli_status status = cli_print(run, result);
     lochan_result_close(result);
     return status;
 }

@@ -113,40 +113,45 @@ static cli_status save_report(cli_run *run, const cli_sheet *plan)
     return status;
 }
 
+static cli_status print_plan_as_rows(cli_run *run, const char *path,
+                                     const lochan_pipeline_options *options)
+{
+    lochan_result *result = NULL;
+    lochan_error *error = NULL;
+    if (lochan_pipeline_plan(run->connection, path, options, &result, &error))
+        return cli_fail(run, error);
+    cli_status status = cli_print(run, result);
+    lochan_result_close(result);
+    return status;
+}
+
 static cli_status plan_pipeline(cli_run *run, const char *path,
                                 const lochan_pipeline_options *options, bool reports)
 {
-    const cli_arguments *arguments = run->arguments;
     CLI_SHEET plan = {0};
     lochan_result *result = NULL;
     lochan_error *error = NULL;
     if (lochan_pipeline_plan(run->connection, path, options, &result, &error))
         return cli_fail(run, error);
-    if (arguments->format && strcmp(arguments->format, "table") != 0) {
-        cli_status status = cli_print(run, result);
-        lochan_result_close(result);
-        return status;
-    }
     cli_status status = cli_sheet_read(run, result, &plan);
     if (status != CLI_DONE)
         return status;
-    return reports ? save_report(run, &plan) : print_plan(run, &plan) ?: check_plan(&plan);
+    if (reports)
+        return save_report(run, &plan);
+    run->is_silent = true; /* a result is read once, so rows take a second plan */
+    status =
+        cli_prints_tables(run) ? print_plan(run, &plan) : print_plan_as_rows(run, path, options);
+    return status ?: check_plan(&plan);
 }
 
 cli_status cli_pipeline(cli_run *run)
 {
     const cli_arguments *arguments = run->arguments;
     const char **operands = arguments->operands.items;
-    lochan_parameter *parameters =
-        cli_allocate(arguments->parameters.count + 1, sizeof *parameters);
-    for (size_t i = 0; i < arguments->parameters.count; i++) {
-        const lochan_pair *given = &arguments->parameters.items[i];
-        parameters[i] = (lochan_parameter){given->key, given->value, strlen(given->value)};
-    }
     lochan_pipeline_options options = {
         .size = sizeof options,
         .name = arguments->name,
-        .parameters = parameters,
+        .parameters = arguments->parameters.items,
         .parameter_count = arguments->parameters.count,
         .continuous = arguments->trigger.continuous,
         .interval_micros = arguments->trigger.interval_micros,
@@ -154,9 +159,7 @@ cli_status cli_pipeline(cli_run *run)
         .refresh = operands + 2,
         .refresh_count = arguments->operands.count - 2,
     };
-    cli_status status = strcmp(operands[0], "run") == 0
-                            ? run_pipeline(run, operands[1], &options)
-                            : plan_pipeline(run, operands[1], &options, operands[0][0] == 'r');
-    free(parameters);
-    return status;
+    if (strcmp(operands[0], "run") == 0)
+        return run_pipeline(run, operands[1], &options);
+    return plan_pipeline(run, operands[1], &options, strcmp(operands[0], "report") == 0);
 }

@@ -33,7 +33,3 @@ void cli_alert(const char *command, const char *json);
 cli_status cli_report_save(cli_run *run, const cli_sheet *plan, const char *path);
 /* The graph of a plan, as SVG. `rows` has a text for each of the plan's rows, or NULL. */
 void cli_graph_draw(cli_text *page, const cli_sheet *plan, const char *const *rows);
-
-/* "1,204" and "2.5 s". */
-void cli_text_number(cli_text *text, long long number);
-void cli_text_duration(cli_text *text, long long millis);

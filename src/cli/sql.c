@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,21 +30,15 @@ static cli_status run_statement(cli_run *run, lochan_script *script,
 
 cli_status cli_run_script(cli_run *run, const char *text, size_t size)
 {
-    const cli_pairs *pairs = &run->arguments->parameters;
-    lochan_parameter *parameters = cli_allocate(pairs->count, sizeof *parameters);
-    for (size_t i = 0; i < pairs->count; i++) {
-        const lochan_pair *pair = &pairs->items[i];
-        parameters[i] = (lochan_parameter){pair->key, pair->value, strlen(pair->value)};
-    }
-    lochan_sql_options options = {
-        .size = sizeof options, .parameters = parameters, .parameter_count = pairs->count};
-
+    const cli_parameters *parameters = &run->arguments->parameters;
+    lochan_sql_options options = {.size = sizeof options,
+                                  .parameters = parameters->items,
+                                  .parameter_count = parameters->count};
     size_t mark = size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     lochan_script script = {.text = size ? text + mark : "", .length = size - mark};
     cli_status status = CLI_DONE;
     while (status == CLI_DONE && script.offset < script.length)
         status = run_statement(run, &script, &options);
-    free(parameters);
     return status;
 }
 

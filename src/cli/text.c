@@ -146,6 +146,23 @@ static void put_grouped(cli_text *text, unsigned long long number)
     cli_text_format(text, ",%03llu", number % 1000);
 }
 
+void cli_text_number(cli_text *text, long long number)
+{
+    put_grouped(text, (unsigned long long)number);
+}
+
+void cli_text_duration(cli_text *text, long long millis)
+{
+    if (millis < 1000)
+        cli_text_format(text, "%lld ms", millis);
+    else if (millis < 100000)
+        cli_text_format(text, "%lld.%lld s", millis / 1000, millis / 100 % 10);
+    else if (millis < 6000000)
+        cli_text_format(text, "%lld min", millis / 60000);
+    else
+        cli_text_format(text, "%lld h", millis / 3600000);
+}
+
 void cli_text_count(cli_text *text, unsigned long long count, const char *noun)
 {
     put_grouped(text, count);

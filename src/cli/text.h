@@ -33,6 +33,8 @@ void cli_text_quote_name(cli_text *text, const char *bytes, size_t size);
 /* Appends a TABLE of the command line as SQL names it. */
 void cli_text_quote_table(cli_text *text, const char *name);
 
-/* Such as "1,204 rows" and "1.5 MB". */
+/* Such as "1,204", "2.5 s", "1,204 rows" and "1.5 MB". None is negative. */
+void cli_text_number(cli_text *text, long long number);
+void cli_text_duration(cli_text *text, long long millis);
 void cli_text_count(cli_text *text, unsigned long long count, const char *noun);
 void cli_text_size(cli_text *text, unsigned long long bytes);

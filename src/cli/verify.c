@@ -1,3 +1,5 @@
+/* verify.c: lochan verify. */
+#include "cli/cell.h"
 #include "cli/console.h"
 #include "cli/output.h"
 #include "cli/run.h"
@@ -5,11 +7,9 @@
 
 #include <string.h>
 
-static void put_cell(cli_text *text, const struct ArrowArray *column, int64_t row, const char *end)
+static void put_cell(cli_text *text, cli_cell cell, const char *end)
 {
-    const int32_t *offsets = (const int32_t *)column->buffers[1] + column->offset + row;
-    cli_text_escape(text, (const char *)column->buffers[2] + offsets[0],
-                    (size_t)(offsets[1] - offsets[0]));
+    cli_text_escape(text, cell.bytes, cell.size);
     cli_text_put(text, end);
 }
 
@@ -25,8 +25,8 @@ static cli_status print_lines(cli_run *run, lochan_result *result, bool *has_pro
         if (!batch.release)
             return CLI_DONE;
         for (int64_t row = 0; row < batch.length; row++)
-            for (int column = 0; column < 3; column++)
-                put_cell(&text, batch.children[column], row, column < 2 ? ": " : "\n");
+            for (size_t column = 0; column < 3; column++)
+                put_cell(&text, cli_cell_at(&batch, column, row), column < 2 ? ": " : "\n");
         *has_problems |= batch.length > 0;
         batch.release(&batch);
         int cause = cli_write(text.bytes, text.size);

@@ -335,3 +335,12 @@ def test_only_real_tables_inside_a_folder_are_left_out(lake, is_remote):
         connection = lochan.connect(warehouse=lake.warehouse, storage_options=bucket.options())
         lochan.Pipeline(lake.path, connection).run()
     assert lake.rows("t") == [(1,)]
+
+
+@pytest.mark.parametrize("format", ["table", "csv", "jsonl"])
+def test_a_blocked_plan_fails_in_every_format(cli, src, format):
+    src.define("CREATE OR REFRESH STREAMING TABLE t AS SELECT * FROM STREAM src").run()
+    assert cli("pipeline", "plan", "p.sql", "--format", format).stdout
+    src.sql("DROP TABLE t; CREATE TABLE t AS SELECT 1 AS other")
+    done = cli("pipeline", "plan", "p.sql", "--format", format, status=1)
+    assert "blocked" in done.stdout and "PIPELINE_BLOCKED" in done.stderr
