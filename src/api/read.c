@@ -127,10 +127,10 @@ static lc_status scan_changes(lc_ctx *cx, lochan_result *self, lochan_table *tab
     SCOPED_BLOCK lc_dataset *dataset = NULL;
     TRY(LC_REQUIRE(cx, table));
     TRY(LC_REQUIRE(cx, first));
+    TRY(lc_arena_hold(cx, &self->arena, table));
     TRY(lc_api_as_of(cx, first, &ends[0]));
     TRY(lc_api_as_of(cx, last, &ends[1]));
-    TRY(lc_changes_open(cx, self->environment.store, table->place.location, ends[0], ends[1],
-                        &changes));
+    TRY(lc_changes_open(cx, table->store, table->place.location, ends[0], ends[1], &changes));
     TRY(lc_dataset_of_changes(cx, changes, &dataset));
     return scan_dataset(cx, self, dataset, options);
 }
