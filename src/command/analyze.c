@@ -1,5 +1,5 @@
 /* analyze.c: ANALYZE TABLE, which is one query whose answer is kept. */
-#include "command/command.h"
+#include "command/change.h"
 #include "table/analysis.h"
 
 static lc_status choose_columns(lc_ctx *cx, lc_arena *arena, const lc_type *schema,
@@ -52,13 +52,12 @@ static lc_status count(lc_ctx *cx, const lc_planner *outer, const lc_snapshot *s
 lc_status lc_command_analyze(lc_ctx *cx, lc_command *command, const lc_statement *statement)
 {
     lc_planner *planner = &command->planner;
-    lc_table_place place;
-    const lc_snapshot *snapshot;
+    lc_target target;
     lc_ids chosen = {0};
     lc_column_analysis *columns;
     SCOPED(lc_batches) answer = {0};
-    TRY(lc_planner_locate(cx, planner, &statement->name, &place));
-    TRY(lc_planner_snapshot(cx, planner, &place, &snapshot));
+    TRY(lc_command_target(cx, command, &statement->name, &target));
+    const lc_snapshot *snapshot = target.snapshot;
     TRY(choose_columns(cx, planner->table.arena, snapshot->definition->schema, &statement->analyzed,
                        &chosen));
     TRY(count(cx, planner, snapshot, &chosen, &answer));

@@ -31,7 +31,7 @@ lc_status lc_command_target(lc_ctx *cx, lc_command *command, const lc_names *nam
         return LC_ARENA_PUSH(cx, planner->table.arena, &planner->snapshots, input->snapshot);
     }
     if (lc_command_is_local_name(command, name))
-        return LC_FAIL(cx, UNSUPPORTED_FEATURE, "\"%s\" is a view, which cannot be changed",
+        return LC_FAIL(cx, UNSUPPORTED_FEATURE, "\"%s\" is a view, and this needs a table",
                        name->items[0]);
     *out = (lc_target){0};
     TRY(lc_planner_locate(cx, planner, name, &out->place));

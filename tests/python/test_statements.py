@@ -7,6 +7,8 @@ import subprocess
 import deltalake
 import pytest
 
+import lochan
+
 
 def rows(path, **options):
     table = deltalake.DeltaTable(path, **options).to_pyarrow_table()
@@ -235,3 +237,14 @@ def test_a_struct_for_a_listed_column_goes_by_position_if_it_has_other_names(cli
         INSERT INTO t (s, id) VALUES (named_struct('b', 'y', 'a', 2), 2);
         SELECT s.* FROM t ORDER BY id"""
     assert csv(cli, sql)[-2:] == ["1,x", "2,y"]
+
+
+@pytest.mark.parametrize(
+    "sql", ["DESCRIBE HISTORY t", "DESCRIBE DETAIL t", "ANALYZE TABLE t COMPUTE STATISTICS"]
+)
+def test_a_temporary_view_hides_a_table(table, tmp_path, sql):
+    with lochan.connect(warehouse=tmp_path / "lochan-warehouse") as connection:
+        connection.sql(sql)
+        connection.sql("CREATE TEMPORARY VIEW t AS SELECT 1 AS a")
+        with pytest.raises(lochan.exceptions.DeltaError, match="is a view"):
+            connection.sql(sql)
