@@ -1,6 +1,8 @@
 /* import.c: an Arrow stream as a source. Each array is cut into morsels, which convert it. */
 #include "vector/arrow/column.h"
 
+#include <errno.h>
+
 enum { BATCHES_PER_MORSEL = 8 };
 
 /* A block. Its dictionaries point into the array, so they are kept apart from it. */
@@ -72,6 +74,8 @@ static void destroy_morsel(void *block)
 static lc_status stream_failed(lc_ctx *cx, struct ArrowArrayStream *stream, int code)
 {
     const char *why = stream->get_last_error ? stream->get_last_error(stream) : NULL;
+    if (!why && code == ENOMEM)
+        return lc_fail_errno(cx, code, "the input stream failed");
     if (why)
         return LC_FAIL(cx, ARROW_STREAM_FAILED, "the input stream failed: %s", why);
     return LC_FAIL(cx, ARROW_STREAM_FAILED, "the input stream failed with error %d", code);
