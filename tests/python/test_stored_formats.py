@@ -1,5 +1,6 @@
 """What earlier builds stored still opens, and what later ones may store is refused by name."""
 
+import os
 import shutil
 import struct
 from pathlib import Path
@@ -108,3 +109,28 @@ def test_streaming_aggregates_go_on(cli, tmp_path):
             for sql in (f"SELECT * FROM {head.split()[-1]}", query)
         )
         assert stored == fresh and len(stored) > 1
+
+
+@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="the fixture's files lie there")
+def test_flows_go_on(cli, tmp_path):
+    def rows(sql):
+        return cli("sql", "--format", "csv", f"{sql} ORDER BY ALL").stdout.split()[1:]
+
+    shutil.copytree(FORMATS / "flows", tmp_path, dirs_exist_ok=True)
+    late = '{"k":1,"v":9,"seq":2}\n{"k":2,"v":21,"seq":3}\n{"k":3,"v":30,"seq":1}\n'
+    (tmp_path / "in" / "2.json").write_text(late)
+    for file in (tmp_path / "in").iterdir():
+        os.utime(file, (1e9, 1e9))
+    cli("pipeline", "run", FORMATS / "flows.sql")
+    cli("sql", "COPY INTO copied FROM '/proc/self/cwd/in' FILEFORMAT = JSON")
+    assert rows("SELECT count(*) FROM copied") == ["6"]
+    assert rows("SELECT v FROM checked") == ["9", "10", "20", "21", "30"]
+    assert rows("SELECT k FROM checked_quarantine") == ["2"]
+    assert rows("SELECT k, v FROM latest") == ["1,10", "3,30"]
+    spans = ["1,2,5", "1,5,", "2,1,3", "2,3,5", "3,1,"]
+    assert rows("SELECT k, __START_AT, __END_AT FROM spans") == spans
+    assert rows("SELECT * FROM seeded") == ["0", "1"]
+    assert rows("SELECT * FROM sums") == ["1,19", "2,41", "3,30"]
+    assert rows("SELECT DISTINCT strategy FROM lochan_event_log WHERE table_name = 'sums'") == [
+        "incremental"
+    ]

@@ -1,0 +1,14 @@
+-- Files are known by their locations, and this one is the same wherever the test runs.
+CREATE PRIVATE STREAMING TABLE landed AS SELECT *
+  FROM STREAM read_files('/proc/self/cwd/in', format => 'json', schema => 'k INT, v INT, seq INT');
+CREATE STREAMING TABLE checked (CONSTRAINT known EXPECT (v IS NOT NULL) ON VIOLATION QUARANTINE)
+  AS SELECT * FROM STREAM landed;
+CREATE STREAMING TABLE latest;
+CREATE FLOW one AS AUTO CDC INTO latest FROM STREAM landed KEYS (k)
+  APPLY AS DELETE WHEN v IS NULL SEQUENCE BY seq;
+CREATE STREAMING TABLE spans;
+CREATE FLOW two AS AUTO CDC INTO spans FROM STREAM landed KEYS (k)
+  APPLY AS DELETE WHEN v IS NULL SEQUENCE BY seq STORED AS SCD TYPE 2;
+CREATE STREAMING TABLE seeded;
+CREATE FLOW seed AS INSERT INTO ONCE seeded BY NAME SELECT * FROM range(2);
+CREATE MATERIALIZED VIEW sums AS SELECT k, sum(v) AS total FROM landed GROUP BY k;
