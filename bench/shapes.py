@@ -23,6 +23,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+
 import report
 from datasets import make_events
 from workloads import CHANGED_ROWS, COMMAND, read_arrow

@@ -17,7 +17,7 @@ EXACT = [
     "HAVING count(*) > 2",
     "SELECT DISTINCT s FROM {}",
     "SELECT struct(tinyint(k), repeat(s, 20)) a, array(d, NULL) b, count(*) c FROM {} GROUP BY ALL",
-    "SELECT if(k = 1, double('nan'), (n - 50) * 0d) + 0d z, w > 9 b, count(*) c FROM {} GROUP BY ALL",
+    "SELECT if(k = 1, double('nan'), (n - 50) * 0d) z, w > 9 b, count(*) c FROM {} GROUP BY ALL",
     "SELECT k, s, sum(n) n FROM {} GROUP BY ROLLUP (k, s)",
     "SELECT window(t, '1 hour', '30 minutes').start w, count(*) c FROM {} "
     "GROUP BY window(t, '1 hour', '30 minutes')",
