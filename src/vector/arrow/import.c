@@ -74,8 +74,8 @@ static void destroy_morsel(void *block)
 static lc_status stream_failed(lc_ctx *cx, struct ArrowArrayStream *stream, int code)
 {
     const char *why = stream->get_last_error ? stream->get_last_error(stream) : NULL;
-    if (!why && code == ENOMEM)
-        return lc_fail_errno(cx, code, "the input stream failed");
+    if (code == ENOMEM)
+        return LC_FAIL(cx, OUT_OF_MEMORY, "the input stream failed: %s", why ?: "out of memory");
     if (why)
         return LC_FAIL(cx, ARROW_STREAM_FAILED, "the input stream failed: %s", why);
     return LC_FAIL(cx, ARROW_STREAM_FAILED, "the input stream failed with error %d", code);
