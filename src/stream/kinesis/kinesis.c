@@ -145,7 +145,7 @@ static lc_status find_start(lc_ctx *cx, kinesis_inlet *self, const char *positio
                                        "was made again, or the source now names another",
                                        self->stream->name),
                                NULL);
-    if (now - LC_MAX(out->as_of, 0) < LC_MIN(hours, 1 << 20) * HOUR)
+    if (now - LC_MAX(out->as_of, 0) < LC_MIN(LC_MAX(hours, 0), 1 << 20) * HOUR)
         return LC_OK;
     lc_status status =
         LC_FAIL(cx, STREAM_DATA_LOSS,
