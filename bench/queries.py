@@ -114,6 +114,8 @@ def deltalake_runner(folder: Path) -> Runner:
 
 def timed(name: str, runner: Callable[[Path], Runner], job: Any) -> Callable[[], Any]:
     """The work gives the workload's time, and the result of each query."""
+    import pandas  # noqa: F401 (pyarrow.table would import it inside the time)
+
     run, texts = runner(job.source), json.loads((job.source / f"{name}.json").read_text())
 
     def work() -> tuple[float, list[Any]]:

@@ -37,10 +37,13 @@ def cpu_so_far() -> float:
 def measure_call(work: Callable[[], Any]) -> tuple[dict[str, Any], Any]:
     """The memory is what the work adds, at its peak, to the imports and the input. A JVM counts
     whole, since it keeps what it has once had."""
+    imported = set(sys.modules)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     memory, cpu, wall = resident("VmRSS"), cpu_so_far(), time.perf_counter()
     value = work()
     wall, cpu = time.perf_counter() - wall, cpu_so_far() - cpu
+    if late := {"numpy", "pandas", "pyarrow", "pyarrow.dataset"} & (sys.modules.keys() - imported):
+        print(f"imported inside the time: {', '.join(late)}", file=sys.stderr)
     peak = sum(resident("VmHWM", process) for process in ("self", *sparks.jvms))
     return {"wall": wall, "cpu": cpu, "memory": peak - memory}, value
 

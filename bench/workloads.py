@@ -246,8 +246,9 @@ def scan_deltalake_sql(job: Job, equal: Filter) -> Work:
 
 
 def scan_polars(job: Job, equal: Filter) -> Work:
-    import deltalake  # noqa: F401 (Polars would import it inside the time)
+    import deltalake  # noqa: F401 (Polars would import these inside the time)
     import polars as pl
+    import pyarrow  # noqa: F401
 
     conditions = [pl.col(equal[0]) == equal[1]] if equal else [True]
     return lambda: pl.scan_delta(str(job.source)).filter(*conditions).collect()
