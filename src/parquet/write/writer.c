@@ -8,7 +8,7 @@
 #include "vector/text_check.h"
 
 enum {
-    ROW_GROUP_ROWS = 1 << 17,
+    ROW_GROUP_ROWS = 10 << 14, /* ten pages */
     ROW_GROUP_BYTES = 48 << 20,
     LEAST_CHUNK_BYTES = 16 << 10, /* very many columns make for larger row groups */
     MOST_ENCODING_BYTES = 128 << 20,
