@@ -105,6 +105,10 @@ static bool skip_strings(lc_pqr_values *values, size_t count)
 {
     const uint8_t *data = values->bytes.data;
     size_t at = values->at, end = values->bytes.size;
+    /* Where they have one size, as keys often do, no load has to wait for the one before. */
+    size_t size = lc_load32(data + at);
+    for (; count > 0 && at <= end && lc_load32(data + at) == size; count--)
+        at += 4 + size;
     for (; count > 0 && at <= end; count--)
         at += 4 + (size_t)lc_load32(data + at);
     values->at = at;
