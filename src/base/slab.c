@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 enum { HUGE_PAGE = 2 << 20, HEADER_SIZE = 128, SIZE_STEP = 64 << 10 };
+enum { LARGE_JOB = 4 << 20, AMPLE_IDLE_LIMIT = 64 << 20 };
 
 /* Lies at the start of its mapping. */
 struct lc_slab {
@@ -15,11 +16,12 @@ struct lc_slab {
     void *returned; /* a list threaded through the blocks */
 };
 
-/* Four classes for each doubling. */
+/* Two classes for each doubling, so that a freed block is soon used again; four of the largest. */
 static size_t class_of(size_t size, size_t *class_size)
 {
     int shift = 63 - __builtin_clzll(size - 1) - 2;
     size_t steps = ((size - 1) >> shift) + 1;
+    steps += size < HUGE_PAGE ? steps % 2 : 0;
     *class_size = steps << shift;
     return (size_t)shift * 4 + steps - 5;
 }
@@ -110,14 +112,21 @@ static lc_slab *cut_excess(lc_slabs *slabs)
     return excess;
 }
 
+/* A class's first slab keeps small pages while the job is small, or the memory limit is. */
+static bool wants_huge_pages(const lc_slabs *slabs, size_t class_index, size_t stride)
+{
+    bool is_large_job = slabs->taken_size > LARGE_JOB && slabs->idle_limit > AMPLE_IDLE_LIMIT;
+    return slabs->classes[class_index].slabs > 0 || stride >= HUGE_PAGE ||
+           (is_large_job && stride >= SIZE_STEP);
+}
+
 /* Called with the lock held, which it lets go of while mapping. */
 static lc_slab *add_slab(lc_slabs *slabs, size_t class_index, size_t stride)
 {
     size_t size = slab_size_for(stride);
     lc_slab *slab = take_idle(slabs, size);
     if (!slab) {
-        /* A class's first slab keeps small pages, so that a small job stays small. */
-        bool huge = slabs->classes[class_index].slabs > 0 || stride >= HUGE_PAGE;
+        bool huge = wants_huge_pages(slabs, class_index, stride);
         pthread_mutex_unlock(&slabs->lock);
         slab = map_slab(size, huge);
         pthread_mutex_lock(&slabs->lock);
@@ -150,6 +159,7 @@ void *lc_slabs_take(lc_slabs *slabs, size_t size, lc_slab **out)
             slab->untouched += slab->stride;
         }
         slab->blocks_out++;
+        slabs->taken_size += slab->stride;
         if (!has_room(slab))
             unlink_from(&slabs->classes[class_index].with_room, slab);
     }
@@ -167,6 +177,7 @@ void lc_slabs_give(lc_slabs *slabs, lc_slab *slab, void *bytes)
         link_first(with_room, slab);
     *(void **)bytes = slab->returned;
     slab->returned = bytes;
+    slabs->taken_size -= slab->stride;
     if (--slab->blocks_out == 0) {
         unlink_from(with_room, slab);
         slabs->classes[slab->class_index].slabs--;

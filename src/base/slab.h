@@ -26,6 +26,7 @@ typedef struct {
     } classes[LC_SLAB_CLASSES];
     lc_slab *idle; /* empty slabs, the most recently used first */
     size_t idle_size, idle_limit;
+    size_t taken_size; /* of the blocks that are out */
 } lc_slabs;
 
 void lc_slabs_init(lc_slabs *slabs, size_t idle_limit);
