@@ -87,8 +87,9 @@ def scan_deltalake_sql(job: Any, equal: tuple[str, int]) -> Callable[[], Any]:
 
 
 def scan_polars(job: Any, equal: tuple[str, int]) -> Callable[[], Any]:
-    import deltalake  # noqa: F401 (Polars would import it inside the time)
+    import deltalake  # noqa: F401 (Polars would import these inside the time)
     import polars as pl
+    import pyarrow  # noqa: F401
 
     condition = pl.col(equal[0]) == equal[1]
     return lambda: pl.scan_delta(URL, storage_options=options()).filter(condition).collect()
