@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "expr/node.h"
+#include "sql/interval.h"
 #include "sql/parser.h"
 
 static void print_cast_end(lc_bytes *out, const lc_type *type)
@@ -80,6 +81,23 @@ static bool decimal_is_tight(const lc_vector *vector, size_t row)
     return vector->type->precision == LC_MAX(digits, vector->type->scale);
 }
 
+/* A cast from a decimal can leave a part of the last unit, which no literal shows. */
+static void print_interval(lc_bytes *out, const lc_vector *vector, size_t row)
+{
+    enum { SCALE = 13 }; /* enough for a microsecond of a day */
+    lc_decimal value = {lc_vector_integer(vector, row)};
+    lc_decimal unit = {lc_interval_unit_size(vector->type->last_unit)};
+    lc_i128 units = 0;
+    char digits[LC_DECIMAL_MAX_DIGITS + sizeof "-0."];
+    if (value.value % unit.value == 0 || vector->type->last_unit == LC_SECOND) {
+        lc_format_value(out, vector, row, NULL);
+        return;
+    }
+    lc_decimal_quotient(value, unit, LC_DECIMAL_MAX_DIGITS, SCALE, &units);
+    lc_bytes_printf(out, "CAST(%.*sBD", (int)lc_decimal_format(units, SCALE, digits), digits);
+    print_cast_end(out, vector->type);
+}
+
 static void print_value(lc_bytes *out, const lc_vector *vector, size_t row)
 {
     static const struct {
@@ -100,6 +118,8 @@ static void print_value(lc_bytes *out, const lc_vector *vector, size_t row)
         (type->kind == LC_DECIMAL && !decimal_is_tight(vector, row))) {
         print_formatted(out, "CAST('", vector, row, "'");
         print_cast_end(out, type);
+    } else if (type->kind == LC_YEAR_MONTH || type->kind == LC_DAY_TIME) {
+        print_interval(out, vector, row);
     } else if (forms[type->kind].before) {
         print_formatted(out, forms[type->kind].before, vector, row, forms[type->kind].after);
     } else {

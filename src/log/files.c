@@ -8,13 +8,17 @@
 #include "store/location.h"
 #include "vector/reshape.h"
 
+/* No store holds a larger one. It keeps a damaged log's sizes from overflowing their sums. */
+#define LARGEST_FILE (INT64_C(1) << 46)
+
 lc_data_file lc_file_at(const lc_batch *files, size_t row)
 {
     const lc_vector *actions = files->columns[LC_FILE_ACTION];
     const lc_vector *records = files->columns[LC_FILE_RECORDS];
+    int64_t size = lc_long_or(actions->children[LC_ACTION_SIZE], row, -1);
     return (lc_data_file){
         .path = lc_text_or_empty(actions->children[LC_ACTION_PATH], row),
-        .size = lc_long_or(actions->children[LC_ACTION_SIZE], row, -1),
+        .size = LC_MAX(LC_MIN(size, LARGEST_FILE), -1),
         .modified_millis = lc_long_or(actions->children[LC_ACTION_TIME], row, 0),
         .records = lc_long_or(records, row, -1),
         .deletion = lc_action_deletion(actions, row),
