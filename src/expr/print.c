@@ -177,6 +177,12 @@ static void print_call(lc_bytes *out, const lc_expr *expr)
         print_list(out, "", expr, "[", "]");
     } else if (name[0] < 'a' || name[0] > 'z') {
         print_infix(out, expr, name);
+    } else if ((strcmp(name, "timestampadd") == 0 || strcmp(name, "timestampdiff") == 0) &&
+               expr->args[0]->kind == LC_EXPR_LITERAL) {
+        lc_expr rest = {.arg_count = expr->arg_count - 1, .args = expr->args + 1};
+        lc_bytes_printf(out, "%s(", name);
+        lc_format_value(out, expr->args[0]->value, 0, NULL); /* a unit has no quotes */
+        print_list(out, ", ", &rest, ", ", ")");
     } else {
         lc_bytes_add_text(out, name);
         print_list(out, "(", expr, ", ", ")");

@@ -96,12 +96,13 @@ def test_stream_progress(cli, tmp_path):
     assert "has format version 2" in cli(*run, status=1).stderr
 
 
-def test_streaming_aggregates_go_on(cli, tmp_path):
+@pytest.mark.parametrize("name", ["aggregates", "units"])
+def test_streaming_aggregates_go_on(cli, tmp_path, name):
     """A state is known by how its expressions print, so that must not change."""
-    shutil.copytree(FORMATS / "aggregates", tmp_path / "lochan-warehouse")
+    shutil.copytree(FORMATS / name, tmp_path / "lochan-warehouse")
     cli("sql", "INSERT INTO source SELECT k, v + 1, d, f, ts, s, list FROM source")
-    cli("pipeline", "run", FORMATS / "aggregates.sql")
-    for statement in (FORMATS / "aggregates.sql").read_text().split(";")[:-1]:
+    cli("pipeline", "run", FORMATS / f"{name}.sql")
+    for statement in (FORMATS / f"{name}.sql").read_text().split(";")[:-1]:
         head, query = statement.split(" AS", 1)
         query = query.replace("STREAM ", "").replace("WATERMARK ts DELAY OF INTERVAL 1 DAY", "")
         stored, fresh = (

@@ -211,6 +211,21 @@ static void print_merge(lc_bytes *sql, const lc_plan *partials, bool has_state, 
     lc_bytes_add_text(sql, keys ? ") WHERE p0 > 0" : ")");
 }
 
+/* In a mark, the unit of timestampadd and timestampdiff has quotes. */
+static void quote_units(lc_bytes *out, const char *text)
+{
+    for (const char *at = text; (at = strstr(at, "timestamp"));) {
+        at += strlen("timestamp");
+        if (strncmp(at, "add(", 4) != 0 && strncmp(at, "diff(", 5) != 0)
+            continue;
+        at = strchr(at, '(') + 1;
+        int size = (int)strcspn(at, ",");
+        lc_bytes_printf(out, "%.*s'%.*s'", (int)(at - text), text, size, at);
+        text = at += size;
+    }
+    lc_bytes_add_text(out, text);
+}
+
 /* A streaming table cannot go back, so only what its state means counts. The mark is stored: a
  * change in how these expressions bind or print would ask such a table for a full refresh, which is
  * safe but breaks a promise. tests/formats/aggregates holds it still. */
@@ -230,7 +245,12 @@ static lc_status mark_state(lc_ctx *cx, lc_pass *pass, const lc_plan *partials, 
         lc_aggregate_print(&layout, &partials->aggregates.items[i]);
         lc_type_print(&layout, stored_type(&partials->aggregates.items[i]));
     }
+    SCOPED(lc_bytes) quoted = lc_bytes_make(cx);
     TRY(lc_bytes_view(cx, &layout, &text));
+    if (strlen(text.data) == text.size) {
+        quote_units(&quoted, text.data);
+        TRY(lc_bytes_view(cx, &quoted, &text));
+    }
     *out = lc_mark_of(text);
     return LC_OK;
 }
