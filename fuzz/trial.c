@@ -131,7 +131,9 @@ void fuzz_seed(const fuzz_target *target, void (*take)(void *user, lc_str seed),
 bool trial_judge(trial *t, lc_status status)
 {
     const lc_error *error = &t->cx->error;
-    if (status && (status == LC_INTERNAL || !error->cause || !*error->message))
+    /* raise_error says what it is told, even nothing. */
+    if (status && (status == LC_INTERNAL || !error->cause ||
+                   (!*error->message && strcmp(error->cause->name, "USER_RAISED_EXCEPTION") != 0)))
         fuzz_fail(__FILE__, __LINE__, "a failure is a proper error", error->message);
     return !status;
 }
