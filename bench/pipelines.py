@@ -20,6 +20,7 @@ from threading import Thread
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
 
 from datasets import Datasets
 
@@ -173,26 +174,32 @@ def refresh(data: Datasets, folder: Path, _: str) -> Figures:
     connection.sql(f"CREATE TABLE silver AS {SILVER.format('e')}", tables={"e": events})
     pipeline, count = lochan.Pipeline(folder / "p.sql", connection), len(events) // 1000
 
-    def measure(anew: bool) -> tuple[float, float]:
+    def measure(rows: pa.Table, anew: bool = False) -> tuple[float, float]:
         """The seconds of a run, and of those the part that updates the view."""
         log: dict[str, dict[str, Any]] = {}
 
         def note(event: dict[str, Any]) -> None:
             log[event["event"]] = {**event, "clock": time.perf_counter()}
 
-        more = {"e": events.slice(len(events) - count)}
-        connection.sql(f"INSERT INTO silver {SILVER.format('e')}", tables=more)
+        connection.sql(f"INSERT INTO silver {SILVER.format('e')}", tables={"e": rows})
         seconds = seconds_of(lambda: pipeline.run(full_refresh=anew, on_event=note))
         assert log["batch"]["strategy"] == ("recompute" if anew else "incremental")
         return seconds, log["end"]["clock"] - log["start"]["clock"]
 
     pipeline.run()
-    anew, after = ([measure(anew) for _ in range(9)] for anew in (True, False))
+    latest, scattered = events.slice(len(events) - count), events[::1000]
+    anew = [measure(latest, anew=True) for _ in range(9)]
+    after, late = ([measure(rows) for _ in range(9)] for rows in (latest, scattered))
     assert not connection.sql(f"SELECT * FROM gold EXCEPT {gold}").fetchall()
-    for index, scope in enumerate(("with planning and the event log", "the view alone")):
-        whole, part = (statistics.median(run[index] for run in runs) for runs in (anew, after))
+    for scope, runs, index, bar in (
+        ("with planning and the event log", after, 0, "20x or more"),
+        ("the view alone", after, 1, "20x or more"),
+        ("the view alone, the first time", after[:1], 1, ""),
+        ("the view alone, if they belong to every day", late, 1, ""),
+    ):
+        whole, part = (statistics.median(run[index] for run in each) for each in (anew, runs))
         name = f"0.1% new rows, {scope}: {part * 1000:.1f} ms, against {whole * 1000:.0f} ms anew"
-        yield name, f"{whole / part:.1f}x", "20x or more"
+        yield name, f"{whole / part:.1f}x", bar
 
 
 def main() -> None:

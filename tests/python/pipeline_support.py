@@ -98,6 +98,15 @@ CREATE FLOW seed AS INSERT INTO ONCE seeded BY NAME SELECT * FROM range(3);
 """
 
 
+# These have enough groups for the old ones to be left alone.
+RISING = "SELECT id DIV 4 four, e, sum(v) v FROM {} LATERAL VIEW explode(sequence(1, 900)) AS e"
+RISING += " GROUP BY ALL"
+LARGE = f"""
+CREATE OR REFRESH STREAMING TABLE rising AS {RISING.format("STREAM bronze")};
+CREATE OR REFRESH MATERIALIZED VIEW rising_view AS {RISING.format("bronze")};
+"""
+
+
 def check_medallion(lake, records):
     rows = [(r["id"], r["k"], r["v"]) for r in records]
     good = [row for row in rows if row[2] >= 0 and row[1] != 7]
@@ -117,7 +126,7 @@ def check_medallion(lake, records):
 def survive_kills(lake, source, produce, runners):
     """Feeds a pipeline by `produce`, kills KILLS of its runners, and checks its tables."""
     chance, records = random.Random(runners), []
-    lake.define(MEDALLION.format(source=source))
+    lake.define(MEDALLION.format(source=source) + LARGE)
 
     def feed():
         first = len(records)
@@ -145,3 +154,5 @@ def survive_kills(lake, source, produce, runners):
         feed()
     assert finish([lake.start() for _ in range(runners)]) == 0
     check_medallion(lake, records)
+    for table in ("rising", "rising_view"):
+        lake.assert_equals_query(table, RISING.format("bronze"))

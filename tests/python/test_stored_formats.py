@@ -96,7 +96,7 @@ def test_stream_progress(cli, tmp_path):
     assert "has format version 2" in cli(*run, status=1).stderr
 
 
-@pytest.mark.parametrize("name", ["aggregates", "units"])
+@pytest.mark.parametrize("name", ["aggregates", "units", "cold"])
 def test_streaming_aggregates_go_on(cli, tmp_path, name):
     """A state is known by how its expressions print, so that must not change."""
     shutil.copytree(FORMATS / name, tmp_path / "lochan-warehouse")

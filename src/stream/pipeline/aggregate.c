@@ -5,8 +5,6 @@
 #include "expr/cast.h"
 #include "expr/errors.h"
 #include "expr/node.h"
-#include "stream/pipeline/state.h"
-#include "stream/pipeline/touched.h"
 
 typedef enum { UNSPLIT, COUNT, SUM, AVERAGE, ITSELF } call_kind;
 
@@ -102,7 +100,7 @@ static lc_status begin_aggregation(lc_ctx *cx, lc_pass *pass, lc_plan *input, lc
     return LC_ARENA_PUSH(cx, &pass->arena, &out->plan->inputs, input);
 }
 
-static lc_status split(lc_ctx *cx, lc_pass *pass, const lc_plan *whole, lc_scope *out)
+lc_status lc_aggregate_split(lc_ctx *cx, lc_pass *pass, const lc_plan *whole, lc_scope *out)
 {
     TRY(begin_aggregation(cx, pass, whole->inputs.items[0], out));
     out->plan->exprs = whole->exprs;
@@ -125,8 +123,8 @@ static lc_status split(lc_ctx *cx, lc_pass *pass, const lc_plan *whole, lc_scope
     return LC_OK;
 }
 
-static lc_status find_aggregation(lc_ctx *cx, lc_pass *pass, lc_batch_part part, lc_scope *whole,
-                                  lc_plan **out)
+lc_status lc_aggregate_locate(lc_ctx *cx, lc_pass *pass, lc_batch_part part, lc_scope *whole,
+                              lc_plan **out)
 {
     lc_shape shape;
     pass->part = part;
@@ -139,14 +137,6 @@ static lc_status find_aggregation(lc_ctx *cx, lc_pass *pass, lc_batch_part part,
                    "with the columns that its source has now, the query cannot be run batch by "
                    "batch: %s",
                    shape.obstacle ?: "it has no aggregate");
-}
-
-static lc_status bind_partials(lc_ctx *cx, lc_pass *pass, lc_batch_part part, lc_scope *out)
-{
-    lc_scope whole;
-    lc_plan *aggregation;
-    TRY(find_aggregation(cx, pass, part, &whole, &aggregation));
-    return split(cx, pass, aggregation, out);
 }
 
 /* ---- The state ---- */
@@ -184,7 +174,8 @@ static void select_partials(lc_bytes *sql, const lc_plan *partials, const char *
     lc_bytes_printf(sql, " FROM %s", from);
 }
 
-static void print_merge(lc_bytes *sql, const lc_plan *partials, bool has_state, bool has_removed)
+void lc_aggregate_print_merge(lc_bytes *sql, const lc_plan *partials, bool has_state,
+                              bool has_removed)
 {
     size_t keys = partials->exprs.count;
     lc_bytes_add_text(sql, has_state && keys ? "SELECT * FROM __untouched UNION ALL " : "");
@@ -229,7 +220,7 @@ static void quote_units(lc_bytes *out, const char *text)
 /* A streaming table cannot go back, so only what its state means counts. The mark is stored: a
  * change in how these expressions bind or print would ask such a table for a full refresh, which is
  * safe but breaks a promise. tests/formats/aggregates holds it still. */
-static lc_status mark_state(lc_ctx *cx, lc_pass *pass, const lc_plan *partials, lc_mark *out)
+lc_status lc_aggregate_mark(lc_ctx *cx, lc_pass *pass, const lc_plan *partials, lc_mark *out)
 {
     SCOPED(lc_bytes) layout = lc_bytes_make(cx);
     lc_str text;
@@ -291,8 +282,7 @@ static lc_status finish_sum(lc_ctx *cx, lc_arena *arena, const lc_aggregate *cal
     return lc_expr_case(cx, arena, NULL, choice, 2, out);
 }
 
-/* Turns the aggregation, in place, into a projection of the state. */
-static lc_status read_from_state(lc_ctx *cx, lc_pass *pass, const lc_scope *state, lc_plan *plan)
+lc_status lc_aggregate_replace(lc_ctx *cx, lc_pass *pass, const lc_scope *state, lc_plan *plan)
 {
     lc_column_table *table = &pass->command.planner.table;
     const size_t *ids = state->plan->columns.items;
@@ -316,16 +306,15 @@ static lc_status read_from_state(lc_ctx *cx, lc_pass *pass, const lc_scope *stat
     return LC_OK;
 }
 
-/* ---- A batch ---- */
+/* ---- The watermark ---- */
 
-/* Counts the rows behind the watermark, and moves it. */
-static lc_status advance_watermark(lc_ctx *cx, lc_pass *pass, int64_t *watermark)
+lc_status lc_aggregate_advance(lc_ctx *cx, lc_pass *pass, int64_t *watermark)
 {
     SCOPED_BLOCK lc_source *rows = NULL;
     SCOPED(lc_batches) found = {0};
     lc_scope scope;
     lc_plan *aggregation;
-    TRY(find_aggregation(cx, pass, LC_ADDED_ROWS, &scope, &aggregation));
+    TRY(lc_aggregate_locate(cx, pass, LC_ADDED_ROWS, &scope, &aggregation));
     TRY(begin_aggregation(cx, pass, pass->timed, &scope));
     TRY(add_new_call(cx, pass, &scope, "max", pass->event_time, NULL));
     TRY(add_new_call(cx, pass, &scope, "count_if", pass->is_late, NULL));
@@ -335,77 +324,5 @@ static lc_status advance_watermark(lc_ctx *cx, lc_pass *pass, int64_t *watermark
     pass->late_rows = (int64_t)lc_vector_integer(row[1], 0);
     if (!lc_vector_is_null(row[0], 0))
         *watermark = (int64_t)LC_MAX(*watermark, lc_vector_integer(row[0], 0) - pass->delay);
-    return LC_OK;
-}
-
-/* Names the groups of the state that the changes may touch, and the others. */
-static lc_status divide_state(lc_ctx *cx, lc_pass *pass, const lc_memo *memo, const lc_mark *mark,
-                              lc_scope *changes, size_t count)
-{
-    size_t keys = changes->plan->exprs.count;
-    const lc_touched *touched;
-    lc_scope state[2];
-    TRY(lc_state_bind(cx, pass, memo, mark, keys ? 2 : 1, state));
-    if (keys) {
-        TRY(lc_touched_make(cx, pass, keys, changes, count, &touched));
-        TRY(lc_touched_filter(cx, pass, touched, true, &state[0]));
-        TRY(lc_touched_filter(cx, pass, touched, false, &state[1]));
-        TRY(lc_pass_name_scope(cx, pass, "__untouched", &state[1]));
-    }
-    return lc_pass_name_scope(cx, pass, "__state", &state[0]);
-}
-
-static lc_status merge(lc_ctx *cx, lc_pass *pass, const lc_memo *before, const lc_mark *mark,
-                       const lc_scope *added, lc_scope *out)
-{
-    SCOPED(lc_bytes) sql = lc_bytes_make(cx);
-    bool has_removed =
-        !pass->tap->relation && lc_pairs_get(&pass->tap->spec.options, "readChangeFeed");
-    lc_scope changes[2] = {*added};
-    print_merge(&sql, added->plan, before != NULL, has_removed);
-    if (has_removed)
-        TRY(bind_partials(cx, pass, LC_REMOVED_ROWS, &changes[1]));
-    if (before)
-        TRY(divide_state(cx, pass, before, mark, changes, 1 + has_removed));
-    TRY(lc_pass_name_scope(cx, pass, "__added", &changes[0]));
-    if (has_removed)
-        TRY(lc_pass_name_scope(cx, pass, "__removed", &changes[1]));
-    return lc_pass_bind_sql(cx, pass, &sql, out);
-}
-
-lc_status lc_aggregate_batch(lc_ctx *cx, lc_pass *pass, lc_flow_batch *batch,
-                             const lc_memo *recorded)
-{
-    SCOPED_BLOCK lc_source *rows = NULL;
-    SCOPED(lc_saving) saving = {0};
-    bool goes_on = batch->state_before && !batch->is_refresh;
-    lc_memo before;
-    lc_mark mark;
-    lc_scope added, state, whole;
-    lc_plan *aggregation;
-    TRY(lc_memo_read(cx, &pass->arena, goes_on ? batch->state_before : NULL, &before));
-    lc_memo after = {mark.text, .watermark = before.watermark};
-    pass->watermark = before.watermark;
-    if (pass->route->watermarked)
-        TRY(advance_watermark(cx, pass, &after.watermark));
-    TRY(bind_partials(cx, pass, LC_ADDED_ROWS, &added));
-    TRY(mark_state(cx, pass, added.plan, &mark));
-    if (batch->is_recorded) {
-        after = *recorded;
-        TRY(lc_state_bind(cx, pass, &after, &mark, 1, &state));
-    } else {
-        TRY(merge(cx, pass, goes_on ? &before : NULL, &mark, &added, &state));
-        TRY(lc_state_save(cx, pass, batch->number, &state, &saving, &after.file));
-    }
-    TRY(find_aggregation(cx, pass, LC_NO_ROWS, &whole, &aggregation));
-    TRY(read_from_state(cx, pass, &state, aggregation));
-    TRY(lc_pass_open(cx, pass, &whole, &rows));
-    bool is_anew = !goes_on && pass->stage->kind == LC_STAGE_MATERIALIZED;
-    TRY(lc_deliver(cx, pass,
-                   &(lc_delivery){rows, batch->sink, batch, after,
-                                  is_anew ? "recompute" : "incremental", &saving.group}));
-    if (pass->command.written.committed && lc_states_sweep(cx, pass, batch->number))
-        lc_warn(cx, "old states of \"%s\" could not be deleted: %s", pass->stage->name,
-                cx->error.message);
     return LC_OK;
 }

@@ -4,12 +4,14 @@
 #include <inttypes.h>
 
 #include "base/json.h"
-#include "stream/pipeline/aggregate.h"
 #include "stream/pipeline/cdc.h"
 #include "stream/pipeline/events.h"
+#include "stream/pipeline/fold.h"
+#include "stream/pipeline/mark.h"
 #include "stream/pipeline/table.h"
 
-enum { MEMO_VERSION = 1 };
+enum { MEMO_VERSION = 1, COLD_MEMO_VERSION = 2 };
+#define MOST_GROUPS (INT64_C(1) << 48)
 
 /* ---- Memos ---- */
 
@@ -31,6 +33,29 @@ static lc_status read_pins(lc_ctx *cx, lc_arena *arena, lc_json *json, lc_pins *
     return LC_OK;
 }
 
+static lc_status read_cold_parts(lc_ctx *cx, lc_arena *arena, lc_json *json, lc_cold_parts *out)
+{
+    lc_str key;
+    for (lc_json_enter_array(json); lc_json_next_element(json);) {
+        lc_cold_part part = {0};
+        for (lc_json_enter_object(json); lc_json_next_key(json, &key);) {
+            if (lc_str_is(key, "file"))
+                TRY(read_text(cx, arena, json, &part.file));
+            else if (lc_str_is(key, "below"))
+                lc_json_int64(json, &part.below);
+            else if (lc_str_is(key, "groups"))
+                lc_json_int64(json, &part.groups);
+            else
+                lc_json_skip(json);
+        }
+        if (!part.file || strchr(part.file, '/') || part.groups < 1 || part.groups > MOST_GROUPS ||
+            (out->count && part.below <= out->items[out->count - 1].below))
+            lc_json_reject(json, "a part of the state is not described in full");
+        TRY(LC_ARENA_PUSH(cx, arena, out, part));
+    }
+    return LC_OK;
+}
+
 lc_status lc_memo_read(lc_ctx *cx, lc_arena *arena, const char *text, lc_memo *out)
 {
     SCOPED(lc_json) json = lc_json_make(cx, lc_str_of(text ?: "{}"));
@@ -46,6 +71,10 @@ lc_status lc_memo_read(lc_ctx *cx, lc_arena *arena, const char *text, lc_memo *o
             TRY(read_text(cx, arena, &json, &out->mark));
         else if (lc_str_is(key, "file"))
             TRY(read_text(cx, arena, &json, &out->file));
+        else if (lc_str_is(key, "axis"))
+            TRY(read_text(cx, arena, &json, &out->axis));
+        else if (lc_str_is(key, "cold"))
+            TRY(read_cold_parts(cx, arena, &json, &out->cold));
         else if (lc_str_is(key, "watermark"))
             lc_json_int64(&json, &out->watermark);
         else if (lc_str_is(key, "now"))
@@ -55,7 +84,7 @@ lc_status lc_memo_read(lc_ctx *cx, lc_arena *arena, const char *text, lc_memo *o
         else
             lc_json_skip(&json);
     }
-    if (version > MEMO_VERSION)
+    if (version > COLD_MEMO_VERSION)
         return LC_FAIL(cx, STREAM_UNKNOWN_FORMAT_VERSION,
                        "the table's progress has the format %" PRId64 ", from a newer lochan",
                        version);
@@ -67,16 +96,32 @@ lc_status lc_memo_read(lc_ctx *cx, lc_arena *arena, const char *text, lc_memo *o
     return LC_OK;
 }
 
+static void add_cold_parts(lc_bytes *json, const lc_memo *memo)
+{
+    lc_bytes_printf(json, ",\"axis\":\"%s\",\"cold\":[", memo->axis);
+    for (size_t i = 0; i < memo->cold.count; i++) {
+        const lc_cold_part *part = &memo->cold.items[i];
+        lc_bytes_add_text(json, i ? ",{" : "{");
+        lc_json_add_member(json, "file", part->file);
+        lc_bytes_printf(json, ",\"below\":%" PRId64 ",\"groups\":%" PRId64 "}", part->below,
+                        part->groups);
+    }
+    lc_bytes_add_char(json, ']');
+}
+
 lc_status lc_batch_record(lc_ctx *cx, lc_pass *pass, lc_flow_batch *batch, lc_memo memo)
 {
     const lc_stage *stage = pass->stage;
     const lc_planner *planner = &pass->command.planner;
     SCOPED(lc_bytes) json = lc_bytes_make(cx);
     const char *text;
-    lc_bytes_printf(&json, "{\"formatVersion\":%d,\"now\":%" PRId64, MEMO_VERSION,
+    lc_bytes_printf(&json, "{\"formatVersion\":%d,\"now\":%" PRId64,
+                    memo.cold.count ? COLD_MEMO_VERSION : MEMO_VERSION,
                     pass->environment.settings.now);
     if (memo.file)
         lc_bytes_printf(&json, ",\"mark\":\"%s\",\"file\":\"%s\"", memo.mark, memo.file);
+    if (memo.cold.count && !batch->is_recorded)
+        add_cold_parts(&json, &memo);
     if (memo.file && memo.watermark != LC_NO_WATERMARK)
         lc_bytes_printf(&json, ",\"watermark\":%" PRId64, memo.watermark);
     lc_bytes_add_text(&json, ",\"pins\":{");
@@ -190,10 +235,12 @@ lc_status lc_deliver(lc_ctx *cx, lc_pass *pass, const lc_delivery *delivery)
     TRY(lc_gate_open(cx, pass, delivery->rows->schema, &gate));
     TRY(lc_gate_apply(cx, gate, delivery->rows, &rows));
     TRY(plan_write(cx, pass, pass->stage, table, rows, delivery->batch, &write));
-    if (delivery->memo.mark) {
+    *(delivery->is_partial ? &write.replace_bound : &write.set_apart) = delivery->may_change;
+    TRY(lc_write_check(cx, &write));
+    if (delivery->mark) {
         lc_pair mark = {LC_MARK_KEY};
         write.settings.commit_info = (lc_pairs){0};
-        TRY(lc_arena_printf(cx, &pass->arena, &mark.value, "\"%s\"", delivery->memo.mark));
+        TRY(lc_arena_printf(cx, &pass->arena, &mark.value, "\"%s\"", delivery->mark));
         TRY(LC_ARENA_PUSH(cx, &pass->arena, &write.settings.commit_info, mark));
     }
     TRY(lc_edit_begin(cx, table->store, table->location, table, &write.settings, &edit));
@@ -236,7 +283,7 @@ static lc_status run_batch(lc_ctx *cx, void *user, lc_flow_batch *batch)
     pass.tap = self->tap;
     TRY(lc_inlet_read(cx, batch->inlet, &batch->slice, &pass.arena, &pass.input));
     if (overwrites(self->stage))
-        return lc_aggregate_batch(cx, &pass, batch, &recorded);
+        return lc_fold_batch(cx, &pass, batch, &recorded);
     TRY(lc_pass_bind(cx, &pass, &scope));
     TRY(lc_pass_open(cx, &pass, &scope, &rows));
     if (self->stage->kind == LC_STAGE_CDC)

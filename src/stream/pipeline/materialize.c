@@ -1,18 +1,15 @@
 /* materialize.c: choosing how a view is refreshed, and doing it. */
 #include "stream/pipeline/materialize.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
-#include "base/json.h"
 #include "log/features.h"
 #include "plan/reads.h"
 #include "stream/pipeline/batch.h"
+#include "stream/pipeline/mark.h"
 #include "stream/pipeline/table.h"
 
 #define FEED_PROPERTY "delta.enableChangeDataFeed"
-
-enum { FARTHEST_MARK = 20 };
 
 /* ---- The strategy ---- */
 
@@ -119,62 +116,6 @@ lc_status lc_view_choose(lc_ctx *cx, lc_pass *pass, const lc_scope *scope, lc_re
     return LC_OK;
 }
 
-/* ---- Marks ---- */
-
-/* Reads one action of a commit. */
-static void read_action(lc_json *json, lc_mark *mark, bool *changes_rows)
-{
-    lc_str kind, key, text;
-    for (lc_json_enter_object(json); lc_json_next_key(json, &kind);) {
-        if (lc_json_null(json))
-            continue;
-        for (lc_json_enter_object(json); lc_json_next_key(json, &key);) {
-            bool flag = false;
-            if (lc_str_is(kind, "commitInfo") && lc_str_is(key, LC_MARK_KEY)) {
-                if (lc_json_string(json, &text))
-                    (void)snprintf(mark->text, sizeof mark->text, "%.*s", LC_SHOW(text));
-            } else if (lc_str_is(key, "dataChange") && lc_json_peek(json) == LC_JSON_BOOLEAN) {
-                lc_json_boolean(json, &flag);
-            } else {
-                lc_json_skip(json);
-            }
-            *changes_rows |= flag || (lc_str_is(kind, "metaData"));
-        }
-    }
-}
-
-/* The mark of the last commit that changed the rows or the definition; empty if it has none. */
-static lc_status read_mark(lc_ctx *cx, lc_pass *pass, const lc_snapshot *table)
-{
-    lc_stage *stage = pass->stage;
-    lc_mark mark = {""};
-    bool changes_rows = false;
-    for (int64_t version = table->version; !*mark.text && !changes_rows; version--) {
-        SCOPED_BLOCK char *text = NULL;
-        const char *location;
-        size_t size;
-        if (version < 0 || version < table->version - FARTHEST_MARK)
-            break;
-        if (version == stage->marked_version) {
-            mark = stage->mark;
-            break;
-        }
-        TRY(lc_arena_printf(cx, &pass->arena, &location, "%s/_delta_log/%020" PRId64 ".json",
-                            table->location, version));
-        lc_status status = lc_store_get(cx, table->store, location, &text, &size);
-        if (status == LC_NOT_FOUND)
-            break;
-        TRY(status);
-        SCOPED(lc_json) json = lc_json_make(cx, (lc_str){text, size});
-        while (lc_json_peek(&json) == LC_JSON_OBJECT)
-            read_action(&json, &mark, &changes_rows);
-        changes_rows |= !lc_json_finish(&json);
-    }
-    stage->mark = mark;
-    stage->marked_version = table->version;
-    return LC_OK;
-}
-
 /* ---- Refreshing ---- */
 
 /* Opens the view's tap, or another if the table to follow is not as it was. */
@@ -246,7 +187,7 @@ lc_status lc_view_refresh(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, bo
     lc_mark mark;
     lc_pass_begin(cx, pipeline, stage, stage->routes.items[0], &pass);
     TRY(lc_table_latest_of(cx, &pass, stage, &table));
-    TRY(read_mark(cx, &pass, table));
+    TRY(lc_mark_read(cx, &pass, table));
     TRY(lc_pass_bind(cx, &pass, &scope));
     TRY(lc_view_choose(cx, &pass, &scope, &refresh));
     if (refresh.source)
@@ -260,7 +201,7 @@ lc_status lc_view_refresh(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, bo
     } else if (is_stale || stage->is_open_ended) {
         stage->must_refresh = true; /* after a lost conflict, the quarantine may be ours */
         TRY(lc_pass_open(cx, &pass, &scope, &rows));
-        TRY(lc_deliver(cx, &pass, &(lc_delivery){rows, table, NULL, {mark.text}, "recompute"}));
+        TRY(lc_deliver(cx, &pass, &(lc_delivery){rows, table, NULL, mark.text, "recompute"}));
         *ran = true;
     }
     stage->must_refresh = false;
@@ -279,10 +220,10 @@ lc_status lc_aggregate_begin(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage)
     TRY(lc_flow_position(cx, pass.route->taps.items[0]->flow, &position, &state));
     if (state)
         return LC_OK;
-    TRY(read_mark(cx, &pass, table));
+    TRY(lc_mark_read(cx, &pass, table));
     if (*stage->mark.text)
         return LC_OK;
     TRY(lc_pass_bind(cx, &pass, &scope));
     TRY(lc_pass_open(cx, &pass, &scope, &rows));
-    return lc_deliver(cx, &pass, &(lc_delivery){rows, table, NULL, {"no rows"}, "recompute"});
+    return lc_deliver(cx, &pass, &(lc_delivery){rows, table, NULL, "no rows", "recompute"});
 }

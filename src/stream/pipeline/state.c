@@ -21,22 +21,31 @@ static lc_status needs_refresh(lc_ctx *cx, const lc_pass *pass, const char *why)
                    "A full refresh reads the source again: --full-refresh %s.", pass->stage->name);
 }
 
-lc_status lc_state_bind(lc_ctx *cx, lc_pass *pass, const lc_memo *memo, const lc_mark *mark,
-                        size_t count, lc_scope *out)
+static lc_status find_file(lc_ctx *cx, lc_pass *pass, const char *name, lc_entries *files)
 {
     lc_store *store = pass->environment.store;
-    SCOPED_BLOCK lc_dataset *dataset = NULL;
     const char *location;
     lc_entry file;
-    if (!memo->file || strcmp(memo->mark ?: "", mark->text) != 0)
-        return needs_refresh(cx, pass, "the table has been aggregated by other keys or functions");
-    TRY(locate_state(cx, pass, memo->file, &location));
+    TRY(locate_state(cx, pass, name, &location));
     lc_status status = store->stat(cx, store, location, &file);
     if (status == LC_NOT_FOUND)
         return needs_refresh(cx, pass, "the state of the aggregates was erased or deleted");
     TRY(status);
     file.name = location;
-    TRY(lc_dataset_of_files(cx, store, NULL, &(lc_entries){&file, 1}, &dataset));
+    return LC_ARENA_PUSH(cx, &pass->arena, files, file);
+}
+
+lc_status lc_state_bind(lc_ctx *cx, lc_pass *pass, const lc_memo *memo, size_t skipped,
+                        const lc_mark *mark, size_t count, lc_scope *out)
+{
+    SCOPED_BLOCK lc_dataset *dataset = NULL;
+    lc_entries files = {0};
+    if (!memo->file || strcmp(memo->mark ?: "", mark->text) != 0)
+        return needs_refresh(cx, pass, "the table has been aggregated by other keys or functions");
+    for (size_t i = skipped; i < memo->cold.count; i++)
+        TRY(find_file(cx, pass, memo->cold.items[i].file, &files));
+    TRY(find_file(cx, pass, memo->file, &files));
+    TRY(lc_dataset_of_files(cx, pass->environment.store, NULL, &files, &dataset));
     TRY(lc_arena_hold(cx, &pass->arena, dataset));
     for (size_t i = 0; i < count; i++) {
         out[i] = (lc_scope){0};
@@ -49,7 +58,7 @@ lc_status lc_state_bind(lc_ctx *cx, lc_pass *pass, const lc_memo *memo, const lc
 static lc_status write_state(lc_ctx *cx, lc_task *task)
 {
     static const lc_column_tuning unmeasured = {.bounds = LC_NO_BOUNDS};
-    const lc_saving *self = (lc_saving *)task;
+    const lc_state_file *self = (lc_state_file *)task;
     lc_parquet_write_options options = {
         .codec = self->row_count < FEWEST_TO_COMPRESS ? LC_CODEC_NONE : LC_CODEC_SNAPPY,
         .tuning = {.columns = &unmeasured, .column_count = 1}};
@@ -62,32 +71,41 @@ static lc_status write_state(lc_ctx *cx, lc_task *task)
     return self->store->sync(cx, self->store, self->table, &self->location, 1);
 }
 
-lc_status lc_state_save(lc_ctx *cx, lc_pass *pass, int64_t batch, lc_scope *scope,
-                        lc_saving *saving, const char **file)
+lc_status lc_state_save(lc_ctx *cx, lc_pass *pass, int64_t batch, lc_source *rows,
+                        int64_t row_count, lc_saving *saving, const char **file)
 {
-    lc_one_shot *kept;
+    lc_state_file *self = &saving->files[saving->count++];
     char id[LC_UUID_SIZE];
-    *saving = (lc_saving){{write_state},
-                          .store = pass->environment.store,
-                          pass->stage->location,
-                          .is_dispensable = pass->stage->kind == LC_STAGE_MATERIALIZED};
+    *self = (lc_state_file){{write_state},
+                            pass->environment.store,
+                            pass->stage->location,
+                            .rows = lc_retain(rows),
+                            row_count,
+                            pass->stage->kind == LC_STAGE_MATERIALIZED};
     lc_random_uuid(cx, id);
     TRY(lc_arena_printf(cx, &pass->arena, file, "%020" PRId64 "-%.8s-%s.parquet", batch,
                         pass->stage->generation, id));
-    TRY(locate_state(cx, pass, *file, &saving->location));
-    TRY(lc_pass_settle(cx, pass, scope, &kept, &saving->row_count));
-    TRY(kept->reopen(cx, kept, &saving->rows));
-    lc_group_submit(cx, &saving->group, &saving->task);
+    TRY(locate_state(cx, pass, *file, &self->location));
+    lc_group_submit(cx, &saving->group, &self->task);
     return LC_OK;
 }
 
 void lc_saving_release(lc_saving *saving)
 {
     lc_group_release(&saving->group);
-    lc_drop(saving->rows);
+    while (saving->count)
+        lc_drop(saving->files[--saving->count].rows);
 }
 
-lc_status lc_states_sweep(lc_ctx *cx, lc_pass *pass, int64_t batch)
+static bool is_among(const lc_cold_parts *parts, const char *file)
+{
+    for (size_t i = 0; i < parts->count; i++)
+        if (strcmp(parts->items[i].file, file) == 0)
+            return true;
+    return false;
+}
+
+lc_status lc_states_sweep(lc_ctx *cx, lc_pass *pass, int64_t batch, const lc_cold_parts *kept)
 {
     enum { GENERATION_AT = 21, GENERATION_SIZE = 8 };
     lc_store *store = pass->environment.store;
@@ -100,6 +118,7 @@ lc_status lc_states_sweep(lc_ctx *cx, lc_pass *pass, int64_t batch)
     for (size_t i = 0; i < files.count; i++) {
         const char *name = files.items[i].name;
         if (strlen(name) < GENERATION_AT + GENERATION_SIZE || !lc_is_digit(*name) ||
+            is_among(kept, name) ||
             (strtoll(name, NULL, 10) >= batch &&
              strncmp(name + GENERATION_AT, pass->stage->generation, GENERATION_SIZE) == 0))
             continue;

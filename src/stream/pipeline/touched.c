@@ -31,25 +31,18 @@ static lc_status note_keys(lc_ctx *cx, lc_touched *self, lc_one_shot *kept)
     }
 }
 
-lc_status lc_touched_make(lc_ctx *cx, lc_pass *pass, size_t keys, lc_scope *changes, size_t count,
-                          const lc_touched **out)
+lc_status lc_touched_make(lc_ctx *cx, lc_pass *pass, size_t keys, lc_one_shot *const *changes,
+                          size_t count, int64_t rows, const lc_touched **out)
 {
     lc_touched *self;
-    lc_one_shot **kept;
-    uint64_t wanted = 0, size = 64;
+    uint64_t wanted = (uint64_t)rows * BITS_FOR_A_KEY / 8, size = 64;
     TRY(LC_NEW(cx, &pass->arena, 1, &self));
-    TRY(LC_NEW(cx, &pass->arena, count, &kept));
-    for (size_t i = 0; i < count; i++) {
-        int64_t rows;
-        TRY(lc_pass_settle(cx, pass, &changes[i], &kept[i], &rows));
-        wanted += (uint64_t)rows * BITS_FOR_A_KEY / 8;
-    }
     while (size < LC_MIN(wanted, lc_memory_limit(cx->runtime->memory) / 64))
         size *= 2;
-    *self = (lc_touched){kept[0]->source->schema, keys, size * 8 - 1};
+    *self = (lc_touched){changes[0]->source->schema, keys, size * 8 - 1};
     TRY(LC_NEW(cx, &pass->arena, size, &self->bits));
     for (size_t i = 0; i < count; i++)
-        TRY(note_keys(cx, self, kept[i]));
+        TRY(note_keys(cx, self, changes[i]));
     *out = self;
     return LC_OK;
 }

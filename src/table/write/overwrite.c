@@ -11,6 +11,7 @@
 #include "log/partition.h"
 #include "table/rewrite/rewrite.h"
 #include "table/write/violation.h"
+#include "vector/reshape.h"
 
 /* Past this many, a write that replaces partitions counts as having read the whole table. */
 enum { MOST_PARTITIONS_NAMED = 256 };
@@ -20,7 +21,7 @@ struct lc_overwrite {
     lc_edit *edit;
     const lc_write *write;
     const lc_definition *table;
-    lc_files_writer *files; /* the edit's */
+    lc_files_writer *files, *apart; /* the edit's */
 
     const lc_expr *test; /* of new rows; or NULL */
     lc_rewrite *rewrite;
@@ -224,12 +225,32 @@ lc_status lc_overwrite_open(lc_ctx *cx, lc_edit *edit, const lc_write *write, lc
     if (write->source && !self->rewrite)
         TRY(lc_edit_open_writer(cx, edit, &spec, by_partition ? add_noted : NULL, self,
                                 &self->files));
+    if (write->set_apart && !has_predicate(write) && !by_partition)
+        TRY(lc_edit_open_writer(cx, edit, &spec, NULL, NULL, &self->apart));
     *out = LC_MOVE(&self);
     return LC_OK;
 }
 
+/* Takes the rows that are set apart out of the batch. */
+static lc_status add_apart(lc_ctx *cx, const lc_overwrite *self, lc_batch *rows)
+{
+    SCOPED(lc_batch) apart = {0};
+    SCOPED_BLOCK lc_vector *matches = NULL;
+    SCOPED_BLOCK lc_vector *others = NULL;
+    TRY(lc_expr_eval(cx, self->write->set_apart, rows, &matches));
+    TRY(lc_vector_make(cx, LC_TYPE(LC_BOOLEAN), rows->rows, &others));
+    for (size_t row = 0; row < rows->rows; row++)
+        others->bools[row] = lc_vector_is_null(matches, row) || !lc_vector_integer(matches, row);
+    TRY(lc_batch_share(cx, rows, &apart));
+    TRY(lc_batch_filter(cx, &apart, matches));
+    TRY(lc_batch_filter(cx, rows, others));
+    return lc_files_writer_add(cx, self->apart, &apart);
+}
+
 lc_status lc_overwrite_add(lc_ctx *cx, lc_overwrite *overwrite, lc_batch *rows)
 {
+    if (overwrite->apart)
+        TRY(add_apart(cx, overwrite, rows));
     return overwrite->rewrite ? lc_rewrite_insert(cx, overwrite->rewrite, 0, rows)
                               : lc_files_writer_add(cx, overwrite->files, rows);
 }
@@ -265,6 +286,8 @@ lc_status lc_overwrite_finish(lc_ctx *cx, lc_overwrite *overwrite)
 {
     TRY(overwrite->rewrite ? lc_rewrite_finish(cx, overwrite->rewrite, &overwrite->counts)
                            : lc_files_writer_finish(cx, overwrite->files));
+    if (overwrite->apart)
+        TRY(lc_files_writer_finish(cx, overwrite->apart));
     if (overwrite->partition_tests.count)
         TRY(remove_partitions(cx, overwrite));
     return describe_metrics(cx, overwrite);

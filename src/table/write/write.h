@@ -46,6 +46,9 @@ typedef struct {
     const lc_expr *replace_bound;   /* the same, bound to the table; new rows are not tested */
     bool replace_partitions;        /* the partitions that get new rows */
     lc_binder binder; /* the settings and parameters of `replace_where`, if it needs any */
+    /* Optional, and bound to the table: in a write that replaces no part of it, the rows that
+     * match get files of their own. */
+    const lc_expr *set_apart;
 
     /* If given, these must be an existing table's own, unless its schema is overwritten. */
     lc_names partition_columns;
