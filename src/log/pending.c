@@ -196,14 +196,23 @@ static void add_counts(lc_txn_counts *total, const lc_txn_counts *more)
     total->change_files += more->change_files;
 }
 
+/* The highest version stands, or else its statement would be applied again. */
+LC_MUST_USE static lc_status absorb_app(lc_ctx *cx, lc_txn *joint, const lc_app_version *app)
+{
+    for (size_t i = 0; i < joint->apps.count; i++)
+        if (strcmp(joint->apps.items[i].app_id, app->app_id) == 0 &&
+            joint->apps.items[i].version > app->version)
+            return LC_OK;
+    return lc_txn_set_app_version(cx, joint, app->app_id, app->version);
+}
+
 lc_status lc_txn_absorb(lc_ctx *cx, lc_txn *joint, const lc_txn *part)
 {
     joint->preserves_row_ids = lc_row_ids_are_preserved(joint) && lc_row_ids_are_preserved(part);
     if (part->sets_protocol || part->sets_metadata)
         TRY(lc_txn_redefine(cx, joint, part->definition));
     for (size_t i = 0; i < part->apps.count; i++)
-        TRY(lc_txn_set_app_version(cx, joint, part->apps.items[i].app_id,
-                                   part->apps.items[i].version));
+        TRY(absorb_app(cx, joint, &part->apps.items[i]));
     for (size_t i = 0; i < part->domains.count; i++)
         TRY(lc_txn_set_domain(cx, joint, part->domains.items[i].key, part->domains.items[i].value));
     /* The caller may keep it open for any time, and a VACUUM need leave no commit. */

@@ -22,8 +22,9 @@ struct lc_open_txn {
     lc_names operations;
     /* Where the table has a change feed: the statements that wrote no change data. */
     LC_LIST(const lc_changes *) unrecorded;
-    bool is_broken; /* it has taken part of a statement */
-    pid_t process;  /* a child of fork has a copy, but the files are not its own */
+    bool has_unversioned; /* a statement without an application's version */
+    bool is_broken;       /* it has taken part of a statement */
+    pid_t process;        /* a child of fork has a copy, but the files are not its own */
     lc_arena arena;
 };
 
@@ -171,6 +172,7 @@ LC_MUST_USE static lc_status take_history(lc_ctx *cx, lc_open_txn *txn, const lc
         TRY(lc_arena_copy(cx, arena, edit->commit.user_metadata, &joint->commit.user_metadata));
     for (size_t i = 0; i < edit->commit.metrics.count; i++)
         TRY(add_metric(cx, joint, edit->commit.metrics.items[i]));
+    txn->has_unversioned |= !edit->settings.apps.count;
     for (size_t i = 0; i < edit->settings.apps.count; i++) {
         lc_app_version app = edit->settings.apps.items[i];
         TRY(lc_arena_copy(cx, arena, app.app_id, &app.app_id));
@@ -266,6 +268,8 @@ LC_MUST_USE static lc_status commit_joint(lc_ctx *cx, lc_open_txn *txn, lc_write
         TRY(record_changes(cx, joint, txn->unrecorded.items[i]));
     if (txn->changed->is_queried)
         TRY(lc_txn_read(cx, joint->txn, NULL));
+    if (txn->has_unversioned) /* a rival with the same versions has not done all of this */
+        joint->settings.apps.count = 0;
     if (txn->operations.count > 1) {
         joint->commit.operation = "TRANSACTION";
         joint->commit.parameters.count = 0;

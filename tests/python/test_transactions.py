@@ -279,3 +279,17 @@ def test_a_transaction_is_idempotent_as_a_whole_and_in_a_race(t):
     assert t.balances() == {**START, 1: 101, 3: 101}
     assert t.version == 3
     assert not t.stray_files()
+
+
+def test_a_twin_does_not_stand_for_statements_without_a_version(t):
+    prefix = "RESET spark.databricks.delta.write"
+    t.sql(f"{APP} {VERSION}1; BEGIN; {RAISE}1; {prefix}.txnAppId; {prefix}.txnVersion; {RAISE}3")
+    t.rival(f"{APP} {VERSION}1; {RAISE}1")
+    assert error_of(t, "COMMIT") == "DELTA_CONCURRENT_TRANSACTION"
+    assert t.balances() == {**START, 1: 101}
+
+
+def test_a_transaction_records_its_highest_version(t):
+    t.sql(f"{APP} BEGIN; {VERSION}5; {RAISE}1; {VERSION}4; {RAISE}3; COMMIT")
+    t.sql(f"{VERSION}5; {RAISE}1")
+    assert t.balances() == {**START, 1: 101, 3: 101}
