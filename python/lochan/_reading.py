@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lochan import _arrow, _checks, _display, _native, _values
 from lochan._engine import limited_engine
 from lochan._filters import FilterConjunctionType, FilterType
-from lochan._handle import LATEST, Place, Version
+from lochan._handle import LATEST, Place, Statement, Version
+from lochan._quoting import quote
 from lochan._readers import Readers, Unseen
 from lochan.exceptions import DeltaProtocolError, InvalidArgumentError, TableNotFoundError
 from lochan.result import Result
@@ -249,6 +250,17 @@ class TableReader:
         if schema is None:
             schema = self.schema().to_arrow(_checks.flag("as_large_types", as_large_types))
         return make_dataset(self._reading(), partitions, schema, filesystem, parquet_read_options)
+
+    def scan(self, columns: list[str] | None = None, predicate: str | None = None) -> Any:
+        """An Arrow `RecordBatchReader` over these columns of the rows that pass the predicate."""
+        names = _checks.names("columns", columns)
+        if names is not None and not names:
+            raise InvalidArgumentError("columns must name a column")
+        version, statement = self._reading(), Statement()
+        statement.inputs["t"] = version.snapshot
+        text = f"SELECT {', '.join(map(quote, names)) if names else '*'} FROM t"
+        text += statement.clause("WHERE", "predicate", predicate)
+        return _arrow.export_reader(Result(statement.start(self._connect(), text)))
 
     def to_polars(self) -> polars.LazyFrame:
         """This version as a Polars LazyFrame, whose scans skip by their filter and columns."""

@@ -103,9 +103,10 @@ def _decimal_finisher(arrow_format: str) -> Callable[[bytes], Decimal]:
 def _finish_map(entries: list[dict[str, Any]]) -> Any:
     pairs = [tuple(entry.values()) for entry in entries]
     try:
-        return dict(pairs)
+        found = dict(pairs)
     except TypeError:  # the keys are structs or arrays
         return pairs
+    return found if len(found) == len(pairs) else pairs
 
 
 _FINISHERS: dict[str, Callable[[Any], Any]] = {

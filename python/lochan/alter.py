@@ -130,6 +130,17 @@ class TableAlterer:
                 return
         self._alter(Statement(), f"DROP CONSTRAINT{words} {quoted}", write)
 
+    def drop_column_not_null(
+        self,
+        column_name: str,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+    ) -> None:
+        """Lets a column hold NULL."""
+        write = _write_options(commit_properties, post_commithook_properties)
+        quoted = _quoting.quote(_checks.text("column_name", column_name))
+        self._alter(Statement(), f"ALTER COLUMN {quoted} DROP NOT NULL", write)
+
     def set_table_properties(
         self,
         properties: dict[str, str],

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any
+from warnings import warn
 
-from lochan import _checks, _input, _quoting, connection
+from lochan import _checks, _input, _native, _quoting, connection
 from lochan._handle import SPARK, Statement, Version, advising
-from lochan.exceptions import InvalidArgumentError, TableNotFoundError
+from lochan.exceptions import DeltaWarning, InvalidArgumentError, TableNotFoundError
 from lochan.merge import BY_SOURCE, MATCHED, NOT_MATCHED, _given, _Merge
 from lochan.result import Aliased, Result
 
 __all__ = ["DeltaMergeBuilder", "DeltaOptimizeBuilder", "DeltaTable"]
 
 _UPKEEP = ("OPTIMIZE", "VACUUM START", "VACUUM END")
+_OVERWRITES = (
+    "another writer has changed the table since toDF(), and this change may overwrite that; "
+    "if it was computed from those rows, call toDF() again first"
+)
 
 
 def _session_and(name: str, first: Any, second: Any) -> tuple[connection.Connection, Any]:
@@ -29,29 +34,53 @@ def _session_and(name: str, first: Any, second: Any) -> tuple[connection.Connect
     return _checks.instance("the session", first, connection.Connection), second
 
 
-def _past_harmless_commits(read: Version) -> Version:
-    """The latest version if the rows of this one are all still in it, unchanged; else this one."""
-    latest = read.place.load()
-    infos = latest.commits_since(read.number).values()
-    is_harmless = len(infos) == max(latest.number - read.number, 0) and all(
-        info.get("isBlindAppend") or info.get("operation") in _UPKEEP for info in infos
+def _keeps_rows(read: Version, latest: Version, own: Container[int | None] = ()) -> bool:
+    """Whether other writers have left the rows of the earlier version as they were."""
+    infos = latest.commits_since(read.number)
+    return len(infos) == max(latest.number - read.number, 0) and all(
+        number in own or info.get("isBlindAppend") or info.get("operation") in _UPKEEP
+        for number, info in infos.items()
     )
-    return latest if is_harmless else read
+
+
+class _Reading:
+    """The last `toDF` of a table or its aliases."""
+
+    def __init__(self) -> None:
+        self.start(None)
+
+    def start(self, version: Version | None) -> None:
+        self.version = version  # up to which no other writer has changed those rows
+        self.own: set[int | None] = set()  # what the changes since have committed
+
+    def guard(self, sets_values: bool) -> Version | None:
+        """The version that a change must work on, or None for the latest."""
+        read = self.version
+        if read is None or (self.own and not sets_values):
+            return None
+        latest = read.place.load()
+        is_current = _keeps_rows(read, latest, self.own)
+        if not self.own:
+            return latest if is_current else read
+        if not is_current:
+            warn(_OVERWRITES, DeltaWarning, stacklevel=4)
+        self.version, self.own = latest if is_current else None, {None}
+        return None
 
 
 class DeltaTable:
     """A table, always at its latest version.
 
     The first change after `toDF` may have been computed from those rows. So if another writer has
-    changed them since, it works on their version, and a conflict raises an error. Later changes
-    are not guarded: call `toDF` before each one that is computed from it.
+    changed them since, it works on their version, and a conflict raises an error. A later update
+    or merge only warns: call `toDF` before each one that is computed from it.
     """
 
     def __init__(self, session: connection.Connection, name: str) -> None:
         """Use `forPath` or `forName` to make one."""
         self._session, self._name = session, name
         self._alias: str | None = None
-        self._read: list[Version] = []  # shared with its aliases; at most one
+        self._read = _Reading()  # shared with its aliases
         self._run(f"DESCRIBE TABLE {name}").close()
 
     @classmethod
@@ -98,7 +127,7 @@ class DeltaTable:
         if self._session.in_transaction:  # which guards what it reads itself
             return self._run(f"SELECT * FROM {self._name}")
         version = self._session._place(self._location()).load()
-        self._read[:] = [version]
+        self._read.start(version)
         statement = Statement()
         statement.inputs["t"] = version.snapshot
         return self._run("SELECT * FROM t", statement)
@@ -107,7 +136,7 @@ class DeltaTable:
         """Deletes the rows that meet the condition, or all of them."""
         statement = Statement(SPARK)
         ending = self._as() + statement.clause("WHERE", "condition", condition)
-        self._change(statement, lambda name: f"DELETE FROM {name}{ending}")
+        self._change(statement, lambda name: f"DELETE FROM {name}{ending}", sets_values=False)
 
     def update(self, condition: str | None = None, set: Mapping[str, str] | None = None) -> None:
         """Sets columns to expressions, in the rows that meet the condition or in all of them."""
@@ -193,17 +222,22 @@ class DeltaTable:
         return self._session._run(text, statement or Statement())
 
     def _restore(self, target: str) -> Result:
-        self._read.clear()
+        self._read.start(None)
         return self._run(f"RESTORE TABLE {self._name} TO {target}")
 
-    def _change(self, statement: Statement, text_for: Callable[[str], str]) -> Result:
+    def _change(
+        self, statement: Statement, text_for: Callable[[str], str], sets_values: bool = True
+    ) -> Result:
         name = self._name
-        if self._read and not self._session.in_transaction:
+        if self._session.in_transaction:  # which guards what it reads itself
+            self._read.start(None)
+        elif base := self._read.guard(sets_values):
             name = "lochan_target"
-            statement.inputs[name] = _past_harmless_commits(self._read[0]).snapshot
+            statement.inputs[name] = base.snapshot
         with advising(name != self._name, "The rows of toDF() are stale: call it again first."):
             done = self._run(text_for(name), statement)
-        self._read.clear()
+        if self._read.version:
+            self._read.own.add(_native.result_commit(done._open_handle()))
         return done
 
 

@@ -17,6 +17,19 @@ static bool bit_at(const void *bits, int64_t at)
     return ((const uint8_t *)bits)[at / 8] >> (at % 8) & 1;
 }
 
+static PyObject *pairs_at(const column *c, int64_t at)
+{
+    PY_OWNED pairs = PyList_New(c->schema->n_children);
+    for (Py_ssize_t i = 0; pairs && i < c->schema->n_children; i++) {
+        PyObject *value = PyList_GetItem(PyTuple_GetItem(c->children, i), at);
+        PyObject *pair = value ? PyTuple_Pack(2, PyTuple_GetItem(c->names, i), value) : NULL;
+        if (!pair || PyList_SetItem(pairs, i, pair) < 0)
+            return NULL;
+    }
+    return Py_XNewRef(pairs);
+}
+
+/* A dict, unless that would lose a field whose name repeats. */
 static PyObject *struct_at(const column *c, int64_t at)
 {
     PY_OWNED fields = PyDict_New();
@@ -25,7 +38,8 @@ static PyObject *struct_at(const column *c, int64_t at)
         if (!value || PyDict_SetItem(fields, PyTuple_GetItem(c->names, i), value) < 0)
             return NULL;
     }
-    return Py_XNewRef(fields);
+    return fields && PyDict_Size(fields) < c->schema->n_children ? pairs_at(c, at)
+                                                                 : Py_XNewRef(fields);
 }
 
 static PyObject *nested_at(const column *c, int64_t at)

@@ -1,5 +1,7 @@
 """`lochan.tables`, the builders of Delta-Spark."""
 
+import warnings
+
 import pyarrow as pa
 import pytest
 
@@ -80,6 +82,24 @@ def test_a_change_after_reading_never_loses_an_update(tmp_path, table):
     lochan.DeltaTable(tmp_path).update({"v": "v || '!'"})
     table.delete("id = 3")
     assert values(table) == {1: "mine!", 2: "rival!"}
+
+
+def test_a_later_change_warns_before_it_may_lose_an_update(tmp_path, table):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        values(table)
+        for key in (1, 2, 3):
+            table.update(f"id = {key}", {"v": "'mine'"})
+            lochan.write_deltalake(tmp_path, SOURCE.slice(3), mode="append")
+        lochan.DeltaTable(tmp_path).update({"v": "'rival'"})
+        with pytest.raises(exceptions.DeltaWarning, match="toDF"):
+            table.merge(SOURCE, "target.id = source.id").whenMatchedUpdateAll().execute()
+        assert values(DeltaTable.forPath(tmp_path))[1] == "rival"
+    with pytest.warns(exceptions.DeltaWarning) as given:
+        table.update("id = 1", {"v": "'mine'"})
+        table.update("id = 2", {"v": "'mine'"})
+    assert [warning.filename for warning in given] == [__file__]
+    assert values(table) == {1: "mine", 2: "mine", 3: "rival", 9: "rival"}
 
 
 def test_appends_and_upkeep_after_reading_are_no_conflict(tmp_path, table):

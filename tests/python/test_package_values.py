@@ -64,3 +64,17 @@ def test_options_leave_a_connections_own_setting(own):
         rows = connection.sql("SELECT t FROM times", tables={"times": times})
     assert rows.fetchall()[0][0].microsecond == 1
     assert connection.sql("SET lochan.truncateNanoseconds").fetchall()[0][1] == own
+
+
+def test_fields_of_one_name_are_all_kept():
+    ((same, other),) = lochan.sql("SELECT array(named_struct('a', 1, 'a', 2)), struct(1 AS a)")
+    assert same == [[("a", 1), ("a", 2)]] and other == {"a": 1}
+    twice = pa.table({"m": pa.array([[("k", 1), ("k", 2)]], pa.map_(pa.string(), pa.int8()))})
+    assert lochan.sql("TABLE t", tables={"t": twice}).fetchall() == [([("k", 1), ("k", 2)],)]
+
+
+def test_scan_speaks_the_dialect_of_deltalake(tmp_path):
+    lochan.write_deltalake(tmp_path, FLOATS)
+    table = DeltaTable(tmp_path)
+    assert table.scan().read_all().shape == (3, 2)
+    assert table.scan(["id"], '"id" / 2 = 1').read_all().to_pydict() == {"id": [2, 3]}
