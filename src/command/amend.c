@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "command/change.h"
 #include "log/schema.h"
+#include "log/stored.h"
 #include "table/errors.h"
 
 /* An entry of a field's metadata that writers act on. */
@@ -101,7 +102,8 @@ static lc_status attempt(lc_ctx *cx, lc_command *command, const lc_target *targe
         TRY(add_fields(cx, &edit->arena, "", spec.schema, amendment->more_columns, &spec.schema));
     if (amendment->column)
         TRY(set_metadata(cx, &edit->arena, amendment, &spec.schema));
-    return lc_txn_define(cx, edit->txn, &spec);
+    TRY(lc_txn_define(cx, edit->txn, &spec));
+    return lc_stored_check_kept(cx, table, lc_txn_definition(edit->txn));
 }
 
 lc_status lc_command_amend(lc_ctx *cx, lc_command *command, const lc_names *table,

@@ -5,7 +5,11 @@
 #include "command/catalog/commands.h"
 #include "log/clustering.h"
 #include "log/features.h"
+#include "log/lengths.h"
 #include "log/properties.h"
+#include "log/schema.h"
+#include "log/stored.h"
+#include "sql/lexer.h"
 
 /* ---- What the statement says ---- */
 
@@ -132,14 +136,65 @@ lc_status lc_command_place_table(lc_ctx *cx, lc_command *command, const lc_state
     return LC_OK;
 }
 
+/* But for spacing, and for letter case outside strings. */
+static bool is_same_sql(const char *a, const char *b)
+{
+    for (lc_str left = lc_str_of(a), right = lc_str_of(b);;) {
+        lc_token x = lc_lex(&left, LC_DIALECT_SPARK), y = lc_lex(&right, LC_DIALECT_SPARK);
+        if (x.kind == LC_TOKEN_END || y.kind == LC_TOKEN_END || x.text.size != y.text.size)
+            return x.kind == LC_TOKEN_END && y.kind == LC_TOKEN_END;
+        for (size_t i = 0; i < x.text.size; i++) {
+            char one = x.text.data[i], other = y.text.data[i];
+            if (x.kind == LC_TOKEN_STRING ? one != other
+                                          : lc_ascii_lower(one) != lc_ascii_lower(other))
+                return false;
+        }
+    }
+}
+
+/* Whether the table has each rule that the statement gives its fields. It may have more. */
+static lc_status has_rules(lc_ctx *cx, lc_arena *arena, const lc_type *said, const lc_type *table,
+                           bool *out)
+{
+    static const char *const keys[] = {LC_LENGTH_KEY,        LC_DEFAULT_KEY,
+                                       LC_GENERATION_KEY,    LC_IDENTITY_START_KEY,
+                                       LC_IDENTITY_STEP_KEY, LC_IDENTITY_EXPLICIT_KEY};
+    for (size_t i = 0; i < said->field_count; i++) {
+        *out &= !said->fields[i].required || table->fields[i].required;
+        for (size_t k = 0; k < LC_COUNT(keys); k++) {
+            const char *wanted, *found;
+            TRY(lc_field_get(cx, arena, &said->fields[i], keys[k], &wanted));
+            TRY(lc_field_get(cx, arena, &table->fields[i], keys[k], &found));
+            *out &= !wanted || (found && is_same_sql(wanted, found));
+        }
+        TRY(has_rules(cx, arena, said->fields[i].type, table->fields[i].type, out));
+    }
+    return LC_OK;
+}
+
+static lc_status compare_columns(lc_ctx *cx, lc_arena *arena, const lc_type *said,
+                                 const lc_type *table, const char **differs)
+{
+    bool is_alike = true;
+    if (!lc_type_equal(said, table)) {
+        *differs = "columns";
+        return LC_OK;
+    }
+    TRY(lc_stored_widen_generations(cx, arena, &said));
+    TRY(lc_lengths_spread(cx, arena, &table));
+    TRY(has_rules(cx, arena, said, table, &is_alike));
+    *differs = is_alike ? NULL : "NOT NULL, lengths, defaults or generated columns";
+    return LC_OK;
+}
+
 /* What the statement says of a table that exists must be so. */
 static lc_status check_existing(lc_ctx *cx, lc_arena *arena, const lc_table_syntax *table,
                                 const lc_snapshot *snapshot)
 {
     const lc_metadata *metadata = &snapshot->definition->metadata;
     const char *differs = NULL;
-    if (table->schema && !lc_type_equal(table->schema, snapshot->definition->schema))
-        differs = "columns";
+    if (table->schema)
+        TRY(compare_columns(cx, arena, table->schema, snapshot->definition->schema, &differs));
     for (size_t i = 0; i < table->properties.count; i++) {
         lc_pair property = table->properties.items[i];
         const char *feature = lc_property_suffix(property.key, LC_FEATURE_PREFIX);

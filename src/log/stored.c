@@ -149,6 +149,16 @@ lc_status lc_stored_bind(lc_ctx *cx, lc_arena *arena, const lc_expr_settings *se
     return LC_OK;
 }
 
+lc_status lc_stored_try_bind(lc_ctx *cx, lc_arena *arena, const lc_expr_settings *settings,
+                             const lc_type *schema, const lc_stored *stored, const lc_expr **out)
+{
+    lc_status status = lc_stored_bind(cx, arena, settings, schema, stored, out);
+    if (status != LC_BAD_QUERY && status != LC_UNSUPPORTED)
+        return status;
+    *out = NULL;
+    return LC_OK;
+}
+
 typedef struct {
     lc_field_path path;
     bool around, found;
@@ -336,13 +346,13 @@ LC_MUST_USE static lc_status check_expression(lc_ctx *cx, lc_arena *arena, const
     return is_test(stored) ? LC_OK : check_generation(cx, schema, stored, expr);
 }
 
-static bool is_among(const lc_stored_list *list, const lc_stored *stored)
+static const lc_stored *find_among(const lc_stored_list *list, const lc_stored *stored)
 {
     for (size_t i = 0; i < list->count; i++)
         if (list->items[i].kind == stored->kind && strcmp(list->items[i].name, stored->name) == 0 &&
             strcmp(list->items[i].text, stored->text) == 0)
-            return true;
-    return false;
+            return &list->items[i];
+    return NULL;
 }
 
 lc_status lc_stored_check_new(lc_ctx *cx, const lc_definition *base,
@@ -354,7 +364,7 @@ lc_status lc_stored_check_new(lc_ctx *cx, const lc_definition *base,
         TRY(lc_stored_expressions(cx, &arena, base, &before));
     TRY(lc_stored_expressions(cx, &arena, definition, &after));
     for (size_t i = 0; i < after.count; i++)
-        if (!is_among(&before, &after.items[i]))
+        if (!find_among(&before, &after.items[i]))
             TRY(check_expression(cx, &arena, definition->schema, &after.items[i]));
     for (size_t i = 0; i < definition->schema->field_count; i++) {
         lc_identity identity;
@@ -363,6 +373,84 @@ lc_status lc_stored_check_new(lc_ctx *cx, const lc_definition *base,
             return LC_FAIL(cx, DELTA_IDENTITY_COLUMNS_PARTITION_NOT_SUPPORTED,
                            "a table cannot be partitioned by the identity column \"%s\"",
                            definition->schema->fields[i].name);
+    }
+    return LC_OK;
+}
+
+/* ---- Under other columns ---- */
+
+static bool keeps_order(const lc_type *old, const lc_type *now)
+{
+    for (size_t i = 0; i < old->field_count; i++) {
+        ptrdiff_t at = old->kind == LC_STRUCT ? lc_type_find(now, old->fields[i].name) : -1;
+        if ((at >= 0 && (size_t)at != i) ||
+            (i < now->field_count && !keeps_order(old->fields[i].type, now->fields[i].type)))
+            return false;
+    }
+    return true;
+}
+
+/* Structs are compared, and cast to structs, by the positions of their fields. */
+static bool list_paired(void *list, const lc_expr *node)
+{
+    bool pairs = node->kind == LC_EXPR_COMPARE || node->kind == LC_EXPR_IN ||
+                 (node->kind == LC_EXPR_CAST && lc_type_contains(node->type, LC_STRUCT));
+    for (size_t i = 0; pairs && i < node->arg_count; i++)
+        if (lc_type_contains(node->args[i]->type, LC_STRUCT))
+            lc_type_print_simple(list, node->args[i]->type);
+    return true;
+}
+
+/* What an expression's meaning rests on, besides its text. */
+LC_MUST_USE static lc_status describe_meaning(lc_ctx *cx, lc_arena *arena, const lc_type *schema,
+                                              const lc_expr *expr, const char **out)
+{
+    SCOPED(lc_bytes) text = lc_bytes_make(cx);
+    size_t count = 0;
+    bool *reads;
+    TRY(LC_NEW(cx, arena, schema->field_count, &reads));
+    lc_expr_mark_columns(expr, reads);
+    for (size_t i = 0; i < schema->field_count; i++)
+        count += reads[i];
+    lc_bytes_printf(&text, "%zu", count); /* a new column may be named as "text" or current_date */
+    lc_expr_walk(expr, list_paired, &text);
+    return lc_bytes_keep(cx, &text, arena, out);
+}
+
+LC_MUST_USE static lc_status check_kept(lc_ctx *cx, lc_arena *arena, const lc_type *old,
+                                        const lc_stored *was, const lc_type *now,
+                                        const lc_stored *kept)
+{
+    const lc_expr *before, *after;
+    const char *meant, *means;
+    TRY(lc_stored_try_bind(cx, arena, NULL, old, was, &before));
+    if (!before)
+        return LC_OK;
+    TRY_CTX(cx, lc_stored_bind(cx, arena, NULL, now, kept, &after),
+            "the change would break an expression");
+    TRY(describe_meaning(cx, arena, old, before, &meant));
+    TRY(describe_meaning(cx, arena, now, after, &means));
+    bool is_same = kept->kind == LC_STORED_DEFAULT || strcmp(meant, means) == 0;
+    if (!is_test(kept) && !lc_name_equal(kept->text, "null"))
+        is_same &= keeps_order(old->fields[was->column].type, now->fields[kept->column].type);
+    if (is_same)
+        return LC_OK;
+    return lc_hint(cx,
+                   LC_FAIL(cx, DELTA_OPERATION_NOT_ALLOWED, "the change would alter what %s means",
+                           lc_stored_label(cx, kept).text),
+                   "Drop that first.");
+}
+
+lc_status lc_stored_check_kept(lc_ctx *cx, const lc_definition *base, const lc_definition *changed)
+{
+    SCOPED(lc_arena) arena = {0};
+    lc_stored_list before = {0}, after = {0};
+    TRY(lc_stored_expressions(cx, &arena, base, &before));
+    TRY(lc_stored_expressions(cx, &arena, changed, &after));
+    for (size_t i = 0; i < after.count; i++) {
+        const lc_stored *was = find_among(&before, &after.items[i]);
+        if (was)
+            TRY(check_kept(cx, &arena, base->schema, was, changed->schema, &after.items[i]));
     }
     return LC_OK;
 }

@@ -36,6 +36,10 @@ LC_MUST_USE lc_status lc_stored_expressions(lc_ctx *cx, lc_arena *arena,
 LC_MUST_USE lc_status lc_stored_bind(lc_ctx *cx, lc_arena *arena, const lc_expr_settings *settings,
                                      const lc_type *schema, const lc_stored *stored,
                                      const lc_expr **out);
+/* The same, but gives a NULL pointer for one that cannot be evaluated here. */
+LC_MUST_USE lc_status lc_stored_try_bind(lc_ctx *cx, lc_arena *arena,
+                                         const lc_expr_settings *settings, const lc_type *schema,
+                                         const lc_stored *stored, const lc_expr **out);
 /* For messages: the CHECK constraint positive (id > 0). */
 lc_label lc_stored_label(lc_ctx *cx, const lc_stored *stored);
 /* Spark wants a generated column's expression to be of exactly its type. This wraps those of a
@@ -46,6 +50,11 @@ LC_MUST_USE lc_status lc_stored_widen_generations(lc_ctx *cx, lc_arena *arena,
  * honour. `base` may be NULL. */
 LC_MUST_USE lc_status lc_stored_check_new(lc_ctx *cx, const lc_definition *base,
                                           const lc_definition *definition);
+
+/* Fails if an expression that `changed` keeps from `base` would stop working under its columns, or
+ * would mean something else. Fields must have kept their names. */
+LC_MUST_USE lc_status lc_stored_check_kept(lc_ctx *cx, const lc_definition *base,
+                                           const lc_definition *changed);
 
 /* Whether the tree names this field or one inside it; or, with `around`, one that holds it. */
 bool lc_expr_reads_field(const lc_expr *expr, lc_field_path path, bool around);

@@ -123,6 +123,8 @@ lc_status lc_schema_merge(lc_ctx *cx, lc_arena *arena, const lc_definition *tabl
     TRY(lc_stored_expressions(cx, arena, table, &stored));
     for (size_t i = 0; i < stored.count; i++) {
         const lc_expr *expr;
+        if (stored.items[i].kind == LC_STORED_DEFAULT) /* which reads no column */
+            continue;
         TRY(lc_stored_bind(cx, arena, NULL, table->schema, &stored.items[i], &expr));
         TRY(LC_ARENA_PUSH(cx, arena, &m.expressions, expr));
     }

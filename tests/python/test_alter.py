@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
+import lochan
 from definition_support import Table
 
 ALTER = "ALTER TABLE {t} "
@@ -274,3 +275,86 @@ def test_truncating_the_history_takes_two_steps(t):
     theirs = DeltaTable(t.path)
     assert t.protocol() == (1, 2) and theirs.to_pyarrow_table()["id"].to_pylist() == [0, 2]
     assert not (t.path / "_delta_log" / f"{0:020}.json").exists()
+
+
+XY = "STRUCT<x: INT, y: INT>"
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "DEFAULT named_struct('x', 1, 'y', 2)",
+        "GENERATED ALWAYS AS (named_struct('x', id, 'y', 2))",
+        "CHECK (s IS DISTINCT FROM named_struct('x', 2, 'y', 1))",
+    ],
+)
+def test_a_struct_that_a_rule_takes_by_position_keeps_its_fields(t, rule):
+    t(f"CREATE TABLE {{t}} (id INT, s {XY} {rule})")
+    more = "SELECT 1 AS id, named_struct('x', 1, 'y', 2, 'z', 3) AS s"
+    for statement in [
+        ALTER + "ALTER COLUMN s.y FIRST",
+        ALTER + "REPLACE COLUMNS (id INT, s STRUCT<y: INT, x: INT>)",
+        ALTER + "ADD COLUMN s.z INT",
+        f"INSERT WITH SCHEMA EVOLUTION INTO {{t}} {more}",
+        f"MERGE WITH SCHEMA EVOLUTION INTO {{t}} USING ({more}) ON false "
+        "WHEN NOT MATCHED THEN INSERT *",
+    ]:
+        with pytest.raises(lochan.exceptions.DeltaError, match="the change would"):
+            t(statement)
+    with pytest.raises(lochan.exceptions.DeltaError, match="the change would"):
+        more = lochan.schema.StructType([lochan.Field("z", "integer")])
+        lochan.DeltaTable(t.path).alter.add_columns(lochan.Field("s", more))
+    t(ALTER + "ALTER COLUMN s FIRST", ALTER + "ALTER COLUMN s.x COMMENT 'c'")
+    t("INSERT INTO {t} (id) VALUES (1)")
+    assert t("SELECT s.x FROM {t}") == [(None if "CHECK" in rule else 1,)] and t.version == 3
+
+
+def test_fields_move_under_rules_that_name_them(t):
+    t(f"CREATE TABLE {{t}} (s {XY} DEFAULT NULL, n INT, CHECK (s IS NULL OR s.x < s.y))")
+    t(ALTER + "ALTER COLUMN s.y FIRST", ALTER + "ADD COLUMN s.z INT")
+    t.refuses("INSERT INTO {t} VALUES ((1, 2, 3), 0)", "DELTA_VIOLATE_CONSTRAINT_WITH_VALUES")
+
+
+def test_a_new_column_cannot_take_a_word_of_a_rule(t):
+    t("CREATE TABLE {t} (d DATE, CHECK (d <= current_date))")
+    t.refuses(ALTER + "ADD COLUMN `current_date` DATE", "DELTA_OPERATION_NOT_ALLOWED", "means")
+
+
+def test_a_name_for_a_table_cannot_claim_rules_that_it_lacks(t):
+    own = [
+        "id BIGINT GENERATED ALWAYS AS IDENTITY",
+        "c VARCHAR(3) NOT NULL DEFAULT 'a'",
+        "g BIGINT GENERATED ALWAYS AS (length(c))",
+        "s STRUCT<x: CHAR(2), y: INT>",
+    ]
+    columns = ", ".join(own)
+    t(f"CREATE TABLE {{t}} ({columns})")
+    for old, new in [
+        ("ALWAYS AS IDENTITY", "BY DEFAULT AS IDENTITY"),
+        ("(3)", "(2)"),
+        ("'a'", "'A'"),
+        ("length", "ascii"),
+        ("x: CHAR", "x: VARCHAR"),
+        ("y: INT", "y: INT NOT NULL"),
+    ]:
+        statement = f"CREATE TABLE named ({columns.replace(old, new)}) LOCATION '{t.path}'"
+        t.refuses(statement, "DELTA_CREATE_TABLE_SCHEME_MISMATCH", "NOT NULL, lengths")
+    plain = "id BIGINT, c STRING, g BIGINT, s STRUCT<x: STRING, y: INT>"
+    for name, said in enumerate([columns.replace("length(c)", "LENGTH( c )"), plain]):
+        assert t(f"CREATE TABLE t{name} ({said}) LOCATION '{t.path}'", f"TABLE t{name}") == []
+
+
+def test_by_source_sets_a_column_that_the_merge_adds(t):
+    t("CREATE TABLE {t} AS SELECT * FROM VALUES (1), (2) AS v(id)")
+    merge = "MERGE WITH SCHEMA EVOLUTION INTO {t} t USING (SELECT 1 AS id, false AS gone) s "
+    merge += "ON t.id = s.id %s WHEN NOT MATCHED BY SOURCE THEN UPDATE SET gone = true"
+    t.refuses(merge % "", "DELTA_MERGE_UNRESOLVED_EXPRESSION", "gone")
+    t(merge % "WHEN MATCHED THEN UPDATE SET *")
+    assert t.rows() == t.peer_rows() == [(1, False), (2, True)]
+
+
+def test_not_null_is_dropped_from_python(t):
+    t("CREATE TABLE {t} (id INT NOT NULL)")
+    lochan.DeltaTable(t.path).alter.drop_column_not_null("id")
+    t("INSERT INTO {t} VALUES (NULL)")
+    assert t.peer_rows() == [(None,)]

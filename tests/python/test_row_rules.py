@@ -304,3 +304,39 @@ def test_arrow_data_that_does_not_fit_is_shown_with_its_row(t):
     t("CREATE TABLE {t} (n INT, id INT)")
     with refused(t.path, LOSES, "id = 6, n = 2.5"):
         append(t.path, pa.table({"id": [5, 6, 7], "n": [1.0, 2.5, 3.5]}))
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE {t} SET a = rand(), c = 'yy', p = '', g = DEFAULT, l = DEFAULT, e = DEFAULT",
+        """MERGE INTO {t} t USING (SELECT 1 AS id) s ON t.id = s.id
+        WHEN MATCHED AND s.id = 5 THEN UPDATE SET g = 0, l = 0, e = false
+        WHEN MATCHED THEN UPDATE SET a = rand(), c = 'yy', p = ''""",
+    ],
+)
+def test_an_update_generates_from_the_values_that_it_stores(t, statement):
+    t(
+        """CREATE TABLE {t} (id INT, a DOUBLE, c CHAR(4), p STRING,
+        g DOUBLE GENERATED ALWAYS AS (a + id), l INT GENERATED ALWAYS AS (length(c)),
+        e BOOLEAN GENERATED ALWAYS AS (p IS NULL)) PARTITIONED BY (p)""",
+        "INSERT INTO {t} (id, a, p) VALUES (1, 7, 'p')",
+        statement,
+    )
+    assert t("SELECT a < 1, g = a + 1, l, e FROM {t}") == [(True, True, 4, True)]
+    t.refuses(
+        "UPDATE {t} SET c = 'longer', l = DEFAULT", "DELTA_EXCEED_CHAR_VARCHAR_LIMIT", "id = 1"
+    )
+
+
+def test_a_default_that_cannot_be_evaluated_fails_only_where_it_is_needed(t):
+    t("CREATE TABLE {t} (id INT, who STRING DEFAULT 'x')")
+    metadata = t.latest("metaData")
+    metadata["schemaString"] = metadata["schemaString"].replace("'x'", "only_in_spark()")
+    (t.path / "_delta_log" / f"{1:020}.json").write_text(json.dumps({"metaData": metadata}))
+    t("INSERT INTO {t} VALUES (1, 'a'), (2, 'b')", "DELETE FROM {t} WHERE id = 2")
+    t("INSERT WITH SCHEMA EVOLUTION INTO {t} SELECT 3, 'c', 0 AS n", "UPDATE {t} SET n = 1")
+    t("ALTER TABLE {t} ADD COLUMN m INT")
+    for statement in ("INSERT INTO {t} (id) VALUES (4)", "UPDATE {t} SET who = DEFAULT"):
+        t.refuses(statement, "UNRESOLVED_ROUTINE", 'the default of column "who"')
+    assert t.rows() == [(1, "a", 1, None), (3, "c", 1, None)]

@@ -77,7 +77,8 @@ bool lc_files_have_deletions(const lc_batch *files);
  * partitioned or clustered by one that is dropped, and updates the properties that name it. */
 LC_MUST_USE lc_status lc_alter_affect(lc_ctx *cx, lc_alteration *self, lc_field_path path,
                                       lc_field_fate fate, const char *new_name);
-/* Once the table is defined: fails if an expression that it still has reads an affected field. */
+/* Once the table is defined: fails if an expression that it still has reads an affected field,
+ * or would otherwise change its meaning. */
 LC_MUST_USE lc_status lc_alter_check_dependents(lc_ctx *cx, lc_alteration *self);
 
 /* ---- For CREATE TABLE too ---- */

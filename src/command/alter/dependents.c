@@ -146,12 +146,14 @@ lc_status lc_alter_check_dependents(lc_ctx *cx, lc_alteration *self)
     const lc_definition *changed = lc_txn_definition(self->edit->txn);
     lc_stored_list before = {0}, after = {0};
     if (!self->affected.count)
-        return LC_OK;
+        return lc_stored_check_kept(cx, self->table, changed);
     TRY(lc_stored_expressions(cx, self->arena, self->table, &before));
     TRY(lc_stored_expressions(cx, self->arena, changed, &after));
     for (size_t i = 0; i < after.count; i++) {
         const lc_stored *kept = &after.items[i];
         const lc_expr *expr;
+        if (kept->kind == LC_STORED_DEFAULT) /* which reads no column */
+            continue;
         for (size_t j = 0; j < before.count; j++)
             if (before.items[j].kind == kept->kind && strcmp(before.items[j].text, kept->text) == 0)
                 TRY(check_expression(cx, self, &before.items[j]));
@@ -159,5 +161,5 @@ lc_status lc_alter_check_dependents(lc_ctx *cx, lc_alteration *self)
         TRY_CTX(cx, lc_stored_bind(cx, self->arena, NULL, changed->schema, kept, &expr),
                 "the change would break an expression");
     }
-    return LC_OK;
+    return self->spec.renames ? LC_OK : lc_stored_check_kept(cx, self->table, changed);
 }

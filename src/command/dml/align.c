@@ -2,6 +2,7 @@
 #include "command/dml/assignment_cast.h"
 #include "command/dml/dml.h"
 #include "expr/dialect.h"
+#include "log/features.h"
 #include "log/schema.h"
 #include "log/stored.h"
 #include "table/write/row_rules.h"
@@ -191,41 +192,54 @@ static lc_status align_insert(lc_ctx *cx, const aligner *self, lc_exprs *values)
     return LC_OK;
 }
 
-/* Leaves *value as it is unless the column is generated. */
-static lc_status generate(lc_ctx *cx, const aligner *self, const place *at,
-                          const lc_expr *const *row, const lc_expr **value)
+/* Marks the columns that a generated column reads. */
+static lc_status find_inputs(lc_ctx *cx, const aligner *self, size_t column, bool *is_generated,
+                             bool *is_input)
 {
-    const char *text;
-    TRY(lc_field_get(cx, self->arena, at->field, LC_GENERATION_KEY, &text));
-    if (!text)
+    const lc_field *field = &self->schema->fields[column];
+    lc_stored stored = {LC_STORED_GENERATION, field->name, column};
+    const lc_expr *expr;
+    if (lc_protocol_has(&lc_txn_definition(self->dml->edit->txn)->protocol, "generatedColumns"))
+        TRY(lc_field_get(cx, self->arena, field, LC_GENERATION_KEY, &stored.text));
+    *is_generated = stored.text != NULL;
+    if (!stored.text)
         return LC_OK;
-    lc_stored stored = {LC_STORED_GENERATION, at->path, (size_t)(at->field - self->schema->fields),
-                        text};
-    TRY(lc_stored_bind(cx, self->arena, self->storing.settings, self->schema, &stored, value));
-    return lc_expr_substitute(cx, self->arena, *value, row, value);
+    TRY(lc_stored_bind(cx, self->arena, self->storing.settings, self->schema, &stored, &expr));
+    lc_expr_mark_columns(expr, is_input);
+    return LC_OK;
 }
 
 /* A column that one clause sets needs a value in all. If it is generated, that is computed from
- * the row's new values. */
-static lc_status align_update(lc_ctx *cx, const aligner *self, lc_exprs *values)
+ * the row's new values, once those are known as they will be stored. */
+static lc_status align_update(lc_ctx *cx, const aligner *self, lc_dml_clause *clause)
 {
+    const lc_ids *updated = &self->dml->updated;
     const lc_expr **row;
+    bool *is_input;
     TRY(LC_NEW(cx, self->arena, self->schema->field_count, &row));
+    TRY(LC_NEW(cx, self->arena, self->schema->field_count, &is_input));
     for (size_t i = 0; i < self->schema->field_count; i++) {
         place at;
         TRY(column_place(cx, self, i, &at));
         TRY(new_value(cx, self, &at, &row[i]));
     }
-    for (size_t i = 0; i < self->dml->updated.count; i++) {
-        size_t column = self->dml->updated.items[i];
-        const lc_expr *value = row[column];
+    for (size_t i = 0; i < updated->count; i++) {
+        size_t column = updated->items[i];
+        bool is_generated = false;
         place at;
         TRY(column_place(cx, self, column, &at));
-        if (!at.assigned.count || !value)
-            TRY(generate(cx, self, &at, row, &value));
-        if (!value) /* an identity column, which the rewrite refuses */
-            value = at.old;
-        TRY(LC_ARENA_PUSH(cx, self->arena, values, value));
+        if (!at.assigned.count || !row[column])
+            TRY(find_inputs(cx, self, column, &is_generated, is_input));
+        clause->generates |= is_generated;
+        /* The rewrite refuses the DEFAULT of an identity column. */
+        const lc_expr *value = row[column] ?: at.old;
+        TRY(LC_ARENA_PUSH(cx, self->arena, &clause->values, is_generated ? NULL : value));
+    }
+    for (size_t i = 0; i < self->schema->field_count; i++) {
+        if (!is_input[i] || lc_ids_find(updated, i) >= 0)
+            continue;
+        TRY(LC_ARENA_PUSH(cx, self->arena, &clause->inputs, i));
+        TRY(LC_ARENA_PUSH(cx, self->arena, &clause->values, row[i]));
     }
     return LC_OK;
 }
@@ -299,7 +313,7 @@ lc_status lc_dml_align(lc_ctx *cx, lc_dml *dml)
         if (clause->syntax->then == LC_THEN_INSERT)
             TRY(align_insert(cx, &self, &clause->values));
         else if (clause->syntax->then == LC_THEN_UPDATE)
-            TRY(align_update(cx, &self, &clause->values));
+            TRY(align_update(cx, &self, clause));
     }
     return LC_OK;
 }

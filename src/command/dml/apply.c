@@ -28,17 +28,49 @@ static lc_status evaluate(lc_ctx *cx, const lc_expr *expr, const selection *some
                : lc_expr_eval_rows(cx, expr, some->batch, some->rows, some->count, out);
 }
 
+/* Fills the gaps in an update's values, and takes their inputs away. */
+static lc_status generate(lc_ctx *cx, const applier *self, const lc_dml_clause *clause,
+                          lc_batch *values)
+{
+    const lc_ids *updated = &self->dml->updated;
+    size_t width = lc_txn_definition(self->dml->edit->txn)->schema->field_count;
+    SCOPED(lc_batch) given = lc_batch_move(values);
+    SCOPED(lc_batch) rows = {0};
+    TRY(lc_batch_make(cx, width, given.rows, &rows));
+    for (size_t i = 0; i < updated->count; i++)
+        rows.columns[updated->items[i]] = LC_MOVE(&given.columns[i]);
+    for (size_t i = 0; i < clause->inputs.count; i++)
+        rows.columns[clause->inputs.items[i]] = LC_MOVE(&given.columns[updated->count + i]);
+    TRY(lc_row_rules_generate(cx, lc_rewrite_rules(self->rewrite), updated->items, updated->count,
+                              &rows));
+    TRY(lc_batch_make(cx, updated->count, rows.rows, values));
+    for (size_t i = 0; i < updated->count; i++)
+        values->columns[i] = LC_MOVE(&rows.columns[updated->items[i]]);
+    return LC_OK;
+}
+
+static lc_status compute(lc_ctx *cx, const applier *self, const lc_dml_clause *clause,
+                         const selection *some, lc_batch *values)
+{
+    TRY(lc_batch_make(cx, clause->values.count, some->count, values));
+    for (size_t i = 0; i < values->width; i++)
+        if (clause->values.items[i])
+            TRY(evaluate(cx, clause->values.items[i], some, &values->columns[i]));
+    return clause->generates ? generate(cx, self, clause, values) : LC_OK;
+}
+
 typedef struct {
-    const lc_expr *value;
+    const applier *applier;
+    const lc_dml_clause *clause;
     const selection *some;
 } value_trial;
 
 static lc_status try_rows(lc_ctx *cx, const void *state, size_t first, size_t count)
 {
     const value_trial *self = state;
-    SCOPED_BLOCK lc_vector *values = NULL;
-    return evaluate(cx, self->value,
-                    &(selection){self->some->batch, self->some->rows + first, count}, &values);
+    SCOPED(lc_batch) values = {0};
+    return compute(cx, self->applier, self->clause,
+                   &(selection){self->some->batch, self->some->rows + first, count}, &values);
 }
 
 /* A new row is shown as the source has it. */
@@ -55,11 +87,10 @@ static lc_status show_source_row(lc_ctx *cx, const applier *self, const lc_dml_c
 }
 
 static lc_status blame_row(lc_ctx *cx, applier *self, const lc_dml_clause *clause,
-                           const value_trial *trial)
+                           const selection *some)
 {
     SCOPED_BLOCK lc_vector *address = NULL;
-    const selection *some = trial->some;
-    ptrdiff_t at = lc_find_bad_row(cx, some->count, try_rows, trial);
+    ptrdiff_t at = lc_find_bad_row(cx, some->count, try_rows, &(value_trial){self, clause, some});
     if (at < 0)
         return LC_BAD_DATA;
     if (clause->syntax->then == LC_THEN_INSERT)
@@ -79,13 +110,8 @@ static lc_status act(lc_ctx *cx, applier *self, const lc_dml_clause *clause, con
     SCOPED(lc_batch) values = {0};
     SCOPED_BLOCK lc_vector *addresses = NULL;
     lc_then then = clause->syntax->then;
-    TRY(lc_batch_make(cx, clause->values.count, some->count, &values));
-    for (size_t i = 0; i < values.width; i++) {
-        const lc_expr *value = clause->values.items[i];
-        lc_status status = value ? evaluate(cx, value, some, &values.columns[i]) : LC_OK;
-        TRY(status == LC_BAD_DATA ? blame_row(cx, self, clause, &(value_trial){value, some})
-                                  : status);
-    }
+    lc_status status = compute(cx, self, clause, some, &values);
+    TRY(status == LC_BAD_DATA ? blame_row(cx, self, clause, some) : status);
     if (then == LC_THEN_INSERT)
         return lc_rewrite_insert(cx, self->rewrite, some->lane, &values);
     if (clause->syntax->when == LC_WHEN_NOT_MATCHED_BY_SOURCE)

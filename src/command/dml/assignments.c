@@ -96,9 +96,9 @@ static size_t qualifier_length(const lc_dml *dml, const lc_names *names)
            lc_name_equal(names->items[0], qualifier->items[qualifier->count - 1]);
 }
 
-/* The path without a table's name. With `may_add`, it may be one that only the source has. */
-static lc_status resolve_path(lc_ctx *cx, const lc_dml *dml, const lc_names *names, bool may_add,
-                              lc_names *path)
+/* The path without a table's name. With schema evolution, it may be one that only the source has.
+ */
+static lc_status resolve_path(lc_ctx *cx, const lc_dml *dml, const lc_names *names, lc_names *path)
 {
     const lc_expr *column, *incoming = NULL;
     size_t used = 1;
@@ -106,7 +106,7 @@ static lc_status resolve_path(lc_ctx *cx, const lc_dml *dml, const lc_names *nam
     if (column && lc_type_find(dml->edit->base->definition->schema, column->name) < 0)
         column = NULL; /* _metadata */
     *path = names_from(names, column ? used - 1 : qualifier_length(dml, names));
-    if (may_add)
+    if (dml->evolves)
         TRY(find_column(cx, dml, &dml->source, path->items[0], &incoming));
     if (incoming && (!column || check_fields(cx, column->type, path)))
         column = incoming;
@@ -128,7 +128,6 @@ static lc_status bind_listed(lc_ctx *cx, const lc_dml *dml, const lc_scope *scop
 {
     const lc_when_syntax *syntax = clause->syntax;
     const lc_type *table = dml->edit->base->definition->schema;
-    bool may_add = dml->evolves && syntax->when != LC_WHEN_NOT_MATCHED_BY_SOURCE;
     for (size_t i = 0; i < syntax->assignments.count; i++) {
         const lc_assignment_syntax *given = &syntax->assignments.items[i];
         lc_assignment assignment = {given->at, .given = given->value};
@@ -142,8 +141,7 @@ static lc_status bind_listed(lc_ctx *cx, const lc_dml *dml, const lc_scope *scop
                                clause));
             continue;
         }
-        TRY(lc_sql_locate(cx, resolve_path(cx, dml, &given->path, may_add, &assignment.path),
-                          given->at));
+        TRY(lc_sql_locate(cx, resolve_path(cx, dml, &given->path, &assignment.path), given->at));
         TRY(append(cx, dml, assignment, clause));
     }
     return LC_OK;
@@ -230,7 +228,9 @@ lc_status lc_dml_evolve(lc_ctx *cx, const lc_dml *dml)
     TRY(keep_assigned(cx, dml, &(lc_names){0}, &incoming));
     if (incoming->field_count)
         TRY(lc_edit_merge_schema(cx, dml->edit, incoming));
+    /* A BY SOURCE clause adds nothing, but may set what another has added. */
+    const lc_type *evolved = lc_txn_definition(dml->edit->txn)->schema;
     for (size_t i = 0; i < dml->clauses.count; i++)
-        TRY(check_paths(cx, lc_txn_definition(dml->edit->txn)->schema, &dml->clauses.items[i]));
+        TRY(lc_dml_unresolved(cx, dml, check_paths(cx, evolved, &dml->clauses.items[i])));
     return LC_OK;
 }

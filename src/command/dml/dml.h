@@ -27,9 +27,11 @@ typedef struct {
     const char *condition_text;
     LC_LIST(lc_assignment) assignments;
     lc_lookup by_column; /* of the assignments */
-    /* For an update, one for each of `updated`. For an insert, one for each column of the table, or
-     * a NULL pointer where the table supplies it. */
+    /* For an update, one for each of `updated` and then of `inputs`. For an insert, one for each
+     * column of the table. A NULL pointer where the table supplies it. */
     lc_exprs values;
+    bool generates; /* an update leaves some to the table, */
+    lc_ids inputs;  /* whose expressions read these other columns */
 } lc_dml_clause;
 
 typedef LC_LIST(const lc_scan_target *) lc_scan_targets;

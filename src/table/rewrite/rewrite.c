@@ -146,6 +146,11 @@ static lc_status add_addresses(lc_ctx *cx, lc_rewrite *self, size_t lane, lc_row
                               &(lc_batch){addresses->length, 1, &column});
 }
 
+const lc_row_rules *lc_rewrite_rules(const lc_rewrite *rewrite)
+{
+    return rewrite->rules;
+}
+
 lc_status lc_rewrite_delete(lc_ctx *cx, lc_rewrite *rewrite, size_t lane,
                             const lc_vector *addresses)
 {

@@ -8,6 +8,7 @@
 
 #include "table/edit.h"
 #include "table/scan/addresses.h"
+#include "table/write/row_rules.h"
 
 typedef struct {
     /* The columns that updates set: indexes into the schema as the edit's transaction defines it,
@@ -48,6 +49,9 @@ typedef struct lc_rewrite lc_rewrite;
  * schema first, if there is one. Copies the specification. */
 LC_MUST_USE lc_status lc_rewrite_open(lc_ctx *cx, lc_edit *edit, const lc_dataset *dataset,
                                       const lc_rewrite_spec *spec, lc_rewrite **out);
+
+/* The rules that it applies. Borrowed. */
+const lc_row_rules *lc_rewrite_rules(const lc_rewrite *rewrite);
 
 /* These four run on many threads at once, each in a lane of its own (lc_origin). Vectors may be in
  * any form, and are borrowed. Addresses are never NULL. Values have their columns' types; the

@@ -177,5 +177,6 @@ lc_status lc_write_define(lc_ctx *cx, lc_edit *edit, const lc_write *write)
     if (is_anew &&
         (write->cluster_by.count || (table && lc_protocol_has(&table->protocol, "clustering"))))
         return define_clustered(cx, &arena, edit, write, &spec);
-    return lc_txn_define(cx, edit->txn, &spec);
+    TRY(lc_txn_define(cx, edit->txn, &spec));
+    return is_anew ? LC_OK : lc_stored_check_kept(cx, table, lc_txn_definition(edit->txn));
 }

@@ -16,6 +16,7 @@
 typedef struct {
     const lc_field *field;
     const lc_expr *fallback, *generation; /* or NULL */
+    const lc_stored *bad_default;         /* one that cannot be bound; or NULL */
     lc_length_limits *limits;
     bool has_required; /* it, or something inside it, is NOT NULL */
     bool nulls_empty;  /* the log turns an empty partition value into NULL */
@@ -79,11 +80,12 @@ static lc_status add_stored(lc_ctx *cx, lc_row_rules *rules, const lc_expr_setti
     column_rules *column =
         stored->kind >= LC_STORED_GENERATION ? &rules->columns[stored->column] : NULL;
     row_test test = {*stored};
-    TRY(lc_stored_bind(cx, arena, settings, rules->schema, stored, &test.test));
     if (column && stored->kind == LC_STORED_DEFAULT) {
-        column->fallback = test.test;
+        TRY(lc_stored_try_bind(cx, arena, settings, rules->schema, stored, &column->fallback));
+        column->bad_default = column->fallback ? NULL : stored;
         return LC_OK;
     }
+    TRY(lc_stored_bind(cx, arena, settings, rules->schema, stored, &test.test));
     if (column) {
         column->generation = test.test;
         if (column->nulls_empty)
@@ -263,6 +265,15 @@ static lc_status run_test(lc_ctx *cx, const lc_row_rules *rules, const row_test 
 
 /* ---- New rows ---- */
 
+/* Binding it again says what is wrong with it. */
+static lc_status refuse_default(lc_ctx *cx, const lc_row_rules *rules, const lc_stored *stored)
+{
+    SCOPED(lc_arena) arena = {0};
+    const lc_expr *expr;
+    lc_status status = lc_stored_bind(cx, &arena, NULL, rules->schema, stored, &expr);
+    return lc_failed(lc_hint(cx, status, "Give the column a value."));
+}
+
 static lc_status complete(lc_ctx *cx, lc_row_rules *rules, size_t index, lc_batch *rows)
 {
     column_rules *column = &rules->columns[index];
@@ -274,6 +285,8 @@ static lc_status complete(lc_ctx *cx, lc_row_rules *rules, size_t index, lc_batc
                     "column \"%s\" is GENERATED ALWAYS AS IDENTITY, so it takes no values",
                     column->field->name),
             "Leave the column out.");
+    if (!*values && column->bad_default)
+        return refuse_default(cx, rules, column->bad_default);
     if (!*values && !column->generation)
         TRY(fill(cx, column, rows, values));
     return *values ? fit_column(cx, rules, index, rows) : LC_OK;
@@ -388,6 +401,18 @@ lc_status lc_row_rules_update(lc_ctx *cx, const lc_row_rules *rules, const bool 
     return LC_OK;
 }
 
+lc_status lc_row_rules_generate(lc_ctx *cx, const lc_row_rules *rules, const size_t *assigned,
+                                size_t count, lc_batch *rows)
+{
+    for (size_t i = 0; i < count; i++)
+        if (rows->columns[assigned[i]])
+            TRY(fit(cx, &rules->columns[assigned[i]], &rows->columns[assigned[i]]));
+    for (size_t i = 0; i < count; i++)
+        if (!rows->columns[assigned[i]])
+            TRY(generate(cx, rules, assigned[i], rows));
+    return LC_OK;
+}
+
 /* ---- The definition ---- */
 
 lc_status lc_row_rules_finish(lc_ctx *cx, lc_row_rules *rules)
@@ -437,5 +462,6 @@ lc_status lc_edit_merge_schema(lc_ctx *cx, lc_edit *edit, const lc_type *incomin
     if (spec.schema == table->schema)
         return LC_OK;
     TRY(lc_lengths_gather(cx, &arena, &spec.schema));
-    return lc_txn_define(cx, edit->txn, &spec);
+    TRY(lc_txn_define(cx, edit->txn, &spec));
+    return lc_stored_check_kept(cx, table, lc_txn_definition(edit->txn));
 }

@@ -17,7 +17,7 @@
 typedef struct lc_row_rules lc_row_rules;
 
 /* For the table as the edit's transaction now defines it, so change the schema first. Fails if a
- * stored expression cannot be evaluated here. */
+ * stored expression cannot be evaluated here; a default fails only the rows that need it. */
 LC_MUST_USE lc_status lc_row_rules_open(lc_ctx *cx, lc_edit *edit, lc_row_rules **out);
 
 /* Whether there are identity columns, whose values follow the order in which batches come. */
@@ -43,6 +43,11 @@ LC_MUST_USE lc_status lc_row_rules_plan_update(lc_ctx *cx, const lc_row_rules *r
  * columns. Puts the changed generated columns in place, and checks what the change can break. */
 LC_MUST_USE lc_status lc_row_rules_update(lc_ctx *cx, const lc_row_rules *rules,
                                           const bool *assigned, lc_batch *rows);
+
+/* Before that, for an update that assigns generated columns and gives them no value: computes those
+ * of the `assigned` columns that `rows` leaves out. It must hold what their expressions read. */
+LC_MUST_USE lc_status lc_row_rules_generate(lc_ctx *cx, const lc_row_rules *rules,
+                                            const size_t *assigned, size_t count, lc_batch *rows);
 
 /* Call on the edit's thread after the last rows, before the commit: records the identity values
  * that were handed out. That changes the metadata, so two writers who do so conflict. */
