@@ -358,3 +358,19 @@ def test_not_null_is_dropped_from_python(t):
     lochan.DeltaTable(t.path).alter.drop_column_not_null("id")
     t("INSERT INTO {t} VALUES (NULL)")
     assert t.peer_rows() == [(None,)]
+
+
+def test_a_view_finds_the_fields_of_structs_by_name(t):
+    pair = "named_struct('x', 1, 'y', 2)"
+    t(f"CREATE TABLE {{t}} AS SELECT {pair} s, array({pair}, NULL) l, map('k', {pair}) m", MAPPED)
+    t("INSERT INTO {t} VALUES (NULL, NULL, NULL)", "CREATE VIEW v AS SELECT * FROM {t}")
+    before = t("SELECT * FROM v ORDER BY s")
+    assert before[1] == ({"x": 1, "y": 2}, [{"x": 1, "y": 2}, None], {"k": {"x": 1, "y": 2}})
+    for change in ("ALTER COLUMN %s.y FIRST", "ADD COLUMN %s.z INT FIRST"):
+        t(*(ALTER + change % path for path in ("s", "l.element", "m.value")))
+        assert t("SELECT * FROM v ORDER BY s") == before
+        assert t("SELECT s.y, l[0].x FROM v WHERE s.x = 1") == [(2, 1)]
+    t(ALTER + "DROP COLUMN s.z", ALTER + "ALTER COLUMN s.x FIRST", ALTER + "RENAME COLUMN s.x TO w")
+    assert t("SELECT * FROM v ORDER BY s") == before
+    t(ALTER + "DROP COLUMN s.w")
+    t.refuses("SELECT * FROM v", "INCOMPATIBLE_VIEW_SCHEMA_CHANGE", 'lacks the field "x"')

@@ -1,11 +1,13 @@
 /* stored.c: the views and the tables of loose files that the catalog holds.
  *
  * Each keeps the columns that it was created with: they are found by name in whatever its query or
- * its files have now, and cast to the types that they had then.
+ * its files have now, as are their fields, and cast to the types that they had then.
  */
 #include "base/json.h"
+#include "expr/node.h"
 #include "log/schema.h"
 #include "plan/bind/bind.h"
+#include "vector/reshape.h"
 
 /* A stored view means the same to everyone, so it sees nothing of the session that reads it. */
 static lc_status view_environment(lc_ctx *cx, const lc_planner *planner,
@@ -66,6 +68,89 @@ lc_status lc_stored_columns(lc_ctx *cx, lc_arena *arena, const lc_catalog_entry 
     return lc_nested_type(cx, arena, LC_STRUCT, fields.items, fields.count, out);
 }
 
+/* ---- Fields ---- */
+
+/* The child of `given` that stands for one of `kept`, or -1. */
+static ptrdiff_t find_child(const lc_type *given, const lc_type *kept, size_t child)
+{
+    const char *name = kept->fields[child].name;
+    if (kept->kind != LC_STRUCT ||
+        (child < given->field_count && lc_name_equal(given->fields[child].name, name)))
+        return (ptrdiff_t)child;
+    return lc_type_find(given, name);
+}
+
+static lc_status pick_children(lc_ctx *cx, const lc_vector *given, const lc_type *type,
+                               lc_vector **out)
+{
+    if (given->type == type || !lc_type_contains(type, LC_STRUCT))
+        return lc_vector_flatten(cx, given, out);
+    SCOPED_BLOCK lc_vector *flat = NULL;
+    SCOPED_BLOCK lc_vector *result = NULL;
+    TRY(lc_vector_flatten(cx, given, &flat));
+    TRY(lc_vector_borrow(cx, type, flat->length, flat->data, flat->data_owner, &result));
+    lc_vector_share_validity(result, flat);
+    for (size_t i = 0; i < result->child_count; i++)
+        TRY(pick_children(cx, flat->children[find_child(flat->type, type, i)], type->fields[i].type,
+                          &result->children[i]));
+    *out = LC_MOVE(&result);
+    return LC_OK;
+}
+
+static lc_status run_pick(lc_ctx *cx, lc_call *call, lc_vector **out)
+{
+    return pick_children(cx, call->args[0], call->expr->type, out);
+}
+
+static const lc_function pick = {.name = "pick_fields", .sees_nulls = true, .run = run_pick};
+
+/* Narrows a type to the fields that are kept, in their order. A struct whose fields are all in
+ * their places may have been given new names. */
+static lc_status choose_fields(lc_ctx *cx, lc_arena *arena, const lc_type *kept,
+                               const lc_type **type)
+{
+    const lc_type *given = *type;
+    if (given->kind != kept->kind || !lc_type_contains(kept, LC_STRUCT))
+        return LC_OK;
+    bool is_in_place = given->field_count == kept->field_count;
+    for (size_t i = 0; i < kept->field_count; i++) {
+        ptrdiff_t at = find_child(given, kept, i);
+        is_in_place &= at < 0 || (size_t)at == i;
+    }
+    lc_field *fields;
+    TRY(LC_NEW(cx, arena, kept->field_count, &fields));
+    for (size_t i = 0; i < kept->field_count; i++) {
+        ptrdiff_t at = is_in_place ? (ptrdiff_t)i : find_child(given, kept, i);
+        if (at < 0)
+            return LC_FAIL(cx, INCOMPATIBLE_VIEW_SCHEMA_CHANGE, "%s lacks the field \"%s\"",
+                           lc_type_name(cx, given).text, kept->fields[i].name);
+        fields[i] = given->fields[at];
+        TRY(choose_fields(cx, arena, kept->fields[i].type, &fields[i].type));
+    }
+    return lc_nested_type(cx, arena, given->kind, fields, kept->field_count, type);
+}
+
+/* A cast alone would pair fields up by position. */
+static lc_status keep_type(lc_ctx *cx, lc_planner *planner, const lc_type *kept,
+                           const lc_expr **value)
+{
+    lc_arena *arena = planner->table.arena;
+    const lc_expr_settings *settings = &planner->environment->settings;
+    const lc_expr *given = *value;
+    lc_expr node = {.kind = LC_EXPR_CALL,
+                    .type = given->type,
+                    .arg_count = 1,
+                    .args = &given,
+                    .function = &pick,
+                    .settings = *settings};
+    TRY(choose_fields(cx, arena, kept, &node.type));
+    if (!lc_type_equal(node.type, given->type))
+        TRY(lc_node_make(cx, arena, &node, value));
+    return lc_expr_cast(cx, arena, settings, *value, kept, LC_CAST_LOSSLESS, value);
+}
+
+/* ---- Columns ---- */
+
 /* A query may have one name several times. */
 static const lc_scope_entry *find_source(const lc_scope *scope, const lc_catalog_columns *columns,
                                          const lc_lookup *sources, size_t index)
@@ -84,7 +169,6 @@ static lc_status keep_columns(lc_ctx *cx, lc_planner *planner, const lc_catalog_
                               const lc_type *schema, lc_scope *scope)
 {
     lc_arena *arena = planner->table.arena;
-    const lc_expr_settings *settings = &planner->environment->settings;
     lc_scope kept = {scope->plan};
     lc_lookup sources = {0};
     TRY(LC_LOOKUP_NAMES(cx, arena, &sources, entry->columns.items, source, entry->columns.count));
@@ -100,7 +184,7 @@ static lc_status keep_columns(lc_ctx *cx, lc_planner *planner, const lc_catalog_
                            entry->schema, entry->name, entry->columns.items[i].source,
                            entry->query ? "query does" : "files do");
         TRY(lc_column_ref(cx, &planner->table, source->id, &value));
-        TRY_CTX(cx, lc_expr_cast(cx, arena, settings, value, field->type, LC_CAST_LOSSLESS, &value),
+        TRY_CTX(cx, keep_type(cx, planner, field->type, &value),
                 "in the column \"%s\" of \"%s.%s\"", field->name, entry->schema, entry->name);
         TRY(lc_project_add(cx, &planner->table, kept.plan, field->name, value, &id));
         TRY(lc_scope_add(cx, planner, &kept, field->name, id));
