@@ -162,6 +162,12 @@ static bool goes_by_name(const insertion *self, const lc_type *column, const lc_
 {
     if (!self->syntax->columns.count)
         return self->syntax->by_name;
+    while (given->kind == column->kind &&
+           (given->kind == LC_ARRAY ||
+            (given->kind == LC_MAP && !lc_type_contains(given->fields[0].type, LC_STRUCT)))) {
+        column = column->fields[column->field_count - 1].type;
+        given = given->fields[given->field_count - 1].type;
+    }
     if (self->evolves || column->kind != LC_STRUCT || given->kind != LC_STRUCT)
         return true;
     for (size_t i = 0; i < given->field_count; i++)

@@ -374,3 +374,10 @@ def test_a_view_finds_the_fields_of_structs_by_name(t):
     assert t("SELECT * FROM v ORDER BY s") == before
     t(ALTER + "DROP COLUMN s.w")
     t.refuses("SELECT * FROM v", "INCOMPATIBLE_VIEW_SCHEMA_CHANGE", 'lacks the field "x"')
+
+
+def test_tuples_in_arrays_and_maps_go_by_position(t):
+    t(f"CREATE TABLE {{t}} (l ARRAY<{XY}>, m MAP<INT, {XY}>)")
+    for pair in ("(1, 2)", "named_struct('y', 2, 'x', 1)"):
+        t(f"INSERT INTO {{t}} (m, l) VALUES (map(0, {pair}), array({pair}))")
+    assert t.rows() == [([{"x": 1, "y": 2}], {0: {"x": 1, "y": 2}})] * 2
