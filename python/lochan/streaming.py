@@ -48,9 +48,10 @@ def read_stream(
         table: A path, a URL or a `DeltaTable`.
         position: That of the last batch that was dealt with. Default: the start.
         wait: It ends once no batch has come for this many seconds. With None it never does.
+        storage_options: For the table's store. A `DeltaTable` has its own, which these amend.
         options: Those of a stream from a table, such as `readChangeFeed=True`.
     """
-    source = _place("table", table, storage_options)
+    source = _place("table", table, storage_options, is_for_tables=True)
     connection = source.connect()
     start = None if position is None else _checks.text("position", position)
     feed = _native.feed_open(connection, source.table, _pairs(options), start, None, None)
@@ -87,8 +88,12 @@ def for_each_batch(
         sink: A table that exists. It keeps the progress.
         name: Tells the streams into one sink apart.
         wait: As for `read_stream`, as are `table` and `options`.
+        storage_options: For each of the two that is a path or a URL. If neither is, they amend
+            those of both.
     """
-    source, target = _place("table", table, storage_options), _place("sink", sink, storage_options)
+    is_for_tables = isinstance(table, DeltaTable) and isinstance(sink, DeltaTable)
+    source = _place("table", table, storage_options, is_for_tables)
+    target = _place("sink", sink, storage_options, is_for_tables)
     connection, patience, count = source.connect(), _Patience(wait), 0
     name = _checks.text("name", name)
     feed = _native.feed_open(connection, source.table, _pairs(options), None, target.table, name)
@@ -126,10 +131,13 @@ class _Patience:
         return left > 0
 
 
-def _place(name: str, table: Any, storage_options: dict[str, str] | None) -> Place:
-    if isinstance(table, DeltaTable):
-        return table._version.place
-    return Place.of(name, table, storage_options)
+def _place(name: str, table: Any, storage_options: Any, is_for_tables: bool) -> Place:
+    if not isinstance(table, DeltaTable):
+        return Place.of(name, table, storage_options)
+    own, more = table._version.place, _checks.pairs("storage_options", storage_options)
+    if not more or not is_for_tables:
+        return own
+    return Place.open(own.location, tuple((dict(own.storage) | dict(more)).items()), own.engine)
 
 
 def _pairs(options: dict[str, object]) -> _native.Pairs:

@@ -27,6 +27,12 @@ static cli_status fail(const char *error_class, const char *message)
     return strcmp(error_class, "INVALID_OPTION") == 0 ? CLI_USAGE : CLI_FAILED;
 }
 
+static void warn_of_format(const cli_arguments *arguments)
+{
+    if (arguments->format)
+        cli_say("warning", "--format has no effect, since this command prints no rows");
+}
+
 cli_status cli_serve(cli_run *run)
 {
     const cli_arguments *arguments = run->arguments;
@@ -39,6 +45,7 @@ cli_status cli_serve(cli_run *run)
                      .say = say_in_turn,
                      .must_stop = cli_is_interrupted};
     srv_failure failure;
+    warn_of_format(arguments);
     return srv_serve(&host, &arguments->server, &failure)
                ? CLI_DONE
                : fail(failure.error_class, failure.message);
@@ -68,6 +75,7 @@ cli_status cli_passwd(cli_run *run)
     const char **operands = run->arguments->operands.items;
     char password[PASSWORD_SIZE], again[PASSWORD_SIZE];
     srv_failure failure;
+    warn_of_format(run->arguments);
     if (!read_password("Password: ", password))
         return fail("INVALID_OPTION", "the password is too long");
     bool differs =

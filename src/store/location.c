@@ -112,6 +112,23 @@ void lc_location_redact(char *text)
     }
 }
 
+lc_status lc_location_shown(lc_ctx *cx, lc_arena *arena, const char *location, lc_str *path,
+                            lc_str *name)
+{
+    if (*location != '/' && lc_location_next_secret(location, location).size) {
+        TRY(lc_arena_copy(cx, arena, location, &location));
+        lc_location_redact((char *)location);
+    }
+    *path = lc_str_of(location);
+    const char *end =
+        location + (lc_location_is_web(location) ? strcspn(location, "?") : path->size);
+    const char *start = end;
+    while (start > location && start[-1] != '/')
+        start--;
+    *name = (lc_str){start, (size_t)(end - start)};
+    return LC_OK;
+}
+
 void lc_json_add_redacted(lc_bytes *json, const char *key, const char *text)
 {
     SCOPED(lc_bytes) copy = {.memory = json->memory};

@@ -26,7 +26,11 @@ bool lc_location_is_web(const char *location);
 lc_str lc_location_next_secret(const char *text, const char *from);
 /* Blots all of those out of a text that is to be shown or kept. */
 void lc_location_redact(char *text);
-/* lc_json_add_member for such a text, which is left as it is. */
+/* A file's location with those blotted out, and its name without a query. The arena holds them if
+ * they are not parts of `location`. */
+LC_MUST_USE lc_status lc_location_shown(lc_ctx *cx, lc_arena *arena, const char *location,
+                                        lc_str *path, lc_str *name);
+/* lc_json_add_member with those blotted out of the text, which is left as it is. */
 void lc_json_add_redacted(lc_bytes *json, const char *key, const char *text);
 
 /* Decodes each %XX once; any other % stays. */

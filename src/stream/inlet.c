@@ -24,6 +24,12 @@ lc_status lc_inlet_fix_end(lc_ctx *cx, lc_inlet *inlet)
     return inlet->methods->fix_end(cx, inlet);
 }
 
+lc_status lc_inlet_accept(lc_ctx *cx, lc_inlet *inlet, const char *position)
+{
+    SCOPED(lc_arena) arena = {0};
+    return inlet->methods->accept ? inlet->methods->accept(cx, inlet, position, &arena) : LC_OK;
+}
+
 lc_status lc_inlet_plan(lc_ctx *cx, lc_inlet *inlet, lc_bookmark from, lc_arena *arena,
                         lc_slice *out)
 {

@@ -66,6 +66,9 @@ LC_MUST_USE lc_status lc_inlet_open(lc_ctx *cx, const lc_inlet_spec *spec, lc_in
  * again moves the end. */
 LC_MUST_USE lc_status lc_inlet_fix_end(lc_ctx *cx, lc_inlet *inlet);
 
+/* Fails if a position is that of another source. */
+LC_MUST_USE lc_status lc_inlet_accept(lc_ctx *cx, lc_inlet *inlet, const char *position);
+
 LC_MUST_USE lc_status lc_inlet_plan(lc_ctx *cx, lc_inlet *inlet, lc_bookmark from, lc_arena *arena,
                                     lc_slice *out);
 

@@ -20,6 +20,8 @@ typedef struct lc_inlet_methods {
     lc_alarm (*alarm)(lc_ctx *cx, lc_inlet *inlet);
     /* Optional: see lc_inlet_explain. */
     lc_status (*explain)(lc_ctx *cx, lc_inlet *inlet, lc_status status);
+    /* See lc_inlet_accept. The arena is for scratch. */
+    lc_status (*accept)(lc_ctx *cx, lc_inlet *inlet, const char *position, lc_arena *arena);
 } lc_inlet_methods;
 
 typedef lc_status lc_inlet_opener(lc_ctx *cx, const lc_inlet_spec *spec, lc_inlet **out);

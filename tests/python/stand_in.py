@@ -1,7 +1,8 @@
-"""Just enough of S3, on loopback, for a table: objects in a dict, and no signature is checked."""
+"""Just enough of S3 for a table, and of Kinesis, on loopback. No signature is checked."""
 
 import contextlib
 import hashlib
+import json
 import runpy
 import urllib.parse
 from pathlib import Path
@@ -89,3 +90,31 @@ def serving():
     with proxy["serving"](bucket.serve) as server:
         bucket.url = server.url
         yield bucket
+
+
+def kinesis(shards):
+    """Serves the sequence numbers of each shard. The first is closed, and is the others' parent."""
+    parent, *children = shards
+
+    def answer(action, asked):
+        if action == "DescribeStreamSummary":
+            summary = {"RetentionPeriodHours": 10**6, "StreamCreationTimestamp": 1.5e9}
+            return {"StreamDescriptionSummary": summary}
+        if action == "ListShards":
+            listed = [{"ShardId": name, "ParentShardId": parent} for name in children]
+            return {"Shards": [{"ShardId": parent}, *listed]}
+        if action == "GetShardIterator":
+            return {"ShardIterator": f"{asked['ShardId']} {asked.get('StartingSequenceNumber', 0)}"}
+        shard, last = asked["ShardIterator"].split()
+        numbers = [n for n in shards[shard] if n > int(last)]
+        common = {"Data": "", "PartitionKey": "k", "ApproximateArrivalTimestamp": 1.6e9}
+        reply = {"Records": [{"SequenceNumber": str(n), **common} for n in numbers]}
+        if shard != parent:
+            reply["NextShardIterator"] = f"{shard} {max(numbers, default=last)}"
+        return reply
+
+    def serve(exchange):
+        action = exchange.fields["x-amz-target"].split(".")[1]
+        exchange.reply(200, body=answer(action, json.loads(exchange.body)))
+
+    return proxy["serving"](serve)

@@ -250,3 +250,9 @@ def test_the_history_is_brief_for_people(cli):
     assert "numRestoredFiles -> 1" in restore and "numRemovedFiles -> 2" in optimize
     assert delete.endswith("{numDeletedRows -> 1}") and insert.endswith("{numOutputRows -> 1}")
     assert "numCopiedRows" in cli("history", "t", "--format", "csv").stdout
+
+
+def test_a_format_where_no_rows_are_printed(cli):
+    assert "no effect" in cli("passwd", "users", "me", "--format=csv", input="s3cret\n").stderr
+    assert (cli.folder / "users").read_text().startswith("me")
+    assert "no effect" in cli("serve", "--format=csv", "--port=none", status=2).stderr

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import stand_in
+
 FORMATS = Path(__file__).resolve().parents[1] / "formats"
 
 
@@ -135,3 +137,23 @@ def test_flows_go_on(cli, tmp_path):
     assert rows("SELECT DISTINCT strategy FROM lochan_event_log WHERE table_name = 'sums'") == [
         "incremental"
     ]
+
+
+def test_a_position_in_kinesis(cli, tmp_path, monkeypatch):
+    shutil.copytree(FORMATS / "shards", tmp_path / "lochan-warehouse")
+    monkeypatch.setenv("AWS_ALLOW_HTTP", "true")
+    # The run that was stored took 1, 2 and 3. A drained shard is not asked again, so 9 stays.
+    with stand_in.kinesis({"old": [1, 2, 9], "left": [3, 4], "right": [5]}) as server:
+        cli("pipeline", "run", FORMATS / "shards.sql", "--param", f"endpoint={server.url}")
+    assert column(cli, "SELECT int(n) FROM taken ORDER BY ALL") == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="the fixture's files lie there")
+def test_streams_are_known_again(cli, tmp_path):
+    shutil.copytree(FORMATS / "rosters", tmp_path, dirs_exist_ok=True)
+    os.utime(tmp_path / "in" / "1.json", (1e9, 1e9))
+    even, odd = (f"SELECT id FROM STREAM source WHERE id % 2 = {n}" for n in (0, 1))
+    text = (FORMATS / "rosters.sql").read_text().replace(even, f"{odd} UNION ALL {even}")
+    (tmp_path / "p.sql").write_text(text.replace("in',", "in', maxFilesPerTrigger => 5,"))
+    cli("pipeline", "run", "p.sql")
+    assert column(cli, "SELECT id FROM parts ORDER BY id") == [0, 1, 2, 10]

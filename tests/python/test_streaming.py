@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 import lochan
+import stand_in
 from lochan.exceptions import DeltaError
 
 
@@ -148,3 +149,16 @@ def test_kills_and_rivals(cli):
             runner.communicate()
             assert runner.returncode in (0, -9)
     assert ids(sink) == list(range(88))
+
+
+def test_the_storage_options_of_a_table_and_of_the_call(tmp_path):
+    def count(**options):
+        return sum(len(batch.rows.fetchall()) for batch in lochan.read_stream(table, **options))
+
+    append(tmp_path / "t", 1, 2)
+    with stand_in.serving() as bucket:
+        bucket.upload(tmp_path / "t", "t")
+        table = lochan.DeltaTable("s3://lake/t", storage_options=bucket.options("first"))
+        assert count() == 2
+        bucket.refuses = lambda reader, key: reader != "second"
+        assert count(storage_options={"AWS_ACCESS_KEY_ID": "second"}) == 2

@@ -132,6 +132,21 @@ def test_kafka_assigned_partitions(kafka, lake, name):
     assert "no partition 3" in lake.cli("pipeline", "run", lake.path, status=1).stderr
 
 
+def test_a_stored_position_in_kafka(kafka, lake):
+    kafka.create("stored", 2)
+    for partition in range(2):
+        kafka.send("stored", [b"a", b"b", b"c"], partition=partition)
+    define(lake, "`partition` AS p, `offset` AS o", kafka.source("subscribe => 'stored'"))
+    lake.run()
+    (path,) = lake.warehouse.glob("t/_lochan/streams/*/*/*.json")
+    record = json.loads(path.read_text())
+    del record["lochanChecksum"]
+    stored = (Path(__file__).parents[1] / "formats" / "offsets.json").read_text()
+    path.write_text(json.dumps(record | {"position": json.loads(stored)}))
+    lake.run()
+    assert sorted(lake.rows("t")) == [(0, 2), (1, 1), (1, 2)]
+
+
 def test_kafka_offsets_that_expired(kafka, lake, name):
     kafka.create(name, 1)
     kafka.send(name, [b"0"])

@@ -72,3 +72,19 @@ def test_a_condition_that_reads_a_signed_url(cli):
     assert sorted(cli.query(f"SELECT id FROM {table}")["id"].to_pylist()) == [3, 9]
     log = "".join(path.read_text() for path in cli.folder.glob("t/_delta_log/*.json"))
     assert "a.csv?*'))" in log and "?page=2" in log and "hush" not in log
+
+
+def test_the_metadata_of_a_signed_url(cli):
+    cli("sql", "CREATE TABLE t AS SELECT 1 AS id")
+    body = next(cli.folder.glob("lochan-warehouse/t/*.parquet")).read_bytes()
+    columns, flag = (
+        "_metadata.file_path p, _metadata.file_name n",
+        "--storage-option=allow_http=true",
+    )
+    with proxy.serving(lambda exchange: exchange.reply(200, body=body)) as server:
+        url = f"{server.url}/a.parquet?sig=hush/hush"
+        copy = f"""COPY INTO u FROM (SELECT {columns} FROM '{url}') FILEFORMAT = PARQUET
+            COPY_OPTIONS ('mergeSchema' = 'true'); SELECT * FROM u"""
+        for sql in f"SELECT {columns} FROM parquet.`{url}`", copy:
+            expected = {"p": f"{server.url}/a.parquet?*", "n": "a.parquet"}
+            assert cli.query(sql, flag).to_pylist() == [expected]

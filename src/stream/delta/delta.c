@@ -114,6 +114,14 @@ static lc_status read_point(lc_ctx *cx, lc_delta_inlet *self, const char *text, 
     return status ? lc_hint_refresh(cx, status, NULL) : LC_OK;
 }
 
+static lc_status accept_position(lc_ctx *cx, lc_inlet *inlet, const char *position, lc_arena *arena)
+{
+    lc_delta_inlet *self = (lc_delta_inlet *)inlet;
+    (void)arena;
+    TRY(advance(cx, self));
+    return read_point(cx, self, position, &(lc_delta_point){0});
+}
+
 static lc_status version_at_time(lc_ctx *cx, const lc_delta_inlet *self, int64_t *out)
 {
     SCOPED(lc_timeline) timeline = {0};
@@ -427,7 +435,8 @@ static lc_status read_options(lc_ctx *cx, lc_delta_inlet *self, const lc_inlet_s
 
 lc_status lc_delta_inlet_open(lc_ctx *cx, const lc_inlet_spec *spec, lc_inlet **out)
 {
-    static const lc_inlet_methods methods = {fix_end, plan, read_slice, alarm_of, explain};
+    static const lc_inlet_methods methods = {fix_end,  plan,    read_slice,
+                                             alarm_of, explain, accept_position};
     SCOPED_BLOCK lc_delta_inlet *self = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_inlet, &self));
     *self = (lc_delta_inlet){{&methods},       lc_retain(spec->store),        .most_files = -1,

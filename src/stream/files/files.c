@@ -68,6 +68,33 @@ static lc_status read_position(lc_ctx *cx, lc_files_inlet *self, const char *pos
     return lc_schema_from_json(cx, arena, lc_str_of(columns), &out->columns);
 }
 
+static lc_status accept_position(lc_ctx *cx, lc_inlet *inlet, const char *position, lc_arena *arena)
+{
+    return read_position(cx, (lc_files_inlet *)inlet, position, arena, &(knowledge){0});
+}
+
+/* Once, since a user who has changed an option expects it to act. */
+static void warn_of_types(lc_ctx *cx, lc_files_inlet *self, const lc_type *known)
+{
+    const lc_read_rules *rules = &self->rules;
+    const lc_type *given =
+        rules->new_columns == LC_NEW_ADDED && rules->declared ? rules->declared : rules->hints;
+    if (!known || !given || self->has_compared_types)
+        return;
+    self->has_compared_types = true;
+    for (size_t i = 0; i < given->field_count; i++) {
+        const lc_field *field = &given->fields[i];
+        ptrdiff_t at = lc_type_find(known, field->name);
+        if (at >= 0 && !lc_is_nested(field->type) && known->fields[at].type->kind != LC_VOID &&
+            !lc_type_equal(known->fields[at].type, field->type))
+            lc_warn(cx,
+                    "the column \"%s\" of the files in \"%s\" is given as %s, but stays %s until a "
+                    "full refresh",
+                    field->name, rules->root, lc_type_name(cx, field->type).text,
+                    lc_type_name(cx, known->fields[at].type).text);
+    }
+}
+
 /* `reading` may be NULL. */
 static lc_status write_position(lc_ctx *cx, const lc_files_inlet *self, const lc_reading *reading,
                                 lc_arena *arena, const char **out)
@@ -178,6 +205,7 @@ static lc_status plan(lc_ctx *cx, lc_inlet *inlet, lc_bookmark from, lc_arena *a
     if (skips || (self->rules.copy && self->rules.copy->forces))
         request = (lc_arrivals_request){NULL, INT64_MAX, INT64_MAX};
     TRY(read_position(cx, self, from.position, arena, &known));
+    warn_of_types(cx, self, known.columns);
     TRY(lc_arrivals_next(cx, &self->arrivals, request, arena, &files, &inlet->lag));
     if (!files.count && !skips)
         return LC_OK;
@@ -286,7 +314,8 @@ static lc_alarm alarm_of(lc_ctx *cx, lc_inlet *inlet)
 
 lc_status lc_files_inlet_open(lc_ctx *cx, const lc_inlet_spec *spec, lc_inlet **out)
 {
-    static const lc_inlet_methods methods = {fix_end, plan, read_slice, alarm_of, explain};
+    static const lc_inlet_methods methods = {fix_end,  plan,    read_slice,
+                                             alarm_of, explain, accept_position};
     SCOPED_BLOCK lc_files_inlet *self = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_inlet, &self));
     *self = (lc_files_inlet){{&methods},

@@ -36,6 +36,12 @@ static lc_status convert(lc_ctx *cx, const route *way, const lc_vector *values, 
     return LC_OK;
 }
 
+/* Text that is no number or date at all counts as a mismatch of types. */
+static bool is_misfit(lc_status status)
+{
+    return status == LC_BAD_DATA || status == LC_SCHEMA_MISMATCH;
+}
+
 /* Gives the values that convert, and leaves in `misfits` the others. */
 static lc_status convert_each(lc_ctx *cx, const route *way, const lc_type *type,
                               lc_vector **misfits, lc_vector **out)
@@ -50,7 +56,7 @@ static lc_status convert_each(lc_ctx *cx, const route *way, const lc_type *type,
         SCOPED_BLOCK lc_vector *converted = NULL;
         TRY(lc_vector_slice(cx, values, row, 1, &one));
         lc_status status = convert(cx, way, one, &converted);
-        if (status && status != LC_BAD_DATA)
+        if (status && !is_misfit(status))
             return status;
         if (status)
             lc_bit_set(failed, row);
@@ -96,7 +102,7 @@ static lc_status move_column(lc_ctx *cx, const converter *self, const route *way
     if (way->conformer) {
         const lc_field *field = &reading->schema->fields[way->target];
         lc_status status = convert(cx, way, *values, &out->columns[way->target]);
-        if (status == LC_BAD_DATA && reading->rules->rescue)
+        if (is_misfit(status) && reading->rules->rescue)
             return convert_each(cx, way, field->type, values, &out->columns[way->target]);
         TRY_CTX(cx, status, "reading \"%s\"", self->file->entry.name);
     }

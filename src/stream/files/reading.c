@@ -308,9 +308,12 @@ static lc_status make_schema(lc_ctx *cx, lc_reading *reading)
 static lc_status make_metadata(lc_ctx *cx, const lc_entry *file, lc_vector **out)
 {
     SCOPED(lc_builder) row = {0};
+    SCOPED(lc_arena) arena = {0};
+    lc_str path, name;
+    TRY(lc_location_shown(cx, &arena, file->name, &path, &name));
     TRY(lc_builder_init(cx, &row, &metadata_type));
-    TRY(lc_builder_add_valid_text(cx, &row.children[0], lc_str_of(file->name)));
-    TRY(lc_builder_add_valid_text(cx, &row.children[1], lc_str_of(lc_location_name(file->name))));
+    TRY(lc_builder_add_valid_text(cx, &row.children[0], path));
+    TRY(lc_builder_add_valid_text(cx, &row.children[1], name));
     TRY(lc_builder_add_integer(cx, &row.children[2], file->size));
     TRY(lc_builder_add_integer(cx, &row.children[3], file->modified));
     TRY(lc_builder_end_row(cx, &row));

@@ -125,6 +125,11 @@ static lc_status read_ranges(lc_ctx *cx, kafka_inlet *self, const char *position
                               "this is not a position in Kafka: %.200s", position);
 }
 
+static lc_status accept_position(lc_ctx *cx, lc_inlet *inlet, const char *position, lc_arena *arena)
+{
+    return read_ranges(cx, (kafka_inlet *)inlet, position, arena, &(lc_kafka_ranges){0});
+}
+
 static lc_status write_ranges(lc_ctx *cx, const lc_kafka_ranges *ranges, lc_arena *arena,
                               const char **out)
 {
@@ -442,7 +447,8 @@ static lc_status read_options(lc_ctx *cx, kafka_inlet *self, const lc_inlet_spec
 
 lc_status lc_kafka_inlet_open(lc_ctx *cx, const lc_inlet_spec *spec, lc_inlet **out)
 {
-    static const lc_inlet_methods methods = {fix_end, plan, read_slice, alarm_of, explain};
+    static const lc_inlet_methods methods = {fix_end,  plan,    read_slice,
+                                             alarm_of, explain, accept_position};
     SCOPED_BLOCK kafka_inlet *self = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_inlet, &self));
     *self = (kafka_inlet){{&methods},

@@ -123,6 +123,24 @@ static lc_shard_point *find_shard(const point *at, const char *id)
     return NULL;
 }
 
+static lc_status another_stream(lc_ctx *cx, const kinesis_inlet *self)
+{
+    return lc_hint_refresh(cx,
+                           LC_FAIL(cx, STREAM_SOURCE_CHANGED,
+                                   "\"%s\" is not the Kinesis stream that was read so far: it was "
+                                   "made again, or the source now names another",
+                                   self->stream->name),
+                           NULL);
+}
+
+static lc_status accept_position(lc_ctx *cx, lc_inlet *inlet, const char *position, lc_arena *arena)
+{
+    kinesis_inlet *self = (kinesis_inlet *)inlet;
+    point at;
+    TRY(read_point(cx, self, position, arena, &at));
+    return strcmp(at.name, self->stream->name) == 0 ? LC_OK : another_stream(cx, self);
+}
+
 /* Kinesis goes on silently after records that have expired, so that is told by the time. */
 static lc_status find_start(lc_ctx *cx, kinesis_inlet *self, const char *position, lc_arena *arena,
                             point *out)
@@ -139,12 +157,7 @@ static lc_status find_start(lc_ctx *cx, kinesis_inlet *self, const char *positio
         return LC_OK;
     TRY(read_point(cx, self, position, arena, out));
     if (strcmp(out->name, self->stream->name) != 0 || out->created != created)
-        return lc_hint_refresh(cx,
-                               LC_FAIL(cx, STREAM_SOURCE_CHANGED,
-                                       "\"%s\" is not the Kinesis stream that was read so far: it "
-                                       "was made again, or the source now names another",
-                                       self->stream->name),
-                               NULL);
+        return another_stream(cx, self);
     if (now - LC_MAX(out->as_of, 0) < LC_MIN(LC_MAX(hours, 0), 1 << 20) * HOUR)
         return LC_OK;
     lc_status status =
@@ -393,7 +406,8 @@ static lc_status read_options(lc_ctx *cx, kinesis_inlet *self, const lc_inlet_sp
 
 lc_status lc_kinesis_inlet_open(lc_ctx *cx, const lc_inlet_spec *spec, lc_inlet **out)
 {
-    static const lc_inlet_methods methods = {fix_end, plan, read_slice, alarm_of};
+    static const lc_inlet_methods methods = {fix_end, plan, read_slice, alarm_of,
+                                             .accept = accept_position};
     SCOPED_BLOCK kinesis_inlet *self = NULL;
     TRY(LC_ALLOC_OBJECT(cx, destroy_inlet, &self));
     *self = (kinesis_inlet){{&methods},

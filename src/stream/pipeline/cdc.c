@@ -73,6 +73,11 @@ static lc_status lay_out(lc_ctx *cx, lc_pass *pass, const lc_type *rows, layout 
                              field.name);
         if (!is_chosen(&cdc->columns, field.name))
             continue;
+        if (cdc->keeps_history &&
+            (lc_name_equal(field.name, "__START_AT") || lc_name_equal(field.name, "__END_AT")))
+            return LC_REFUSE(cx, passage, INVALID_PIPELINE,
+                             "SCD type 2 adds its own \"%s\": leave the source's out with COLUMNS",
+                             field.name);
         bool is_tracked = cdc->keeps_history && !is_key && is_chosen(&cdc->tracked, field.name);
         if ((is_key || is_tracked) && !has_order(field.type))
             return LC_REFUSE(
@@ -253,14 +258,22 @@ static void print_source(lc_bytes *sql, const layout *self)
             " DESC) AS __age FROM __changes) WHERE __age = 1");
 }
 
+/* Not so while the merge has yet to add the column, or a field inside it. */
+static bool has_alike(const lc_named_input *table, const lc_field *column)
+{
+    const lc_type *schema = table->snapshot->definition->schema;
+    ptrdiff_t at = lc_type_find(schema, column->name);
+    return at >= 0 &&
+           (!lc_is_nested(column->type) || lc_type_equal(schema->fields[at].type, column->type));
+}
+
 static lc_status print_merge(lc_ctx *cx, lc_pass *pass, const layout *self, const lc_type *table,
                              lc_bytes *sql)
 {
     lc_fields all = {(lc_field *)table->fields, table->field_count}, set = {0};
     bool evolves = !pass->stage->passage.statement->table.schema, can_compare = has_order(table);
     for (size_t i = 0; i < all.count; i++) {
-        can_compare &= lc_type_find(pass->environment.inputs[TABLE].snapshot->definition->schema,
-                                    all.items[i].name) >= 0;
+        can_compare &= has_alike(&pass->environment.inputs[TABLE], &all.items[i]);
         if (!lc_names_have(&self->says->keys, all.items[i].name))
             TRY(LC_ARENA_PUSH(cx, &pass->arena, &set, all.items[i]));
     }
@@ -330,6 +343,35 @@ static lc_status keep_batch(lc_ctx *cx, lc_pass *pass, lc_gate *gate, lc_source 
     TRY(lc_gate_close(cx, gate, lc_pass_keep(cx, pass, ordered, &out->rows, &out->count)));
     out->truncates = found->truncates;
     return LC_OK;
+}
+
+static bool has_column(const lc_type *rows, const char *name, lc_kind kind)
+{
+    ptrdiff_t at = lc_type_find(rows, name);
+    return at >= 0 && rows->fields[at].type->kind == kind;
+}
+
+/* In a change feed, a row that a commit removes comes before the one that it adds with that key,
+ * whatever their sequence says. So the first must not win a tie. */
+static lc_status drop_replaced(lc_ctx *cx, lc_pass *pass, const layout *self, lc_one_shot **rows)
+{
+    const lc_type *schema = (*rows)->source->schema;
+    SCOPED(lc_bytes) sql = lc_bytes_make(cx);
+    lc_scope scope;
+    if (!has_column(schema, "_change_type", LC_STRING))
+        return LC_OK;
+    bool has_version = has_column(schema, "_commit_version", LC_LONG);
+    lc_bytes_printf(&sql,
+                    "SELECT * EXCEPT (__replaced) FROM (SELECT *, _change_type IN "
+                    "('update_preimage'%s) AND bool_or(_change_type IN ('update_postimage'%s)) "
+                    "OVER (PARTITION BY %s",
+                    has_version ? ", 'delete'" : "", has_version ? ", 'insert'" : "",
+                    has_version ? "_commit_version, " : "");
+    put(&sql, self,
+        "$k, " SEQUENCE ") AS __replaced FROM __batch) WHERE __replaced IS NOT TRUE OR " DELETED
+        " IS NULL");
+    TRY(lc_pass_bind_sql(cx, pass, &sql, &scope));
+    return lc_pass_settle(cx, pass, &scope, rows, NULL);
 }
 
 static lc_status run_merge(lc_ctx *cx, lc_pass *pass, lc_bytes *sql)
@@ -459,6 +501,7 @@ lc_status lc_cdc_batch(lc_ctx *cx, lc_pass *pass, lc_flow_batch *batch, lc_sourc
 
     pass->environment.inputs = inputs;
     pass->environment.input_count = LC_COUNT(inputs);
+    TRY(drop_replaced(cx, pass, &self, &inputs[BATCH].rows));
     TRY(remember(cx, &held, &self, &inputs[STATE]));
     TRY(merge_into_table(cx, &held, &self, table_columns));
     return lc_delivery_report(cx, pass, held.gate, batch, pass->stage->strategy, kept.count);

@@ -5,7 +5,9 @@
 #include "stream/pipeline/cdc.h"
 #include "stream/pipeline/gate.h"
 #include "stream/pipeline/materialize.h"
+#include "stream/pipeline/roster.h"
 #include "stream/pipeline/table.h"
+#include "table/errors.h"
 
 static lc_status refuse_stream(lc_ctx *cx, const lc_pass *pass, const char *why)
 {
@@ -55,6 +57,29 @@ static lc_status widen(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, const
                             &stage->schema);
 }
 
+/* Before a table is made or emptied for rows that it would refuse. */
+static lc_status check_declared(lc_ctx *cx, lc_pass *pass, const lc_type *rows)
+{
+    const lc_stage *stage = pass->stage;
+    const lc_type *declared = stage->passage.statement->table.schema;
+    const lc_snapshot *table = NULL;
+    for (size_t i = 0; declared && i < rows->field_count; i++) {
+        if (lc_type_find(declared, rows->fields[i].name) >= 0)
+            continue;
+        if (!stage->must_refresh)
+            TRY(lc_pipeline_snapshot(cx, pass->pipeline, stage->location, &pass->arena, &table));
+        if (table)
+            break;
+        return lc_hint(
+            cx,
+            LC_FAIL(cx, DELTA_METADATA_MISMATCH,
+                    "schema mismatch: its rows have the column \"%s\", which is not declared",
+                    rows->fields[i].name),
+            "Columns go by their names. Declare it, rename it or leave it out.");
+    }
+    return LC_OK;
+}
+
 static lc_status check_route(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, lc_route *route)
 {
     SCOPED(lc_pass) pass = {0};
@@ -78,6 +103,7 @@ static lc_status check_route(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage,
         TRY(lc_cdc_columns(cx, &pass, pipeline->arena, rows, &kept, &state));
         TRY(widen(cx, pipeline, stage->cdc_state, state));
     }
+    TRY(check_declared(cx, &pass, kept));
     TRY(widen(cx, pipeline, stage, kept));
     if (stage->quarantine) {
         TRY(lc_quarantine_columns(cx, pipeline->arena, stage, rows, &kept));
@@ -99,8 +125,7 @@ static lc_status adopt_columns(lc_ctx *cx, lc_pass *pass, lc_stage *stage)
                                     &stage->schema)
                      : LC_OK;
     }
-    if (owner->must_refresh || (owner->kind != LC_STAGE_APPEND && owner->kind != LC_STAGE_CDC) ||
-        stage == owner->cdc_state)
+    if (owner->must_refresh || !lc_stage_accumulates(owner) || stage == owner->cdc_state)
         return LC_OK;
     TRY(lc_pipeline_snapshot(cx, pass->pipeline, stage->location, &pass->arena, &table));
     if (!table || (stage == owner && stage->passage.statement->table.schema))
@@ -131,16 +156,31 @@ static void choose_strategy(lc_stage *stage)
     (void)snprintf(stage->reason, sizeof stage->reason, "%s", reason);
 }
 
+static lc_status number_taps(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage)
+{
+    SCOPED(lc_pass) pass = {0};
+    const lc_snapshot *table = NULL;
+    if (!lc_stage_accumulates(stage))
+        return LC_OK;
+    lc_pass_begin(cx, pipeline, stage, NULL, &pass);
+    if (!stage->must_refresh)
+        TRY(lc_pipeline_snapshot(cx, pipeline, stage->location, &pass.arena, &table));
+    return lc_roster_match(cx, &pass, table);
+}
+
 lc_status lc_stage_check(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage)
 {
     SCOPED(lc_pass) pass = {0};
     lc_stage *tables[] = {stage, stage->quarantine, stage->cdc_state};
-    bool is_new = false;
+    bool is_new = false, is_numbered = false;
     for (size_t i = 0; i < stage->routes.count; i++) {
         lc_route *route = stage->routes.items[i];
         is_new |= route->is_over && !stage->schema;
         if (route->schema || route->is_over)
             continue;
+        if (!is_numbered)
+            TRY(number_taps(cx, pipeline, stage));
+        is_numbered = true;
         lc_status status = check_route(cx, pipeline, stage, route);
         if (status && !LC_FAILED_WITH(cx, UNABLE_TO_INFER_SCHEMA))
             return status;
@@ -151,6 +191,7 @@ lc_status lc_stage_check(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage)
     if (!is_new || !lc_stage_runs(stage))
         return LC_OK;
     choose_strategy(stage);
+    stage->generation = NULL; /* to be set up with the flow that has only now got its columns */
     lc_pass_begin(cx, pipeline, stage, NULL, &pass);
     for (size_t i = 0; i < LC_COUNT(tables); i++) {
         if (tables[i])
@@ -179,7 +220,7 @@ static lc_status check_kind(lc_ctx *cx, lc_pipeline *pipeline, const lc_stage *s
         if (!route->passage.says->cdc)
             continue;
         TRY(lc_cdc_role(cx, pipeline->arena, route->passage.says->cdc, &role));
-        if (first && strcmp(first, role) != 0)
+        if (first && !lc_same_role(first, role))
             return LC_REFUSE(cx, &route->passage, INVALID_PIPELINE,
                              "the flows into \"%s\" differ: one is %s, and one %s", stage->name,
                              first, role);

@@ -7,6 +7,7 @@
 
 #include "exec/stock.h"
 #include "stream/pipeline/events.h"
+#include "table/errors.h"
 #include "table/write/violation.h"
 #include "vector/reshape.h"
 
@@ -237,6 +238,13 @@ lc_status lc_gate_close(lc_ctx *cx, lc_gate *gate, lc_status status)
         "Nothing of the batch was committed, and the next run tries it again. Correct the query or "
         "the expectation; ON VIOLATION QUARANTINE keeps such rows aside.";
     const char *message;
+    if (status && !*cx->error.hint &&
+        (LC_FAILED_WITH(cx, DELTA_CAST_OVERFLOW_IN_TABLE_WRITE) ||
+         LC_FAILED_WITH(cx, DELTA_METADATA_MISMATCH)))
+        return lc_hint(cx, status,
+                       "Make the query fit the table. Or, to make the table anew with other "
+                       "columns, use --full-refresh %s.",
+                       gate->pass->stage->name);
     for (const rule *each = gate->rules; each < gate->rules + gate->count; each++) {
         if (status && LC_FAILED_WITH(cx, EXPECTATION_VIOLATION) && each->broken &&
             each->says->reaction == LC_EXPECT_FAIL) {

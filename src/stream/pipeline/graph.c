@@ -1,7 +1,7 @@
 /* graph.c: what each stage reads. It goes by the syntax alone, so that a cycle or an unknown table
  * is found even where no source has told its columns yet. */
 #include "store/location.h"
-#include "stream/pipeline/model.h"
+#include "stream/pipeline/roster.h"
 
 enum { DEEPEST_VIEW = 32, LONGEST_CHAIN = 100 };
 
@@ -26,7 +26,8 @@ typedef struct {
     lc_route *route;
     const char *schema;
     const shadow *shadows;
-    size_t depth; /* in views of the catalog */
+    size_t depth;           /* in views of the catalog */
+    const lc_query *branch; /* the whole query, or the innermost WITH query or operand of a UNION */
 } walker;
 
 static lc_status walk_query(lc_ctx *cx, walker self, const lc_query *query);
@@ -86,16 +87,44 @@ static lc_status note_read(lc_ctx *cx, const walker *self, const char *label)
     return LC_ARENA_PUSH(cx, self->pipeline->arena, reads, label);
 }
 
-static lc_status add_tap(lc_ctx *cx, const walker *self, const lc_relation *relation,
-                         lc_stage *source)
+static lc_status add_copy_of_tap(lc_ctx *cx, const walker *self, const lc_tap *model)
 {
     lc_tap *tap;
     for (size_t i = 0; i < self->route->taps.count; i++)
-        if (self->route->taps.items[i]->relation == relation)
+        if (self->route->taps.items[i]->relation == model->relation)
             return LC_OK;
     TRY(LC_NEW(cx, self->pipeline->arena, 1, &tap));
-    *tap = (lc_tap){relation, source};
+    *tap = *model;
     return LC_ARENA_PUSH(cx, self->pipeline->arena, &self->route->taps, tap);
+}
+
+/* Whether an argument of a function says what it reads, rather than how. */
+static bool selects_rows(const lc_syntax *arg)
+{
+    static const char *options[] = {"subscribe",        "subscribePattern", "assign",
+                                    "bootstrapServers", "streamName",       "region",
+                                    "pathGlobFilter",   "fileNamePattern"};
+    return arg->kind == LC_SYNTAX_ARGUMENT
+               ? lc_names_have(&(lc_names){options, LC_COUNT(options)}, arg->text)
+               : arg->kind != LC_SYNTAX_CALL || strcmp(arg->text, "map") != 0;
+}
+
+/* `path` is NULL for a function. */
+static lc_status add_tap(lc_ctx *cx, const walker *self, const lc_relation *relation,
+                         lc_stage *source, const lc_names *path)
+{
+    SCOPED(lc_bytes) origin = lc_bytes_make(cx);
+    lc_tap tap = {relation, source};
+    lc_str text;
+    if (path)
+        lc_syntax_outline(&origin, &(lc_syntax){LC_SYNTAX_NAME, .names = *path});
+    for (size_t i = 0; !path && i < relation->function->args.count; i++)
+        if (selects_rows(relation->function->args.items[i]))
+            lc_syntax_outline(&origin, relation->function->args.items[i]);
+    TRY(lc_bytes_view(cx, &origin, &text));
+    tap.source_mark = lc_mark_of(text);
+    TRY(lc_branch_mark(cx, self->branch, &tap.branch_mark));
+    return add_copy_of_tap(cx, self, &tap);
 }
 
 static lc_status note_watermark(lc_ctx *cx, const walker *self, const lc_relation *relation)
@@ -116,7 +145,7 @@ static lc_status read_stage(lc_ctx *cx, const walker *self, const lc_relation *r
     TRY(LC_ARENA_PUSH(cx, self->pipeline->arena, &self->trail->stage->needs, stage));
     TRY(note_read(cx, self, stage->name));
     if (stage->kind != LC_STAGE_VIEW)
-        return relation->stream ? add_tap(cx, self, relation, stage) : LC_OK;
+        return relation->stream ? add_tap(cx, self, relation, stage, &stage->path) : LC_OK;
     const lc_route *view = stage->routes.items[0];
     if (relation->stream && !view->taps.count)
         return LC_FAIL(cx, UNSUPPORTED_STREAMING_QUERY,
@@ -126,7 +155,7 @@ static lc_status read_stage(lc_ctx *cx, const walker *self, const lc_relation *r
         return LC_FAIL(cx, INVALID_PIPELINE, "the view \"%s\" has no options and no versions",
                        stage->name);
     for (size_t i = 0; i < view->taps.count; i++)
-        TRY(add_tap(cx, self, view->taps.items[i]->relation, view->taps.items[i]->source));
+        TRY(add_copy_of_tap(cx, self, view->taps.items[i]));
     return note_watermark(cx, self, view->watermarked);
 }
 
@@ -152,7 +181,7 @@ static lc_status read_outsider(lc_ctx *cx, const walker *self, const lc_relation
         TRY(lc_arena_printf(cx, pipeline->arena, &label, "%s.%s", path->items[0], label));
     TRY(note_read(cx, self, label));
     if (relation->stream)
-        return add_tap(cx, self, relation, NULL);
+        return add_tap(cx, self, relation, NULL, path);
     if (place.entry.kind != LC_ENTRY_VIEW || self->depth == DEEPEST_VIEW)
         return LC_OK;
     const lc_query *query;
@@ -202,7 +231,7 @@ static lc_status read_function(lc_ctx *cx, const walker *self, const lc_relation
     const lc_syntax *call = relation->function, *subject = NULL;
     const char *label;
     if (relation->stream)
-        TRY(add_tap(cx, self, relation, NULL));
+        TRY(add_tap(cx, self, relation, NULL, NULL));
     bool reads_feed = strcmp(call->text, "table_changes") == 0;
     if (!reads_feed && !relation->stream && !lc_str_starts_with(lc_str_of(call->text), "read_"))
         return walk_syntax(cx, self, call);
@@ -250,6 +279,12 @@ static lc_status walk_relation(lc_ctx *cx, const walker *self, const lc_relation
     return walk_syntax(cx, self, relation->on);
 }
 
+static lc_status walk_branch(lc_ctx *cx, walker self, const lc_query *query)
+{
+    self.branch = query;
+    return walk_query(cx, self, query);
+}
+
 static lc_status walk_query(lc_ctx *cx, walker self, const lc_query *query)
 {
     const lc_select *select = &query->select;
@@ -257,11 +292,11 @@ static lc_status walk_query(lc_ctx *cx, walker self, const lc_query *query)
     self.shadows = &shadows;
     for (size_t i = 0; i < query->with.count; i++) {
         shadows.count = i + query->recursive;
-        TRY(walk_query(cx, self, query->with.items[i].query));
+        TRY(walk_branch(cx, self, query->with.items[i].query));
     }
     shadows.count = query->with.count;
     for (size_t i = 0; i < query->inputs.count; i++)
-        TRY(walk_query(cx, self, query->inputs.items[i]));
+        TRY(walk_branch(cx, self, query->inputs.items[i]));
     TRY(walk_relation(cx, &self, select->from));
     TRY(walk_list(cx, &self, &select->items));
     TRY(walk_lists(cx, &self, &query->rows));
@@ -311,7 +346,7 @@ static lc_status visit(lc_ctx *cx, walker self, lc_stage *stage)
         self.schema = passage->schema;
         if (self.route->is_over)
             continue;
-        lc_status status = walk_query(cx, self, passage->statement->query);
+        lc_status status = walk_branch(cx, self, passage->statement->query);
         if (status)
             return strstr(cx->error.detail, "\nin ") ? status
                                                      : lc_passage_blame(cx, passage, status);

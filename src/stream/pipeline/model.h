@@ -22,11 +22,18 @@ typedef struct {
 } lc_passage;
 typedef LC_LIST(lc_passage) lc_passages;
 
+enum { LC_MARK_SIZE = 33 };
+typedef struct {
+    char text[LC_MARK_SIZE];
+} lc_mark;
+
 /* A query is linear in each of its streams, so each is a flow of its own: the query with that
  * stream's batch, and no rows for the others. A materialized view has one, without a relation. */
 typedef struct {
     const lc_relation *relation;
-    lc_stage *source; /* or NULL if it is outside the pipeline */
+    lc_stage *source;                 /* or NULL if it is outside the pipeline */
+    lc_mark source_mark, branch_mark; /* what it is known by; see roster.h */
+    int64_t number;                   /* of its progress, among those of the route */
     lc_inlet_spec spec;
     const lc_type *schema; /* with _metadata last, if `has_metadata` */
     bool has_metadata;
@@ -61,11 +68,6 @@ typedef enum {
     LC_FAILED,
     LC_SKIPPED
 } lc_stage_state;
-
-enum { LC_MARK_SIZE = 33 };
-typedef struct {
-    char text[LC_MARK_SIZE];
-} lc_mark;
 
 struct lc_stage {
     lc_stage_kind kind;
@@ -154,6 +156,12 @@ lc_status lc_passage_blame(lc_ctx *cx, const lc_passage *passage, lc_status stat
 static inline bool lc_stage_is_private(const lc_stage *stage)
 {
     return stage->passage.says->is_private;
+}
+
+/* Its batches add to its rows or change some, rather than replace them all. */
+static inline bool lc_stage_accumulates(const lc_stage *stage)
+{
+    return stage->kind == LC_STAGE_APPEND || stage->kind == LC_STAGE_CDC;
 }
 
 static inline bool lc_stage_runs(const lc_stage *stage)

@@ -360,11 +360,29 @@ void lc_pass_release(lc_pass *pass)
     lc_arena_release(&pass->arena);
 }
 
-lc_status lc_pass_bind(lc_ctx *cx, lc_pass *pass, lc_scope *out)
+static lc_status bind_route(lc_ctx *cx, lc_pass *pass, lc_scope *out)
 {
     const lc_passage *passage = &pass->route->passage;
     pass->seen.count = pass->texts.count = pass->command.planner.cte_uses.count = 0;
     return lc_passage_blame(cx, passage, bind_passage(cx, pass, passage, out));
+}
+
+/* A batch may bring columns that the query's other streams were not known to have. */
+lc_status lc_pass_bind(lc_ctx *cx, lc_pass *pass, lc_scope *out)
+{
+    const lc_route *route = pass->route;
+    lc_status status = bind_route(cx, pass, out);
+    if (status != LC_BAD_QUERY || !pass->tap || route->taps.count < 2)
+        return status;
+    for (size_t i = 0; i < route->taps.count; i++)
+        if (route->taps.items[i] != pass->tap)
+            TRY(lc_tap_look_ahead(cx, pass, route->taps.items[i]));
+    *out = (lc_scope){0};
+    status = bind_route(cx, pass, out);
+    if (!status || !LC_FAILED_WITH(cx, NUM_COLUMNS_MISMATCH))
+        return status;
+    return lc_hint(cx, status,
+                   "One of the streams has gained a column. Name the columns instead of *.");
 }
 
 lc_status lc_pass_open(lc_ctx *cx, lc_pass *pass, const lc_scope *scope, lc_source **out)

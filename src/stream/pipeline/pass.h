@@ -86,6 +86,14 @@ lc_mark lc_mark_of(lc_str text);
 LC_MUST_USE lc_status lc_tap_check(lc_ctx *cx, lc_pass *pass, lc_tap *tap);
 /* Opens its flow into the stage's table, unless that is open. */
 LC_MUST_USE lc_status lc_tap_open(lc_ctx *cx, lc_pass *pass, lc_tap *tap);
+/* Fails unless its source can go on from the progress that has its number. */
+LC_MUST_USE lc_status lc_tap_check_progress(lc_ctx *cx, lc_pass *pass, const lc_route *route,
+                                            lc_tap *tap, const lc_snapshot *sink);
+/* Gives it the columns of its next batch, or else of its last. */
+LC_MUST_USE lc_status lc_tap_look_ahead(lc_ctx *cx, lc_pass *pass, lc_tap *tap);
+/* The name of the flow that has a tap's progress. A negative number is for a route's `once`. */
+LC_MUST_USE lc_status lc_progress_name(lc_ctx *cx, lc_arena *arena, const char *route,
+                                       int64_t number, const lc_snapshot *sink, const char **out);
 void lc_tap_close(lc_tap *tap);
 void lc_stage_close_taps(const lc_stage *stage);
 /* Sets `is_over` of a ONCE flow. It needs no more of the pipeline than the stage's location. */

@@ -6,6 +6,7 @@
 #include "log/features.h"
 #include "log/properties.h"
 #include "stream/pipeline/cdc.h"
+#include "stream/pipeline/roster.h"
 
 #define ROLE "lochan.pipeline.role"
 #define GENERATION "lochan.pipeline.generation"
@@ -64,7 +65,32 @@ static lc_status role_of(lc_ctx *cx, lc_arena *arena, const lc_stage *stage, con
     return LC_OK;
 }
 
-/* All but the generation. */
+/* Of two lists with ", " between their names. */
+static bool has_all(const char *list, const char *wanted)
+{
+    for (size_t size; *(wanted += strspn(wanted, ", ")); wanted += size) {
+        const char *at = list;
+        size = strcspn(wanted, ",");
+        while (*at && (strcspn(at, ",") != size || strncmp(at, wanted, size) != 0)) {
+            at += strcspn(at, ",");
+            at += strspn(at, ", ");
+        }
+        if (!*at)
+            return false;
+    }
+    return true;
+}
+
+bool lc_same_role(const char *a, const char *b)
+{
+    static const char lead[] = " by ";
+    const char *keys = strstr(a, lead);
+    size_t start = keys ? (size_t)(keys - a) + strlen(lead) : 0;
+    return strcmp(a, b) == 0 || (keys && strncmp(a, b, start) == 0 &&
+                                 has_all(a + start, b + start) && has_all(b + start, a + start));
+}
+
+/* All but the generation and the roster. */
 static lc_status describe(lc_ctx *cx, lc_pass *pass, const lc_stage *stage, lc_write *write)
 {
     const lc_table_syntax *table =
@@ -87,12 +113,22 @@ static lc_status describe(lc_ctx *cx, lc_pass *pass, const lc_stage *stage, lc_w
     return LC_OK;
 }
 
+/* The table's own form of a column that is declared with a type; or NULL. */
+static const lc_field *declared_column(const lc_stage *stage, size_t index,
+                                       const lc_snapshot *table)
+{
+    const lc_type *declared = stage->passage.statement->table.schema;
+    const lc_type *schema = table->definition->schema;
+    ptrdiff_t at = declared ? lc_type_find(schema, declared->fields[index].name) : -1;
+    return at < 0 ? NULL : &schema->fields[at];
+}
+
 /* What keeps the table's rows from being continued; or NULL. */
 static const char *mismatch(const lc_stage *stage, const lc_write *wanted, const lc_snapshot *table)
 {
     const lc_metadata *metadata = &table->definition->metadata;
-    if (!lc_properties_hold(&metadata->properties,
-                            (lc_pair){ROLE, lc_pairs_get(&wanted->properties, ROLE)}))
+    if (!lc_same_role(lc_pairs_get(&metadata->properties, ROLE) ?: "",
+                      lc_pairs_get(&wanted->properties, ROLE)))
         return "is another kind of table, or has other keys, than is now declared";
     if (stage->owner)
         return strcmp(lc_table_generation(table), stage->owner->generation ?: "") ? "is old" : NULL;
@@ -101,6 +137,11 @@ static const char *mismatch(const lc_stage *stage, const lc_write *wanted, const
         if (lc_property_suffix(property.key, LC_CONSTRAINT_PREFIX) &&
             !lc_properties_hold(&metadata->properties, property))
             return "has rows that a new CHECK constraint has not seen";
+    }
+    for (size_t i = 0; lc_stage_accumulates(stage) && i < wanted->schema->field_count; i++) {
+        const lc_field *old = declared_column(stage, i, table);
+        if (old && !old->required && wanted->schema->fields[i].required)
+            return "has rows that a new NOT NULL has not seen";
     }
     return lc_same_column_names(&wanted->partition_columns, &metadata->partition_columns)
                ? NULL
@@ -125,6 +166,21 @@ static lc_status check_existing(lc_ctx *cx, const lc_stage *stage, const lc_writ
                    owner->name);
 }
 
+static void warn_of_types(lc_ctx *cx, const lc_stage *stage, const lc_snapshot *table)
+{
+    bool widens = lc_feature_is_on(table->definition, "typeWidening");
+    for (size_t i = 0; i < stage->schema->field_count; i++) {
+        const lc_field *old = declared_column(stage, i, table);
+        const lc_type *type = stage->schema->fields[i].type;
+        if (old && !lc_is_nested(type) && !lc_type_equal(old->type, type) &&
+            !(widens && lc_type_widens(old->type, type)))
+            lc_warn(cx,
+                    "%s: the column \"%s\" is declared as %s, but stays %s until a full refresh",
+                    stage->name, old->name, lc_type_name(cx, type).text,
+                    lc_type_name(cx, old->type).text);
+    }
+}
+
 lc_status lc_table_check(lc_ctx *cx, lc_pass *pass, lc_stage *stage)
 {
     SCOPED_BLOCK lc_definition *definition = NULL;
@@ -138,7 +194,13 @@ lc_status lc_table_check(lc_ctx *cx, lc_pass *pass, lc_stage *stage)
         TRY(lc_clustering_check(cx, definition, &wanted.cluster_by));
     pass->stage->is_misdeclared = false;
     TRY(lc_pipeline_snapshot(cx, pass->pipeline, stage->location, &pass->arena, &table));
-    return table ? check_existing(cx, stage, &wanted, table) : LC_OK;
+    if (!table)
+        return LC_OK;
+    TRY(check_existing(cx, stage, &wanted, table));
+    if (!lc_stage_accumulates(stage) || stage->must_refresh)
+        return LC_OK;
+    warn_of_types(cx, stage, table);
+    return lc_roster_warn(cx, pass, table);
 }
 
 /* ---- Making it so ---- */
@@ -197,6 +259,8 @@ static lc_status define(lc_ctx *cx, lc_pass *pass, const lc_stage *stage,
     char fresh[LC_UUID_SIZE];
     if (stage->owner && stage == stage->owner->cdc_state)
         TRY(check_is_unused(cx, pass, stage->owner));
+    if (lc_stage_accumulates(stage))
+        TRY(lc_roster_put(cx, pass, NULL, &write.properties));
     lc_random_uuid(cx, fresh);
     TRY(lc_property_put(cx, &pass->arena, &write.properties,
                         (lc_pair){GENERATION, stage->owner ? stage->owner->generation : fresh}));
@@ -220,6 +284,8 @@ static lc_status amend(lc_ctx *cx, lc_pass *pass, const lc_snapshot *table, cons
     lc_names clustering = {0};
     spec.properties = wanted->properties;
     spec.description = wanted->description;
+    if (lc_stage_accumulates(pass->stage))
+        TRY(lc_roster_put(cx, pass, table, &spec.properties));
     TRY(lc_clustering_columns(cx, &pass->arena, table, &clustering));
     bool clusters =
         wanted->cluster_by.count && !lc_same_column_names(&clustering, &wanted->cluster_by);

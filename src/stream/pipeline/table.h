@@ -12,9 +12,13 @@
 /* NULL if no pipeline has made the table. */
 const char *lc_table_generation(const lc_snapshot *snapshot);
 
+/* The keys of AUTO CDC may come in any order. */
+bool lc_same_role(const char *a, const char *b);
+
 /* Creates the stage's table and its companions, or brings them in line with the declaration. */
 LC_MUST_USE lc_status lc_table_set_up(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage);
-/* Fails if setting up would, or a full refresh. Writes nothing. */
+/* Fails if setting up would, or a full refresh, and warns of what it would leave as it is. Writes
+ * nothing. */
 LC_MUST_USE lc_status lc_table_check(lc_ctx *cx, lc_pass *pass, lc_stage *stage);
 /* Empties it for a full refresh, if it exists. */
 LC_MUST_USE lc_status lc_table_reset(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage);

@@ -1,4 +1,6 @@
 /* tap.c: from a STREAM in a query to an inlet and a flow. */
+#include <inttypes.h>
+
 #include "log/properties.h"
 #include "stream/pipeline/table.h"
 #include "table/scan/split.h"
@@ -116,16 +118,37 @@ static lc_status describe(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
     return LC_OK;
 }
 
-static lc_status open_flow(lc_ctx *cx, lc_pass *pass, lc_tap *tap, const lc_snapshot *sink)
+lc_status lc_progress_name(lc_ctx *cx, lc_arena *arena, const char *route, int64_t number,
+                           const lc_snapshot *sink, const char **out)
+{
+    const char *generation = lc_table_generation(sink);
+    return number < 0
+               ? lc_arena_printf(cx, arena, out, "%s.once.%s", route, generation)
+               : lc_arena_printf(cx, arena, out, "%s.%" PRId64 ".%s", route, number, generation);
+}
+
+static lc_status open_flow(lc_ctx *cx, lc_pass *pass, const lc_route *route, lc_tap *tap,
+                           const lc_snapshot *sink)
 {
     const char *name;
-    const char *number = "once";
-    for (size_t i = 0; i < pass->route->taps.count; i++)
-        if (pass->route->taps.items[i] == tap)
-            TRY(lc_arena_printf(cx, &pass->arena, &number, "%zu", i));
-    TRY(lc_arena_printf(cx, &pass->arena, &name, "%s.%s.%s", pass->route->name, number,
-                        lc_table_generation(sink)));
+    TRY(lc_progress_name(cx, &pass->arena, route->name, tap == route->once ? -1 : tap->number, sink,
+                         &name));
     return lc_flow_open(cx, sink, name, tap->inlet, &tap->flow);
+}
+
+static lc_status take_columns(lc_ctx *cx, lc_pass *pass, lc_tap *tap, const lc_slice *slice)
+{
+    lc_named_input input = {0};
+    TRY(lc_inlet_read(cx, tap->inlet, slice, &pass->arena, &input));
+    const lc_type *schema = input.rows      ? input.rows->source->schema
+                            : input.dataset ? input.dataset->schema
+                                            : input.snapshot->definition->schema;
+    tap->has_metadata = input.rows && input.rows->has_metadata;
+    if (!input.rows)
+        TRY(lc_schema_add_metadata(cx, &pass->arena, &schema, &tap->has_metadata));
+    if (tap->schema && lc_type_equal(schema, tap->schema))
+        return LC_OK;
+    return lc_type_copy(cx, pass->pipeline->arena, schema, &tap->schema);
 }
 
 /* A stream has the columns that it had last, unless it is to start again. */
@@ -134,23 +157,15 @@ static lc_status ask_source(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
     const lc_snapshot *sink;
     const char *state;
     lc_slice slice = {0};
-    lc_named_input input;
     TRY(lc_pipeline_snapshot(cx, pass->pipeline, pass->stage->location, &pass->arena, &sink));
     if (sink && lc_table_generation(sink) && !pass->stage->must_refresh &&
         tap->spec.kind == LC_INLET_FILES && !pass->pipeline->looks_at_files) {
-        TRY(open_flow(cx, pass, tap, sink));
+        TRY(open_flow(cx, pass, pass->route, tap, sink));
         TRY(lc_flow_position(cx, tap->flow, &slice.position, &state));
         TRY(lc_arena_copy(cx, &pass->arena, slice.position, &slice.position));
         lc_drop(LC_MOVE(&tap->flow));
     }
-    TRY(lc_inlet_read(cx, tap->inlet, &slice, &pass->arena, &input));
-    const lc_type *schema = input.rows      ? input.rows->source->schema
-                            : input.dataset ? input.dataset->schema
-                                            : input.snapshot->definition->schema;
-    tap->has_metadata = input.rows && input.rows->has_metadata;
-    if (!input.rows)
-        TRY(lc_schema_add_metadata(cx, &pass->arena, &schema, &tap->has_metadata));
-    return lc_type_copy(cx, pass->pipeline->arena, schema, &tap->schema);
+    return take_columns(cx, pass, tap, &slice);
 }
 
 static lc_status foresee(lc_ctx *cx, lc_arena *arena, lc_tap *tap, bool reads_feed)
@@ -183,21 +198,67 @@ lc_status lc_tap_check(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
     return status;
 }
 
+static lc_status open_inlet(lc_ctx *cx, const lc_pipeline *pipeline, lc_tap *tap)
+{
+    if (tap->source)
+        tap->spec.location = tap->source->location;
+    if (tap->inlet)
+        return LC_OK;
+    lc_inlet_spec spec = tap->spec;
+    if (spec.kind == LC_INLET_DELTA)
+        spec.known = lc_pipeline_recall(pipeline, spec.location);
+    return lc_inlet_open(cx, &spec, &tap->inlet);
+}
+
 lc_status lc_tap_open(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
 {
     const lc_snapshot *sink;
     if (tap->flow)
         return LC_OK;
-    if (tap->source)
-        tap->spec.location = tap->source->location;
-    if (!tap->inlet) {
-        lc_inlet_spec spec = tap->spec;
-        if (spec.kind == LC_INLET_DELTA)
-            spec.known = lc_pipeline_recall(pass->pipeline, spec.location);
-        TRY(lc_inlet_open(cx, &spec, &tap->inlet));
-    }
+    TRY(open_inlet(cx, pass->pipeline, tap));
     TRY(lc_table_latest_of(cx, pass, pass->stage, &sink));
-    return open_flow(cx, pass, tap, sink);
+    return open_flow(cx, pass, pass->route, tap, sink);
+}
+
+lc_status lc_tap_check_progress(lc_ctx *cx, lc_pass *pass, const lc_route *route, lc_tap *tap,
+                                const lc_snapshot *sink)
+{
+    const char *position, *state;
+    lc_drop_variable(&tap->flow);
+    TRY(open_inlet(cx, pass->pipeline, tap));
+    TRY(open_flow(cx, pass, route, tap, sink));
+    SCOPED_BLOCK lc_flow *flow = LC_MOVE(&tap->flow);
+    TRY(lc_flow_position(cx, flow, &position, &state));
+    lc_status status = position ? lc_inlet_accept(cx, tap->inlet, position) : LC_OK;
+    if (status != LC_INVALID)
+        return status;
+    return lc_detail(cx, status,
+                     "To keep the rows and go on with another source, read it in a new flow.");
+}
+
+typedef struct {
+    lc_pass *pass;
+    lc_tap *tap;
+} glance;
+
+static lc_status glance_at_batch(lc_ctx *cx, void *user, lc_flow_batch *batch)
+{
+    const glance *self = user;
+    batch->is_trial = true;
+    return take_columns(cx, self->pass, self->tap, &batch->slice);
+}
+
+lc_status lc_tap_look_ahead(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
+{
+    const char *state;
+    lc_slice last = {0};
+    bool ran;
+    TRY(lc_tap_open(cx, pass, tap));
+    if (pass->pipeline->request->trigger != LC_CONTINUOUS || pass->route->once)
+        TRY(lc_inlet_fix_end(cx, tap->inlet));
+    TRY(lc_flow_position(cx, tap->flow, &last.position, &state));
+    TRY(take_columns(cx, pass, tap, &last));
+    return lc_flow_step(cx, tap->flow, LC_FLOW_GO_ON, glance_at_batch, &(glance){pass, tap}, &ran);
 }
 
 void lc_tap_close(lc_tap *tap)
@@ -227,7 +288,7 @@ lc_status lc_route_check_once(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage
     lc_tap_close(route->once);
     if (sink && lc_table_generation(sink)) {
         TRY(lc_inlet_open(cx, &route->once->spec, &route->once->inlet));
-        TRY(open_flow(cx, &pass, route->once, sink));
+        TRY(open_flow(cx, &pass, route, route->once, sink));
         TRY(lc_flow_position(cx, route->once->flow, &position, &state));
     }
     route->is_over = position;

@@ -3,6 +3,15 @@
 #include "table/scan/slots.h"
 #include "vector/reshape.h"
 
+static lc_status set_name(lc_ctx *cx, lc_metadata_field field, const char *location,
+                          lc_vector *value)
+{
+    SCOPED(lc_arena) arena = {0};
+    lc_str path, name;
+    TRY(lc_location_shown(cx, &arena, location, &path, &name));
+    return lc_vector_set_text(cx, value, 0, field == LC_METADATA_FILE_PATH ? path : name);
+}
+
 static lc_status describe_file(lc_ctx *cx, lc_metadata_field field, const lc_split *split,
                                lc_vector **out)
 {
@@ -12,10 +21,8 @@ static lc_status describe_file(lc_ctx *cx, lc_metadata_field field, const lc_spl
     if (id < 0)
         return lc_vector_make_nulls(cx, LC_TYPE(LC_LONG), 1, out);
     TRY(lc_vector_make(cx, lc_whole_metadata_type.fields[field].type, 1, &value));
-    if (field == LC_METADATA_FILE_PATH)
-        TRY(lc_vector_set_text(cx, value, 0, lc_str_of(split->location)));
-    else if (field == LC_METADATA_FILE_NAME)
-        TRY(lc_vector_set_text(cx, value, 0, lc_str_of(lc_location_name(split->location))));
+    if (field == LC_METADATA_FILE_PATH || field == LC_METADATA_FILE_NAME)
+        TRY(set_name(cx, field, split->location, value));
     else if (is_id)
         value->i64[0] = id;
     else
