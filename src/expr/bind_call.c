@@ -125,6 +125,8 @@ lc_status lc_bind_call(lc_ctx *cx, lc_binder *binder, const lc_syntax *node, con
 {
     if (node->call)
         return refuse_clauses(cx, node);
+    if (strcmp(node->text, LC_CALENDAR_CAST) == 0)
+        return lc_refuse_calendar_cast(cx);
     bool is_deltalake = node->at.dialect == LC_DIALECT_DELTALAKE;
     if (!is_deltalake && !lc_function_find(node->text))
         return lc_unknown_function(cx, node->text);

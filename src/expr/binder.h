@@ -14,11 +14,13 @@ LC_MUST_USE lc_status lc_find_field(lc_ctx *cx, const lc_type *type, const char 
 
 LC_MUST_USE lc_status lc_bind_call(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
                                    const lc_expr **out);
-/* Whether the node adds make_interval(…) to a value or subtracts it, and binding that. There is no
- * type for an interval of both months and days, so that is the one place where it can stand. */
+/* Whether the node adds make_interval(…) or CAST(… AS INTERVAL) to a value or subtracts it, and
+ * binding that. There is no type for an interval of both months and days, so that is the one place
+ * where it can stand. */
 bool lc_shifts_by_calendar(const lc_syntax *node);
 LC_MUST_USE lc_status lc_bind_calendar_shift(lc_ctx *cx, lc_binder *binder, const lc_syntax *node,
                                              const lc_expr **out);
+LC_MUST_USE lc_status lc_refuse_calendar_cast(lc_ctx *cx);
 
 /* ---- The deltalake dialect. Each refuses what is not known to mean the same there. ---- */
 

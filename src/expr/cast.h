@@ -26,6 +26,11 @@ bool lc_cast_is_widening(const lc_type *from, const lc_type *to);
  * none. Start a fold over many from LC_TYPE(LC_VOID). */
 LC_MUST_USE lc_status lc_common_type(lc_ctx *cx, lc_arena *arena, const lc_expr_settings *settings,
                                      const lc_type *a, const lc_type *b, const lc_type **out);
+/* As lc_common_type, but the names of fields need not agree, and without ANSI mode text yields to
+ * the other type. */
+LC_MUST_USE lc_status lc_comparison_type(lc_ctx *cx, lc_arena *arena,
+                                         const lc_expr_settings *settings, const lc_type *a,
+                                         const lc_type *b, const lc_type **out);
 /* Whether values can be compared, sorted and grouped: no map or variant, at any depth. */
 bool lc_type_is_ordered(const lc_type *type);
 

@@ -246,11 +246,25 @@ static lc_fit write_text(lc_conversion *c, size_t row)
     return LC_FIT_EXACT;
 }
 
+bool lc_add_tiny_decimal(lc_bytes *out, lc_decimal number)
+{
+    int places = lc_decimal_digits(number.value) - 1, exponent = places - number.scale;
+    if (exponent >= -6)
+        return false;
+    char text[LC_DECIMAL_TEXT_SIZE];
+    lc_bytes_add(out, text, lc_decimal_format(number.value, places, text));
+    lc_bytes_printf(out, "E%d", exponent);
+    return true;
+}
+
 static lc_fit anything_to_text(lc_conversion *c, size_t row)
 {
     if (lc_is_nested(c->from->type) && (c->status = lc_check_variants(c->cx, c->from, row, 1)))
         return LC_FIT_EXACT;
-    lc_format_value(&c->text, c->from, row, c->zone);
+    if (c->mode != LC_CAST_LEGACY || c->from->type->kind != LC_DECIMAL ||
+        !lc_add_tiny_decimal(&c->text,
+                             (lc_decimal){lc_vector_integer(c->from, row), c->from->type->scale}))
+        lc_format_value(&c->text, c->from, row, c->zone);
     if (c->mode == LC_CAST_LOSSLESS && c->from->type->kind == LC_BINARY &&
         lc_utf8_valid_prefix((lc_str){c->text.data, c->text.size}) < c->text.size)
         return LC_FIT_ROUNDED;

@@ -27,3 +27,6 @@ lc_fit lc_convert_integer(lc_conversion *c, size_t row, lc_i128 value);
 lc_fit lc_convert_interval(lc_conversion *c, size_t row, lc_i128 value);
 /* Whether the FLOAT or DOUBLE just written, by its shortest digits or exactly, is this number. */
 bool lc_conversion_kept(const lc_conversion *c, size_t row, lc_decimal number);
+/* Java gives a decimal an exponent when its first digit is past the sixth place. Appends such a
+ * one, or returns false. */
+bool lc_add_tiny_decimal(lc_bytes *out, lc_decimal number);

@@ -9,6 +9,8 @@ static const lc_function *const families[] = {LC_FUNCTION_FAMILIES(LIST_FAMILY)}
 /* The built-in functions of Spark 4, so that a call of one that we lack is not taken for a typo. */
 static const char *const spark_functions[] = {
     "abs acos acosh add_months aes_decrypt aes_encrypt aggregate any any_value",
+    "approx_top_k approx_top_k_accumulate approx_top_k_combine approx_top_k_estimate",
+    "from_avro from_protobuf schema_of_avro to_avro to_protobuf",
     "approx_count_distinct approx_percentile array array_agg array_append array_compact",
     "array_contains array_distinct array_except array_insert array_intersect array_join array_max",
     "array_min array_position array_prepend array_remove array_repeat array_size array_sort",

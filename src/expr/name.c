@@ -286,7 +286,12 @@ static void describe(namer *n, const lc_syntax *node)
     case LC_SYNTAX_PARAMETER: describe_literal(n, node); break;
     case LC_SYNTAX_NAME: describe_name(n, &node->names); break;
     case LC_SYNTAX_STAR: put(n, "*"); break;
-    case LC_SYNTAX_CALL: describe_call(n, node); break;
+    case LC_SYNTAX_CALL:
+        if (strcmp(node->text, LC_CALENDAR_CAST) == 0)
+            put_pattern(n, "CAST($0 AS INTERVAL)", node);
+        else
+            describe_call(n, node);
+        break;
     case LC_SYNTAX_OPERATOR: describe_operator(n, node); break;
     case LC_SYNTAX_AND:
     case LC_SYNTAX_OR: describe_junction(n, node, 0, node->args.count); break;

@@ -51,11 +51,6 @@ LC_MUST_USE lc_status lc_node_draw_once(lc_ctx *cx, lc_arena *arena, const lc_ex
 /* One more than the highest number of a lambda variable that the tree reads; 0 if it reads none. */
 size_t lc_node_variable_count(const lc_expr *expr);
 
-/* As lc_common_type, but the names of fields need not agree, and without ANSI mode text yields to
- * the other type. */
-LC_MUST_USE lc_status lc_comparison_type(lc_ctx *cx, lc_arena *arena,
-                                         const lc_expr_settings *settings, const lc_type *a,
-                                         const lc_type *b, const lc_type **out);
 /* Spark's decimal for a type of number. It holds every value, unless that is FLOAT or DOUBLE. */
 const lc_type *lc_decimal_type_for(const lc_type *type);
 /* The same beside a decimal operand, where an integer literal counts only its own digits. */

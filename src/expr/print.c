@@ -175,6 +175,9 @@ static void print_call(lc_bytes *out, const lc_expr *expr)
     const char *name = expr->function->name;
     if (strcmp(name, "[]") == 0) {
         print_list(out, "", expr, "[", "]");
+    } else if (strcmp(name, LC_CALENDAR_CAST) == 0) {
+        print_list(out, "(", expr, expr->function->variant < 0 ? " - CAST(" : " + CAST(",
+                   " AS INTERVAL))");
     } else if (name[0] < 'a' || name[0] > 'z') {
         print_infix(out, expr, name);
     } else if ((strcmp(name, "timestampadd") == 0 || strcmp(name, "timestampdiff") == 0) &&

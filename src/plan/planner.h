@@ -9,8 +9,9 @@
 /* A temporary view is its text, which is bound anew at each use. */
 typedef struct {
     const char *name, *text;
-    lc_names columns;   /* or empty */
-    const char *schema; /* that was current when it was made; or NULL */
+    lc_names columns; /* or empty */
+    /* The time zone, ANSI mode and schema under which it was made; NULL for the reader's. */
+    const lc_expr_settings *settings;
 } lc_temp_view;
 
 /* A table that the caller passed in: one of `rows`, `snapshot` and `dataset`. */

@@ -41,6 +41,16 @@ static lc_status store_view(lc_ctx *cx, const lc_statement *statement, lc_stored
     return LC_OK;
 }
 
+static lc_status store_settings(lc_ctx *cx, const lc_expr_settings *now, lc_stored_view *stored)
+{
+    lc_expr_settings *kept;
+    TRY(LC_NEW(cx, &stored->arena, 1, &kept));
+    *kept = (lc_expr_settings){now->zone, now->ansi_off};
+    stored->view.settings = kept;
+    TRY(lc_arena_copy(cx, &stored->arena, now->schema ?: LC_DEFAULT_SCHEMA, &kept->schema));
+    return kept->zone ? lc_arena_hold(cx, &stored->arena, kept->zone) : LC_OK;
+}
+
 lc_status lc_session_create_view(lc_ctx *cx, lc_session *session, lc_command *command,
                                  const lc_statement *statement)
 {
@@ -57,8 +67,7 @@ lc_status lc_session_create_view(lc_ctx *cx, lc_session *session, lc_command *co
     const lc_type *schema;
     TRY(LC_ALLOC_OBJECT(cx, destroy_view, &stored));
     TRY(store_view(cx, statement, stored));
-    TRY(lc_arena_copy(cx, &stored->arena, session->schema ?: LC_DEFAULT_SCHEMA,
-                      &stored->view.schema));
+    TRY(store_settings(cx, &command->planner.environment->settings, stored));
     TRY(lc_plan_view_schema(cx, &command->planner, &stored->view, &schema));
     for (size_t i = 0; i < schema->field_count; i++)
         if (lc_type_namesake(schema, i) >= 0)

@@ -55,6 +55,10 @@ typedef enum {
     LC_SYNTAX_IN_QUERY, /* args[0] IN (`query`) */
 } lc_syntax_kind;
 
+/* There is no type for an interval of both months and days, so CAST(x AS INTERVAL) comes as a call
+ * of this name. */
+#define LC_CALENDAR_CAST "CAST AS INTERVAL"
+
 typedef struct {
     const lc_syntax *value;
     bool descending, nulls_last; /* with Spark's default filled in */

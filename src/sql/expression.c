@@ -1,5 +1,6 @@
 /* expression.c: the grammar of operators, predicates and primary expressions. */
 #include "sql/grammar.h"
+#include "sql/interval.h"
 
 static lc_syntax *operator_over(lc_parser *p, const char *name, lc_position at,
                                 const lc_syntax *left, const lc_syntax *right)
@@ -28,11 +29,22 @@ static const lc_syntax *case_expression(lc_parser *p, lc_position at)
     return node;
 }
 
+/* From the type on. */
+static lc_syntax *cast_of(lc_parser *p, lc_position at, const lc_syntax *value)
+{
+    bool has_unit = peek(p, 1)->kind == LC_TOKEN_WORD && lc_interval_is_term_unit(peek(p, 1)->text);
+    if (!has_unit && !is_deltalake(p) && take(p, "INTERVAL"))
+        return lc_syntax_add(p, lc_syntax_call(p, LC_CALENDAR_CAST, at), value);
+    lc_syntax *node = lc_syntax_over(p, LC_SYNTAX_CAST, at, value);
+    node->type = lc_rule_type(p);
+    return node;
+}
+
 static const lc_syntax *cast(lc_parser *p, lc_position at, bool is_try)
 {
-    lc_syntax *node = lc_syntax_over(p, LC_SYNTAX_CAST, at, lc_rule_expression(p));
+    const lc_syntax *value = lc_rule_expression(p);
     lc_parser_expect(p, "AS");
-    node->type = lc_rule_type(p);
+    lc_syntax *node = cast_of(p, at, value);
     node->is_try = is_try;
     lc_parser_expect(p, ")");
     return node;
@@ -217,8 +229,7 @@ static const lc_syntax *postfixed(lc_parser *p)
             node = lc_syntax_over(p, LC_SYNTAX_FIELD, at, value);
             node->text = lc_rule_name(p);
         } else if (take(p, "::")) {
-            node = lc_syntax_over(p, LC_SYNTAX_CAST, at, value);
-            node->type = lc_rule_type(p);
+            node = cast_of(p, at, value);
         } else {
             advance(p);
             node = lc_syntax_over(p, LC_SYNTAX_PATH, at, value);

@@ -147,6 +147,8 @@ bool lc_interval_add_term(lc_interval_sum *sum, lc_str number, bool negated, lc_
         value += take_fraction(&number);
     bool is_months = terms[term].unit < LC_DAY;
     int64_t *total = is_months ? &sum->months : &sum->micros;
+    if (terms[term].unit == LC_DAY)
+        sum->days += (negated ? -value : value) / LC_MICROS_PER_DAY;
     value = *total + (negated ? -value : value);
     *total = (int64_t)value;
     sum->units |= 1u << terms[term].unit;

@@ -18,6 +18,7 @@ bool lc_interval_parse(lc_str text, const lc_type *type, int64_t *value);
 /* Adds up terms such as "2 weeks" and "1.5 seconds". Zero it to start. */
 typedef struct {
     int64_t months, micros;
+    lc_i128 days;   /* the part of `micros` that was written as days or weeks, in days */
     unsigned units; /* a bit for each lc_interval_unit met */
 } lc_interval_sum;
 

@@ -92,6 +92,9 @@ def test_a_string_is_not_stored_as_a_variant_unasked(cli):
         ("to_csv(struct(1), map('quoteAll', 'maybe'))", "true or false"),
         ("format_number(1, '0.0E0')", "exponent"),
         ("format_string('%tY', 1)", "not supported"),
+        ("CAST('1 day' AS INTERVAL)", "only where it is added"),
+        ("rand() r, r + 1 FROM range(2) GROUP BY ALL", "since that aggregates"),
+        ("approx_top_k(1)", "Spark's function"),
         ("input_file_name()", "named directly in FROM"),
     ],
 )
@@ -189,3 +192,49 @@ def test_a_grouping_key_of_zero_has_no_sign(cli):
     keys = "SELECT DISTINCT z, float(z), array(struct(z, 'a')) FROM VALUES -0D, 0D, NULL AS t(z)"
     shown = cli.query(f"SELECT string(struct(*)) FROM ({keys}) ORDER BY 1").column(0).to_pylist()
     assert shown == ["{0.0, 0.0, [{0.0, a}]}", "{null, null, [{null, a}]}"]
+
+
+def test_classes_of_characters_agree_with_python(cli, tmp_path):
+    rng = random.Random(1)
+    letters = ["a", "7", " ", "_", "é", "日", "😀", "\r\n", "\n"]
+    values = ["".join(rng.choices(letters, k=rng.randrange(12))) for _ in range(200)]
+    patterns = [r"\D", r"\W+", r"\S{2}", r"\s\w", r"[\W_]", r"(?<=\S)\d", r"[^\s\d]+?\D"]
+    items = ", ".join(f"regexp_replace(v, r'{p}', '<$0>') c{i}" for i, p in enumerate(patterns))
+    assert list(select(cli, tmp_path, values, items).values()) == [
+        [re.sub(pattern, r"<\g<0>>", value, flags=re.ASCII) for value in values]
+        for pattern in patterns
+    ]
+
+
+def test_encryption_draws_a_vector_for_each_row(cli):
+    key = "'sixteen byte key'"
+    for mode, distinct in [("GCM", 50), ("CBC", 50), ("ECB", 1)]:
+        sql = (
+            f"SELECT count(DISTINCT c), count_if(aes_decrypt(c, {key}, '{mode}') = 'same') "
+            f"FROM (SELECT aes_encrypt('same', {key}, '{mode}') c FROM range(50))"
+        )
+        assert [column[0].as_py() for column in cli.query(sql).columns] == [distinct, 50]
+
+
+def test_a_temporary_view_keeps_the_settings_that_it_was_made_under(cli):
+    sql = """
+        SET TIME ZONE 'America/New_York'; SET spark.sql.ansi.enabled = false;
+        CREATE TEMPORARY VIEW v AS SELECT hour(timestamp_seconds(id)) h, int('x') n FROM range(1);
+        SET TIME ZONE 'UTC'; SET spark.sql.ansi.enabled = true;
+        SELECT *, hour(timestamp_seconds(0)) own FROM v
+    """
+    assert cli.query(sql).to_pylist() == [{"h": 19, "n": None, "own": 0}]
+
+
+def test_an_interval_from_text_in_a_stored_expression(cli):
+    cli(
+        "sql",
+        "CREATE TABLE t (d DATE, s STRING, e DATE GENERATED ALWAYS AS (d - s::INTERVAL));"
+        "INSERT INTO t (d, s) VALUES ('2024-03-31', '1 month 1 day'), ('2024-03-31', 'soon')",
+    )
+    assert cli.query("SELECT string(e) e FROM t ORDER BY s")["e"].to_pylist() == [
+        "2024-02-28",
+        None,
+    ]
+    plan = cli("sql", "EXPLAIN SELECT d - s::INTERVAL FROM t", "--format", "csv").stdout
+    assert "(d - CAST(s AS INTERVAL))" in plan

@@ -107,7 +107,58 @@ static lc_status decode(lc_ctx *cx, lc_call *call)
     return return_recoded(cx, call, bytes, is_other ? set->other : set->written_as, "UTF-8");
 }
 
+/* ---- Strings that may hold any bytes ---- */
+
+static lc_status is_valid_utf8(lc_ctx *cx, lc_call *call)
+{
+    lc_str text = lc_arg_text(call, 0);
+    return lc_return_integer(cx, call, lc_utf8_valid_prefix(text) == text.size);
+}
+
+static lc_status validate_utf8(lc_ctx *cx, lc_call *call)
+{
+    lc_str text = lc_arg_text(call, 0);
+    size_t valid = lc_utf8_valid_prefix(text);
+    if (valid < text.size)
+        return LC_FAIL(cx, INVALID_UTF8_STRING, "a string is not UTF-8: its byte %zu is 0x%02X",
+                       valid + 1, (unsigned)(uint8_t)text.data[valid]);
+    return lc_return_text(cx, call, text);
+}
+
+/* How many bytes of a broken character could have begun a whole one; at least 1. */
+static size_t broken_size(lc_str text)
+{
+    size_t size = 1;
+    for (; size < LC_MIN(text.size, (size_t)3); size++) {
+        char completed[] = "\x80\x80\x80\x80";
+        memcpy(completed, text.data, size + 1);
+        if (!lc_utf8_valid_prefix((lc_str){completed, 4}))
+            break;
+    }
+    return size;
+}
+
+static lc_status make_valid_utf8(lc_ctx *cx, lc_call *call)
+{
+    lc_str text = lc_arg_text(call, 0);
+    for (size_t valid; (valid = lc_utf8_valid_prefix(text)) < text.size;) {
+        lc_bytes_add(&call->text, text.data, valid);
+        lc_bytes_add_text(&call->text, "\xef\xbf\xbd");
+        text = lc_str_from(text, valid + broken_size(lc_str_from(text, valid)));
+    }
+    lc_bytes_add_str(&call->text, text);
+    return lc_return_written(cx, call);
+}
+
 const lc_function lc_charset_functions[] = {
+    {"is_valid_utf8", .args = {LC_STRING}, .result = LC_BOOLEAN, SAFE, .row = is_valid_utf8,
+     .example = {"is_valid_utf8(X'FF')", "false"}},
+    {"make_valid_utf8", .args = {LC_STRING}, .result = LC_STRING, SAFE, .row = make_valid_utf8,
+     .example = {"hex(make_valid_utf8(X'61FF'))", "61EFBFBD"}},
+    {"validate_utf8", .args = {LC_STRING}, .result = LC_STRING, .row = validate_utf8,
+     .example = {"validate_utf8(X'C3A9')", "é"}},
+    {"try_validate_utf8", .args = {LC_STRING}, .result = LC_STRING, .failure = LC_NULL_ON_FAILURE,
+     .row = validate_utf8, .example = {"try_validate_utf8(X'FF')", "null"}},
     {"encode", .args = {LC_STRING, LC_STRING}, .result = LC_BINARY, .row = encode,
      .example = {"hex(encode('é', 'ISO-8859-1'))", "E9"}},
     {"decode", .args = {LC_BINARY, LC_STRING}, .result = LC_STRING, .row = decode,

@@ -24,6 +24,7 @@
     X(map)                      \
     X(lambda)                   \
     X(digest)                   \
+    X(cipher)                   \
     X(session)                  \
     X(hash)                     \
     X(codec)                    \

@@ -2,6 +2,7 @@
 #include "expr/functions/record.h"
 
 #include "expr/cell.h"
+#include "expr/convert.h"
 #include "expr/functions/errors.h"
 #include "expr/functions/families.h"
 #include "sql/parser.h"
@@ -208,18 +209,6 @@ lc_status lc_record_refuse(lc_ctx *cx, const lc_call *call, const char *problem)
 
 /* ---- Writing ---- */
 
-/* Java gives a decimal an exponent when its first digit is past the sixth place. */
-static bool add_tiny_decimal(lc_bytes *out, lc_decimal number)
-{
-    int places = lc_decimal_digits(number.value) - 1, exponent = places - number.scale;
-    if (exponent >= -6)
-        return false;
-    char text[LC_DECIMAL_TEXT_SIZE];
-    lc_bytes_add(out, text, lc_decimal_format(number.value, places, text));
-    lc_bytes_printf(out, "E%d", exponent);
-    return true;
-}
-
 lc_status lc_record_write_value(lc_ctx *cx, const lc_record_options *options,
                                 const lc_vector *vector, size_t row, lc_bytes *out)
 {
@@ -234,8 +223,8 @@ lc_status lc_record_write_value(lc_ctx *cx, const lc_record_options *options,
     }
     if (lc_is_nested(vector->type))
         TRY(lc_check_variants(cx, vector, row, 1));
-    if (kind != LC_DECIMAL ||
-        !add_tiny_decimal(out, (lc_decimal){lc_vector_integer(vector, row), vector->type->scale}))
+    if (kind != LC_DECIMAL || !lc_add_tiny_decimal(out, (lc_decimal){lc_vector_integer(vector, row),
+                                                                     vector->type->scale}))
         lc_format_value(out, vector, row, options->zone);
     return LC_OK;
 }

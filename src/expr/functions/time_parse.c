@@ -264,7 +264,9 @@ static lc_status resolve_abbreviation(lc_ctx *cx, lc_str *zone)
 {
     static const lc_pair regions[] = {
         {"EST", "America/New_York"},    {"EDT", "America/New_York"}, {"PST", "America/Los_Angeles"},
-        {"PDT", "America/Los_Angeles"}, {"CET", "Europe/Paris"},     {"CEST", "Europe/Paris"}};
+        {"PDT", "America/Los_Angeles"}, {"CET", "Europe/Paris"},     {"CEST", "Europe/Paris"},
+        {"CST", "America/Chicago"},     {"CDT", "America/Chicago"},  {"MST", "America/Denver"},
+        {"MDT", "America/Denver"},      {"JST", "Asia/Tokyo"}};
     int32_t seconds;
     if (lc_str_find(*zone, LC_STR("/")) >= 0 || lc_zone_parse_offset(*zone, &seconds))
         return LC_OK;

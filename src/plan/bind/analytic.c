@@ -162,10 +162,36 @@ lc_status lc_bind_analytic_call(lc_ctx *cx, lc_select_binder *self, const lc_syn
     return is_call_of(node, "window_time") ? bind_window_time(cx, self, node, out) : LC_OK;
 }
 
+lc_status lc_draw_item_early(lc_ctx *cx, lc_select_binder *self, lc_select_item *item)
+{
+    lc_column_table *table = &self->planner->table;
+    const lc_select *select = self->syntax;
+    if (self->in_aggregate || select->group_by.count || select->group_by_all || select->having)
+        return lc_hint(
+            cx,
+            LC_FAIL(cx, UNSUPPORTED_FEATURE,
+                    "the alias \"%s\" of a random value cannot be used in its own SELECT, "
+                    "since that aggregates",
+                    item->name),
+            "Select it in a subquery.");
+    lc_plan *node;
+    size_t id;
+    TRY(lc_analytics_start(cx, self));
+    TRY(lc_plan_new(cx, table->arena, LC_PLAN_PROJECT, NULL, &node));
+    TRY(lc_project_add(cx, table, node, item->name, item->value, &id));
+    TRY(LC_ARENA_PUSH(cx, table->arena, &self->analytics->nodes, node));
+    TRY(LC_ARENA_PUSH(cx, table->arena, &self->analytics->made, id));
+    return lc_column_ref(cx, table, id, &item->value);
+}
+
 static lc_status place_node(lc_ctx *cx, lc_select_binder *self, lc_plan *node)
 {
     lc_arena *arena = self->binder.arena;
     TRY(LC_ARENA_PUSH(cx, arena, &node->inputs, self->from.plan));
+    if (node->kind == LC_PLAN_PROJECT) {
+        self->from.plan = node;
+        return lc_project_pass(cx, &self->planner->table, node, &node->inputs.items[0]->columns);
+    }
     TRY(lc_ids_append(cx, arena, &node->columns, &self->from.plan->columns));
     self->from.plan = node;
     return lc_ids_append(cx, arena, &node->columns, &node->made);

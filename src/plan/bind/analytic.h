@@ -17,7 +17,7 @@ typedef struct {
 } lc_grouping_call;
 
 typedef struct lc_analytics {
-    LC_LIST(lc_plan *) nodes; /* WINDOW and GENERATE, without inputs, in the order written */
+    LC_LIST(lc_plan *) nodes; /* WINDOW, GENERATE and PROJECT, without inputs, as written */
     lc_ids made;              /* by any of them */
     const lc_plan *time_window;
     const struct lc_session_window *session_window;

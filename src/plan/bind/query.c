@@ -298,8 +298,13 @@ lc_status lc_bind_view(lc_ctx *cx, lc_planner *planner, const lc_temp_view *view
     lc_environment *own;
     TRY(LC_NEW(cx, arena, 1, &own));
     *own = *outer;
-    if (view->schema)
-        TRY(lc_arena_copy(cx, arena, view->schema, &own->settings.schema));
+    if (view->settings) {
+        own->settings.zone = view->settings->zone;
+        own->settings.ansi_off = view->settings->ansi_off;
+        TRY(lc_arena_copy(cx, arena, view->settings->schema, &own->settings.schema));
+        if (own->settings.zone)
+            TRY(lc_arena_hold(cx, arena, own->settings.zone));
+    }
     planner->environment = own;
     planner->views = &views;
     lc_status status = bind_definition(cx, planner, query, NULL, name, &columns, out);

@@ -21,8 +21,9 @@ static lc_status find_item(lc_ctx *cx, lc_select_binder *self, const char *name,
 {
     TRY(LC_LOOKUP_NAMES(cx, self->binder.arena, &self->item_lookup, self->items.items, name,
                         self->items.count));
+    lc_select_item *found = NULL;
     LC_FOR_NAMED (i, &self->item_lookup, name, self->items.count) {
-        const lc_select_item *item = &self->items.items[i];
+        lc_select_item *item = &self->items.items[i];
         if (!lc_name_equal(item->name, name) || (self->clause == LC_IN_ITEMS && !item->is_aliased))
             continue;
         if (*out && !lc_expr_equal(*out, item->value)) {
@@ -33,14 +34,13 @@ static lc_status find_item(lc_ctx *cx, lc_select_binder *self, const char *name,
                            "more than one selected column is called \"%s\"", name);
         }
         *out = item->value;
+        found = item;
     }
     /* The expression takes the name's place, so it would be computed twice. */
-    if (*out && (*out)->is_volatile && self->clause == LC_IN_ITEMS)
-        return lc_hint(
-            cx,
-            LC_FAIL(cx, UNSUPPORTED_FEATURE,
-                    "the alias \"%s\" of a random value cannot be used in its own SELECT", name),
-            "Select it in a subquery.");
+    if (found && found->value->is_volatile && self->clause == LC_IN_ITEMS) {
+        TRY(lc_draw_item_early(cx, self, found));
+        *out = found->value;
+    }
     return LC_OK;
 }
 

@@ -78,6 +78,8 @@ LC_MUST_USE lc_status lc_bind_generator_item(lc_ctx *cx, lc_select_binder *self,
  * that do without them below. As in Spark, only the rows that pass those draw a random number. */
 LC_MUST_USE lc_status lc_filter_before_numbering(lc_ctx *cx, lc_arena *arena, lc_plan *plan,
                                                  const lc_plan *input, const lc_expr **condition);
+/* Makes a random item a column that later items can read. */
+LC_MUST_USE lc_status lc_draw_item_early(lc_ctx *cx, lc_select_binder *self, lc_select_item *item);
 /* If GROUP BY has a session window, gives its column a name. */
 LC_MUST_USE lc_status lc_declare_session_window(lc_ctx *cx, lc_select_binder *self);
 /* Puts the windows and generators on the plan, above any aggregation. */

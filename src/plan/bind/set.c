@@ -2,6 +2,16 @@
 #include "expr/cast.h"
 #include "plan/bind/generator.h"
 
+static bool differ_only_in_names(const lc_type *a, const lc_type *b)
+{
+    if (!lc_is_nested(a) || a->kind != b->kind || a->field_count != b->field_count)
+        return lc_type_equal(a, b);
+    for (size_t i = 0; i < a->field_count; i++)
+        if (!differ_only_in_names(a->fields[i].type, b->fields[i].type))
+            return false;
+    return true;
+}
+
 /* Casts a table of expressions, held row after row, to one type for each column, and gives the
  * plan those columns. */
 static lc_status unify(lc_ctx *cx, lc_planner *planner, lc_plan *plan, lc_scope *scope)
@@ -14,6 +24,8 @@ static lc_status unify(lc_ctx *cx, lc_planner *planner, lc_plan *plan, lc_scope 
         for (size_t i = column; i < plan->exprs.count; i += width) {
             const lc_type *so_far = type, *own = plan->exprs.items[i]->type;
             TRY(lc_common_type(cx, arena, settings, so_far, own, &type));
+            if (!type && plan->kind == LC_PLAN_UNION && differ_only_in_names(so_far, own))
+                TRY(lc_comparison_type(cx, arena, settings, so_far, own, &type));
             if (!type)
                 return LC_FAIL(cx, INCOMPATIBLE_COLUMN_TYPE, "column %zu holds both %s and %s",
                                column + 1, lc_type_name(cx, so_far).text,
