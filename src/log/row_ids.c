@@ -58,7 +58,8 @@ lc_status lc_row_ids_backfill(lc_ctx *cx, lc_txn *txn)
 {
     SCOPED_BLOCK lc_files *files = NULL;
     SCOPED(lc_bytes) scratch = lc_bytes_make(cx);
-    if (!txn->base || txn->removes_all || !lc_feature_is_on(txn->definition, "rowTracking") ||
+    if (!txn->base || txn->removes_all || txn->restores_row_ids ||
+        !lc_feature_is_on(txn->definition, "rowTracking") ||
         lc_feature_is_on(txn->base->definition, "rowTracking"))
         return LC_OK;
     txn->reads_all = true;
@@ -100,6 +101,18 @@ LC_MUST_USE static lc_status read_mark(lc_ctx *cx, const lc_snapshot *base, int6
                         base->location, text);
 }
 
+lc_status lc_row_ids_restore(lc_ctx *cx, lc_txn *txn, const lc_snapshot *old)
+{
+    static const char *const keys[] = {LC_ROW_ID_COLUMN_KEY, LC_ROW_VERSION_COLUMN_KEY};
+    for (size_t i = 0; i < LC_COUNT(keys); i++) {
+        const char *name = lc_pairs_get(&old->definition->metadata.properties, keys[i]);
+        if (name)
+            TRY(lc_txn_put_property(cx, txn, (lc_pair){keys[i], name}));
+    }
+    txn->restores_row_ids = true;
+    return read_mark(cx, old, &txn->restored_mark);
+}
+
 LC_MUST_USE static lc_status take_ids(lc_ctx *cx, const lc_txn *txn, const lc_file_action *action,
                                       lc_str line, int64_t *mark)
 {
@@ -129,8 +142,11 @@ lc_status lc_row_ids_write_files(lc_ctx *cx, const lc_txn *txn, lc_bytes *out)
     bool assigns = wants_ids(txn);
     const char *at = txn->text.data;
     int64_t mark = -1;
-    if (assigns)
+    if (assigns || txn->restores_row_ids)
         TRY(read_mark(cx, txn->base, &mark));
+    bool catches_up = txn->restores_row_ids && txn->restored_mark > mark;
+    if (catches_up)
+        mark = txn->restored_mark;
     for (size_t i = 0; i < txn->actions.count; i++) {
         const lc_file_action *action = &txn->actions.items[i];
         lc_str line = {at, action->size};
@@ -149,7 +165,7 @@ lc_status lc_row_ids_write_files(lc_ctx *cx, const lc_txn *txn, lc_bytes *out)
                         ",\"baseRowId\":%" PRId64 ",\"defaultRowCommitVersion\":%" PRId64 "}}\n",
                         first, txn->base ? txn->base->version + 1 : 0);
     }
-    if (assigns) {
+    if (assigns || catches_up) {
         char text[64];
         snprintf(text, sizeof text, "{\"rowIdHighWaterMark\":%" PRId64 "}", mark);
         lc_write_domain(out, (lc_pair){LC_ROW_TRACKING_DOMAIN, text});

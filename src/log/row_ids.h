@@ -12,6 +12,13 @@
 /* Whether new files get row ids, which they do before tracking is switched on too. */
 bool lc_assigns_row_ids(const lc_definition *definition);
 
+/* For a transaction that has taken an earlier version's definition: brings back that version's
+ * hidden columns, and never gives out its ids again. Tracking may have started afresh since. */
+LC_MUST_USE lc_status lc_row_ids_restore(lc_ctx *cx, lc_txn *txn, const lc_snapshot *old);
+/* Gives a live file the ids of this earlier action of it, with dataChange = false. */
+LC_MUST_USE lc_status lc_txn_restore_row_ids(lc_ctx *cx, lc_txn *txn, const lc_batch *files,
+                                             size_t row);
+
 /* The rest is for the transaction's own use. */
 
 /* Gives a table that tracks rows its hidden columns: those it had `before`, which may be NULL, or

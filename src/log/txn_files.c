@@ -226,6 +226,14 @@ lc_status lc_txn_renumber_file(lc_ctx *cx, lc_txn *txn, const lc_batch *files, s
                              : add_again(cx, txn, files->columns[LC_FILE_ACTION], row, &add);
 }
 
+lc_status lc_txn_restore_row_ids(lc_ctx *cx, lc_txn *txn, const lc_batch *files, size_t row)
+{
+    lc_add_changes add = unchanged(txn, files->columns[LC_FILE_ACTION], row);
+    add.changes_data = false;
+    txn->copies_files = true;
+    return add_again(cx, txn, files->columns[LC_FILE_ACTION], row, &add);
+}
+
 /* ---- Removing ---- */
 
 lc_status lc_txn_check_removes(lc_ctx *cx, const lc_txn *txn)

@@ -43,7 +43,9 @@ struct lc_txn {
     const char *labels; /* members of each new add, as JSON; or NULL */
     bool rearranges;
     bool preserves_row_ids;
-    bool copies_files; /* which may be live already, so the counts do not tell the totals */
+    bool restores_row_ids;
+    int64_t restored_mark; /* the highest id that the restored version had given out */
+    bool copies_files;     /* which may be live already, so the counts do not tell the totals */
 
     /* What the changes depend on. The maps hold the keys of paths. */
     bool reads_all, removes_all;

@@ -20,6 +20,32 @@ t, stop, interrupter = upkeep_support.t, upkeep_support.stop, upkeep_support.int
 # ---- RESTORE ----
 
 
+TRACK = "ALTER TABLE {t} SET TBLPROPERTIES ('delta.enableRowTracking' = true)"
+UNTRACK = "ALTER TABLE {t} DROP FEATURE rowTracking"
+
+
+@pytest.mark.parametrize(
+    "since",
+    [
+        ["RESTORE {t} TO VERSION AS OF 1"],
+        ["RESTORE {t} TO VERSION AS OF 1", TRACK],
+        [UNTRACK],
+        [UNTRACK, "INSERT INTO {t} VALUES (6)", TRACK],
+    ],
+)
+def test_restore_brings_back_row_ids_after_tracking_was_off(t, since):
+    def run(*statements):
+        return [lochan.sql(text.format(t=t)).fetchall() for text in statements][-1]
+
+    ids = "SELECT id, _metadata.row_id FROM {t} ORDER BY id"
+    run("CREATE TABLE {t} (id INT)", "INSERT INTO {t} VALUES (1), (2), (3)", TRACK)
+    before = run("UPDATE {t} SET id = 4 WHERE id = 2", "INSERT INTO {t} VALUES (5)", ids)
+    assert run(*since, "RESTORE {t} TO VERSION AS OF 4", ids) == before
+    after = run("INSERT INTO {t} SELECT id FROM range(10, 20)", ids)
+    assert len({row_id for _, row_id in after}) == len(after) == 14
+    assert run("VERIFY TABLE {t} DEEP") == [] and read(t.path).num_rows == 14
+
+
 def test_restore_brings_back_rows_and_definition(t):
     t.create(enableChangeDataFeed="true").insert(1, 2)
     sql(f"ALTER TABLE {t} ADD CONSTRAINT positive CHECK (id > 0)")

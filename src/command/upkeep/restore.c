@@ -5,8 +5,11 @@
 #include "base/number.h"
 #include "command/upkeep/upkeep.h"
 #include "log/erased.h"
+#include "log/features.h"
 #include "log/properties.h"
+#include "log/row_ids.h"
 #include "log/timeline.h"
+#include "table/row_ids.h"
 #include "table/upkeep/folder.h"
 #include "table/upkeep/walk.h"
 
@@ -14,11 +17,16 @@ enum { MOST_NAMED = 12 };
 #define LONGEST_VACUUM_MICROS (INT64_C(24) * 3600 * 1000000)
 
 typedef struct {
+    lc_fresh_ids ids;
+    bool stays;
+} current_file;
+
+typedef struct {
     const lc_upkeep_syntax *syntax;
     lc_edit *edit;
-    bool ignores_missing, lowers_protocol;
-    lc_map current;     /* the keys of the latest version's files */
-    LC_LIST(bool) stay; /* for each */
+    bool ignores_missing, lowers_protocol, has_row_ids;
+    lc_map current;              /* the keys of the latest version's files */
+    LC_LIST(current_file) files; /* for each */
     lc_prober prober;
     lc_bytes scratch;
     lc_map missing; /* names */
@@ -29,31 +37,32 @@ static void restoration_release(restoration *self)
 {
     lc_map_release(&self->current);
     lc_map_release(&self->missing);
-    lc_drop(self->stay.items);
+    lc_drop(self->files.items);
     lc_prober_release(&self->prober);
     lc_bytes_release(&self->scratch);
 }
 
 /* ---- Files ---- */
 
-LC_MUST_USE static lc_status note_current(lc_ctx *cx, void *state, const lc_vector *adds)
+LC_MUST_USE static lc_status note_current(lc_ctx *cx, void *state, const lc_batch *files)
 {
     restoration *self = state;
-    for (size_t row = 0; row < adds->length; row++) {
-        lc_file_key key = lc_action_key(adds, row, &self->scratch);
+    for (size_t row = 0; row < files->rows; row++) {
+        lc_file_key key = lc_action_key(files->columns[LC_FILE_ACTION], row, &self->scratch);
         TRY(lc_map_add(cx, &self->current, lc_file_key_bytes(&key), NULL, NULL));
-        TRY(LC_PUSH(cx, &self->stay, false));
+        TRY(LC_PUSH(cx, &self->files, (current_file){lc_fresh_ids_at(files, row)}));
     }
     return lc_bytes_check(cx, &self->scratch);
 }
 
 /* NULL if the file is not in the latest version. */
-static bool *stay_of(restoration *self, const lc_batch *files, size_t row)
+static current_file *find_current(restoration *self, const lc_batch *files, size_t row)
 {
     lc_file_key key = lc_action_key(files->columns[LC_FILE_ACTION], row, &self->scratch);
     size_t number;
-    return lc_map_find(&self->current, lc_file_key_bytes(&key), &number) ? &self->stay.items[number]
-                                                                         : NULL;
+    return lc_map_find(&self->current, lc_file_key_bytes(&key), &number)
+               ? &self->files.items[number]
+               : NULL;
 }
 
 LC_MUST_USE static lc_status check_present(lc_ctx *cx, restoration *self, const lc_batch *files,
@@ -75,6 +84,16 @@ LC_MUST_USE static lc_status check_present(lc_ctx *cx, restoration *self, const 
     return lc_map_add(cx, &self->missing, lc_str_of(name ? name : location), NULL, NULL);
 }
 
+LC_MUST_USE static lc_status keep(lc_ctx *cx, restoration *self, current_file *current,
+                                  const lc_batch *files, size_t row)
+{
+    current->stays = true;
+    if (!self->has_row_ids ||
+        lc_fresh_ids_at(files, row).values[LC_ROW_ID] == current->ids.values[LC_ROW_ID])
+        return LC_OK;
+    return lc_txn_restore_row_ids(cx, self->edit->txn, files, row);
+}
+
 LC_MUST_USE static lc_status bring_back(lc_ctx *cx, void *state, const lc_batch *files)
 {
     restoration *self = state;
@@ -82,12 +101,13 @@ LC_MUST_USE static lc_status bring_back(lc_ctx *cx, void *state, const lc_batch 
         lc_progress_expect(cx, (uint64_t)LC_MAX(lc_file_at(files, row).size, 0));
     for (size_t row = 0; row < files->rows; row++) {
         int64_t size = LC_MAX(lc_file_at(files, row).size, 0);
-        bool *stays = stay_of(self, files, row), is_present = true;
-        if (stays)
-            *stays = true;
+        current_file *current = find_current(self, files, row);
+        bool is_present = true;
+        if (current)
+            TRY(keep(cx, self, current, files, row));
         else
             TRY(check_present(cx, self, files, row, &is_present));
-        if (!stays && is_present)
+        if (!current && is_present)
             TRY(lc_txn_copy_file(cx, self->edit->txn, files, row, NULL));
         self->after.files += is_present;
         self->after.bytes += is_present ? size : 0;
@@ -101,8 +121,8 @@ LC_MUST_USE static lc_status take_away(lc_ctx *cx, void *state, const lc_batch *
 {
     restoration *self = state;
     for (size_t row = 0; row < files->rows; row++) {
-        const bool *stays = stay_of(self, files, row);
-        if (!stays || !*stays)
+        const current_file *current = find_current(self, files, row);
+        if (!current || !current->stays)
             TRY(lc_txn_remove_file(cx, self->edit->txn, files, row));
     }
     return lc_bytes_check(cx, &self->scratch);
@@ -255,8 +275,10 @@ LC_MUST_USE static lc_status attempt(lc_ctx *cx, lc_command *command, lc_edit *e
     edit->commit.no_rebase = true;
     TRY(lc_txn_read(cx, edit->txn, NULL));
     TRY(lc_upkeep_imitate(cx, edit, old, old->definition->metadata, self->lowers_protocol));
-    TRY(lc_walk_segment(cx, latest->segment, latest->definition,
-                        &(lc_walker){note_current, .state = self}));
+    self->has_row_ids = lc_protocol_has(&old->definition->protocol, "rowTracking");
+    if (self->has_row_ids)
+        TRY(lc_row_ids_restore(cx, edit->txn, old));
+    TRY(lc_each_files(cx, latest, note_current, self));
     TRY(lc_each_files(cx, old, bring_back, self));
     if (self->missing.keys.count)
         TRY(report_missing(cx, self, old->version));
