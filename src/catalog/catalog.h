@@ -60,7 +60,8 @@ typedef struct {
     lc_catalog_columns columns;
     const char *query; /* of a view */
     /* How files are read, with their "format". For a view, what its query was written under: the
-     * current "schema" and "folder", the "timeZone" and "ansi". */
+     * current "schema" and "folder", the "timeZone" and "ansi"; and as "field.2.0" the
+     * physical name of the first field in its third column, under column mapping. */
     lc_pairs options;
 } lc_catalog_entry;
 typedef LC_LIST(lc_catalog_entry) lc_catalog_entries;

@@ -10,7 +10,6 @@
 #include "log/schema.h"
 
 #define MAX_ID_KEY "delta.columnMapping.maxColumnId"
-#define NAME_KEY "delta.columnMapping.physicalName"
 #define ID_KEY "delta.columnMapping.id"
 
 static const char *const mode_names[] = {"none", "name", "id"};
@@ -37,14 +36,14 @@ LC_MUST_USE static lc_status make_physical(lc_ctx *cx, lc_arena *arena, lc_colum
 {
     const char *name, *id_text;
     int64_t id = 0;
-    TRY(lc_field_get(cx, arena, field, NAME_KEY, &name));
+    TRY(lc_field_get(cx, arena, field, LC_PHYSICAL_NAME_KEY, &name));
     TRY(lc_field_get(cx, arena, field, ID_KEY, &id_text));
     field->has_id =
         id_text && lc_parse_int64(lc_str_of(id_text), &id) && id >= INT32_MIN && id <= INT32_MAX;
     if (!name || (mode == LC_MAPPING_ID && !field->has_id))
         return LC_FAIL(cx, DELTA_MALFORMED_LOG_FILE,
                        "the table maps columns by %s, but column \"%s\" has no %s",
-                       mode_names[mode], field->name, name ? ID_KEY : NAME_KEY);
+                       mode_names[mode], field->name, name ? ID_KEY : LC_PHYSICAL_NAME_KEY);
     field->name = name;
     field->id = (int32_t)id;
     return LC_OK;
@@ -105,7 +104,7 @@ LC_MUST_USE static lc_status label_field(lc_ctx *cx, assigner *state, const lc_f
         TRY(lc_arena_printf(cx, state->arena, &id, "%" PRId64, number));
     }
     TRY(lc_field_set(cx, state->arena, field, ID_KEY, id));
-    return lc_field_set(cx, state->arena, field, NAME_KEY, name);
+    return lc_field_set(cx, state->arena, field, LC_PHYSICAL_NAME_KEY, name);
 }
 
 LC_MUST_USE static lc_status assign(lc_ctx *cx, assigner *state, former_type former,
@@ -124,7 +123,7 @@ LC_MUST_USE static lc_status assign(lc_ctx *cx, assigner *state, former_type for
                                           : (ptrdiff_t)i;
         if (state->renames && former.physical && given->kind == LC_STRUCT) {
             const char *label;
-            TRY(lc_field_get(cx, state->arena, &fields[i], NAME_KEY, &label));
+            TRY(lc_field_get(cx, state->arena, &fields[i], LC_PHYSICAL_NAME_KEY, &label));
             at = label ? lc_type_find(former.physical, label) : -1;
         }
         const lc_field *physical = at < 0 ? NULL : &former.physical->fields[at];

@@ -4,6 +4,7 @@
 #include "log/definition.h"
 
 #define LC_MAPPING_MODE_KEY "delta.columnMapping.mode"
+#define LC_PHYSICAL_NAME_KEY "delta.columnMapping.physicalName"
 
 /* The mode that the property asks for, whatever the protocol. */
 LC_MUST_USE lc_status lc_mapping_mode(lc_ctx *cx, const lc_metadata *metadata,

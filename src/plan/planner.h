@@ -56,6 +56,7 @@ typedef struct lc_planner {
     lc_column_table table;
     /* The latest version of each table that the statement reads: it sees just one. */
     LC_LIST(const lc_snapshot *) snapshots;
+    lc_names feeds; /* the ids of the tables whose changes it reads, up to the latest */
     const struct lc_cte_scope *ctes;
     const struct lc_view_scope *views;
     const char *hidden_view; /* a temporary view that a stored one has named */
@@ -81,6 +82,10 @@ LC_MUST_USE lc_status lc_plan_view_schema(lc_ctx *cx, lc_planner *planner, const
 /* The same for a view or a table of files that the catalog holds, or is to hold. */
 LC_MUST_USE lc_status lc_plan_stored_schema(lc_ctx *cx, lc_planner *planner,
                                             const lc_catalog_entry *entry, const lc_type **out);
+/* Notes in a new view's options what the fields of its structs are called in files, by which one
+ * that is renamed is later told from one that took its place. */
+LC_MUST_USE lc_status lc_stored_note_fields(lc_ctx *cx, lc_arena *arena, const lc_type *schema,
+                                            lc_catalog_entry *view);
 /* The columns that such an entry was created with. */
 LC_MUST_USE lc_status lc_stored_columns(lc_ctx *cx, lc_arena *arena, const lc_catalog_entry *entry,
                                         const lc_type **out);

@@ -381,3 +381,21 @@ def test_tuples_in_arrays_and_maps_go_by_position(t):
     for pair in ("(1, 2)", "named_struct('y', 2, 'x', 1)"):
         t(f"INSERT INTO {{t}} (m, l) VALUES (map(0, {pair}), array({pair}))")
     assert t.rows() == [([{"x": 1, "y": 2}], {0: {"x": 1, "y": 2}})] * 2
+
+
+@pytest.mark.parametrize("path", ["s", "l.element"])
+def test_a_view_tells_a_renamed_field_from_another_in_its_place(t, path, recwarn):
+    pair = "named_struct('x', 1, 'y', 2)"
+    t(f"CREATE TABLE {{t}} AS SELECT {pair} s, array({pair}) l")
+    t("CREATE VIEW early AS SELECT * FROM {t}", MAPPED)
+    t(ALTER + f"DROP COLUMN {path}.y", ALTER + f"ADD COLUMN {path}.y INT")
+    t("CREATE VIEW v AS SELECT * FROM {t}")
+    before = t("SELECT * FROM v")
+    t(ALTER + f"RENAME COLUMN {path}.x TO a")
+    assert t("SELECT * FROM early") == before
+    t(ALTER + f"RENAME COLUMN {path}.y TO b")
+    assert t("SELECT * FROM v") == before and not recwarn
+    t(ALTER + f"DROP COLUMN {path}.b", ALTER + f"ADD COLUMN {path}.salary INT")
+    t.refuses("SELECT * FROM v", "INCOMPATIBLE_VIEW_SCHEMA_CHANGE", '"y" is gone', "salary")
+    with pytest.warns(match='shows the field "salary" as "y"'):
+        t("SELECT * FROM early")

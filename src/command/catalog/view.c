@@ -37,6 +37,7 @@ static lc_status bind_columns(lc_ctx *cx, lc_catalog_run *run, lc_catalog_entry 
                        "Make it a TEMPORARY VIEW too.");
     TRY(status);
     TRY(lc_entry_set_columns(cx, run->arena, schema, &run->statement->view.columns, view));
+    TRY(lc_stored_note_fields(cx, run->arena, schema, view));
     for (size_t i = 0; i < run->syntax->column_comments.count; i++)
         view->columns.items[i].comment = run->syntax->column_comments.items[i];
     return LC_OK;

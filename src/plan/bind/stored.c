@@ -5,6 +5,7 @@
  */
 #include "base/json.h"
 #include "expr/node.h"
+#include "log/mapping.h"
 #include "log/schema.h"
 #include "plan/bind/bind.h"
 #include "vector/reshape.h"
@@ -70,6 +71,55 @@ lc_status lc_stored_columns(lc_ctx *cx, lc_arena *arena, const lc_catalog_entry 
 
 /* ---- Fields ---- */
 
+#define FIELD_KEY "field"
+
+static lc_status note_fields(lc_ctx *cx, lc_arena *arena, const lc_type *type, const char *key,
+                             bool are_columns, lc_pairs *notes)
+{
+    for (size_t i = 0; i < type->field_count; i++) {
+        lc_pair note = {0};
+        TRY(lc_arena_printf(cx, arena, &note.key, "%s.%zu", key, i));
+        if (!are_columns)
+            TRY(lc_field_get(cx, arena, &type->fields[i], LC_PHYSICAL_NAME_KEY, &note.value));
+        if (note.value)
+            TRY(LC_ARENA_PUSH(cx, arena, notes, note));
+        TRY(note_fields(cx, arena, type->fields[i].type, note.key, false, notes));
+    }
+    return LC_OK;
+}
+
+lc_status lc_stored_note_fields(lc_ctx *cx, lc_arena *arena, const lc_type *schema,
+                                lc_catalog_entry *view)
+{
+    return note_fields(cx, arena, schema, FIELD_KEY, true, &view->options);
+}
+
+/* Where a type lies in an entry's columns. */
+typedef struct {
+    const lc_catalog_entry *entry;
+    const char *key;
+} field_place;
+
+/* `given` has the place of a kept field, but not its name. A field that was there before column
+ * mapping has its old name for a physical one. */
+static lc_status check_renamed(lc_ctx *cx, lc_arena *arena, field_place place, const char *kept,
+                               const lc_field *given)
+{
+    const char *noted = lc_pairs_get(&place.entry->options, place.key), *physical;
+    TRY(lc_field_get(cx, arena, given, LC_PHYSICAL_NAME_KEY, &physical));
+    if (physical && lc_name_equal(physical, noted ?: kept))
+        return LC_OK;
+    if (physical && noted)
+        return LC_FAIL(cx, INCOMPATIBLE_VIEW_SCHEMA_CHANGE,
+                       "the field \"%s\" is gone, and \"%s\" in its place is another", kept,
+                       given->name);
+    lc_warn(cx,
+            "\"%s.%s\" shows the field \"%s\" as \"%s\", whose place it has; if that was no "
+            "rename, create it again",
+            place.entry->schema, place.entry->name, given->name, kept);
+    return LC_OK;
+}
+
 /* The child of `given` that stands for one of `kept`, or -1. */
 static ptrdiff_t find_child(const lc_type *given, const lc_type *kept, size_t child)
 {
@@ -106,7 +156,7 @@ static const lc_function pick = {.name = "pick_fields", .sees_nulls = true, .run
 
 /* Narrows a type to the fields that are kept, in their order. A struct whose fields are all in
  * their places may have been given new names. */
-static lc_status choose_fields(lc_ctx *cx, lc_arena *arena, const lc_type *kept,
+static lc_status choose_fields(lc_ctx *cx, lc_arena *arena, field_place place, const lc_type *kept,
                                const lc_type **type)
 {
     const lc_type *given = *type;
@@ -125,13 +175,17 @@ static lc_status choose_fields(lc_ctx *cx, lc_arena *arena, const lc_type *kept,
             return LC_FAIL(cx, INCOMPATIBLE_VIEW_SCHEMA_CHANGE, "%s lacks the field \"%s\"",
                            lc_type_name(cx, given).text, kept->fields[i].name);
         fields[i] = given->fields[at];
-        TRY(choose_fields(cx, arena, kept->fields[i].type, &fields[i].type));
+        field_place inner = {place.entry};
+        TRY(lc_arena_printf(cx, arena, &inner.key, "%s.%zu", place.key, i));
+        if (find_child(given, kept, i) < 0)
+            TRY(check_renamed(cx, arena, inner, kept->fields[i].name, &fields[i]));
+        TRY(choose_fields(cx, arena, inner, kept->fields[i].type, &fields[i].type));
     }
     return lc_nested_type(cx, arena, given->kind, fields, kept->field_count, type);
 }
 
 /* A cast alone would pair fields up by position. */
-static lc_status keep_type(lc_ctx *cx, lc_planner *planner, const lc_type *kept,
+static lc_status keep_type(lc_ctx *cx, lc_planner *planner, field_place place, const lc_type *kept,
                            const lc_expr **value)
 {
     lc_arena *arena = planner->table.arena;
@@ -143,7 +197,7 @@ static lc_status keep_type(lc_ctx *cx, lc_planner *planner, const lc_type *kept,
                     .args = &given,
                     .function = &pick,
                     .settings = *settings};
-    TRY(choose_fields(cx, arena, kept, &node.type));
+    TRY(choose_fields(cx, arena, place, kept, &node.type));
     if (!lc_type_equal(node.type, given->type))
         TRY(lc_node_make(cx, arena, &node, value));
     return lc_expr_cast(cx, arena, settings, *value, kept, LC_CAST_LOSSLESS, value);
@@ -184,7 +238,9 @@ static lc_status keep_columns(lc_ctx *cx, lc_planner *planner, const lc_catalog_
                            entry->schema, entry->name, entry->columns.items[i].source,
                            entry->query ? "query does" : "files do");
         TRY(lc_column_ref(cx, &planner->table, source->id, &value));
-        TRY_CTX(cx, keep_type(cx, planner, field->type, &value),
+        field_place place = {entry};
+        TRY(lc_arena_printf(cx, arena, &place.key, FIELD_KEY ".%zu", i));
+        TRY_CTX(cx, keep_type(cx, planner, place, field->type, &value),
                 "in the column \"%s\" of \"%s.%s\"", field->name, entry->schema, entry->name);
         TRY(lc_project_add(cx, &planner->table, kept.plan, field->name, value, &id));
         TRY(lc_scope_add(cx, planner, &kept, field->name, id));
