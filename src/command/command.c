@@ -30,6 +30,7 @@ lc_status lc_command_feed(lc_ctx *cx, lc_command *command, const lc_table_place 
 {
     /* A WITH that an earlier attempt bound would give that attempt's rows. */
     command->planner.cte_uses.count = 0;
+    command->planner.feeds = (lc_names){0};
     TRY(open_query(cx, command, query, out));
     write->source = *out;
     /* The table may have been read under another path, through a link, so ids are compared too. */
@@ -43,6 +44,9 @@ lc_status lc_command_feed(lc_ctx *cx, lc_command *command, const lc_table_place 
                                            write->snapshot->definition->metadata.id) == 0;
         }
     }
+    for (size_t i = 0; write->snapshot && i < command->planner.feeds.count; i++)
+        write->read_snapshot |=
+            strcmp(command->planner.feeds.items[i], write->snapshot->definition->metadata.id) == 0;
     return LC_OK;
 }
 
@@ -55,11 +59,26 @@ lc_status lc_command_write(lc_ctx *cx, lc_command *command, const lc_table_place
     return lc_command_name_table(cx, command, place);
 }
 
+/* It may be what a crash left between a first commit and its name, or somebody else's table. */
+static lc_status warn_of_adoption(lc_ctx *cx, const lc_table_place *place)
+{
+    const lc_catalog_entry *entry = &place->entry;
+    TRY(lc_catalog_refresh(cx, place->catalog));
+    if (!lc_catalog_find(place->catalog, entry->schema, entry->name))
+        lc_warn(cx,
+                "there was a table at \"%s\" already; as the managed table \"%s.%s\", its files "
+                "are deleted by DROP TABLE",
+                place->location, entry->schema, entry->name);
+    return LC_OK;
+}
+
 lc_status lc_command_name_table(lc_ctx *cx, lc_command *command, const lc_table_place *place)
 {
     /* If a table that had a name was created all the same, a rival has just dropped it. */
     if (place->catalog && (!place->registered || command->written.created)) {
-        lc_status status = lc_catalog_add_table(cx, place->catalog, &place->entry);
+        bool adopts = place->entry.managed && !command->written.created;
+        lc_status status = (adopts ? warn_of_adoption(cx, place) : LC_OK)
+                               ?: lc_catalog_add_table(cx, place->catalog, &place->entry);
         if (status && command->written.committed) {
             lc_add_context(
                 cx,

@@ -10,6 +10,7 @@
 #include "log/schema.h"
 #include "log/stored.h"
 #include "sql/lexer.h"
+#include "table/upkeep/folder.h"
 
 /* ---- What the statement says ---- */
 
@@ -254,6 +255,22 @@ static lc_status describe_operation(lc_ctx *cx, lc_arena *arena, const lc_statem
     return LC_ARENA_PUSH(cx, arena, &write->parameters, (lc_pair){"properties", properties});
 }
 
+static lc_status warn_of_strays(lc_ctx *cx, lc_store *store, const char *location)
+{
+    SCOPED(lc_folder) folder = {0};
+    TRY(lc_folder_read(cx, store, location, &folder));
+    for (size_t i = 0; i < folder.entries.count; i++) {
+        if (folder.roles[i] != LC_ROLE_DATA || !lc_entry_is_file(&folder.entries.items[i]))
+            continue;
+        lc_warn(cx,
+                "the files in \"%s\", such as \"%s\", are no part of the new table, so VACUUM "
+                "will delete them; CONVERT TO DELTA makes a table of Parquet files",
+                location, folder.entries.items[i].name);
+        break;
+    }
+    return LC_OK;
+}
+
 static lc_status create(lc_ctx *cx, lc_command *command, const lc_statement *statement,
                         const lc_table_place *place, lc_snapshot *existing)
 {
@@ -309,12 +326,14 @@ static lc_status create_delta(lc_ctx *cx, lc_command *command, const lc_statemen
                        LC_FAIL(cx, TABLE_OR_VIEW_NOT_FOUND, "there is no table \"%s\" to replace",
                                statement->name.items[statement->name.count - 1]),
                        "Use CREATE OR REPLACE TABLE.");
+    if (!existing)
+        TRY(warn_of_strays(cx, command->planner.environment->store, place.location));
     if (!existing || statement->or_replace)
         return create(cx, command, statement, &place, existing);
 
     if (place.catalog && !place.registered && !statement->query) {
         TRY(check_existing(cx, command->planner.table.arena, &statement->table, existing));
-        return lc_catalog_add_table(cx, place.catalog, &place.entry);
+        return lc_command_name_table(cx, command, &place);
     }
     if (statement->if_not_exists && place.catalog && place.entry.managed)
         TRY(await_name(cx, &place));

@@ -278,3 +278,25 @@ def test_racing_changes_and_the_summary(cli, house):
     assert len(views) == 37 and json.loads(state.read_text())["nextVersion"] >= 16
     state.write_text("{")
     assert rows(cli, "SHOW VIEWS") == views
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "CREATE TABLE t (id INT)",
+        "CREATE OR REPLACE TABLE t AS SELECT 2 AS id",
+        "CREATE OR REPLACE TABLE t CLONE other",
+    ],
+)
+def test_taking_over_a_table_in_a_managed_folder_is_a_warning(cli, house, statement):
+    made = cli("sql", f"CREATE TABLE other (id INT); CREATE TABLE delta.`{house}/t` (id INT)")
+    assert "warning" not in made.stderr
+    assert "deleted by DROP TABLE" in cli("sql", statement).stderr
+    assert "warning" not in cli("sql", "CREATE OR REPLACE TABLE t (id INT)").stderr
+
+
+def test_creating_a_table_among_other_files_is_a_warning(cli, tmp_path):
+    (tmp_path / "data" / "day=1").mkdir(parents=True)
+    pq.write_table(pa.table({"id": [1]}), tmp_path / "data" / "day=1" / "a.parquet")
+    said = cli("sql", "CREATE TABLE t (id BIGINT) LOCATION './data'").stderr
+    assert "day=1/a.parquet" in said and "VACUUM will delete" in said

@@ -73,6 +73,8 @@ static lc_status bind_feed(lc_ctx *cx, lc_planner *planner, const lc_syntax_list
     lc_scan_target target = {0};
     TRY(lc_changes_open(cx, planner->environment->store, place.location, ends[0], ends[1],
                         &changes));
+    if (ends[1].kind != LC_AT_VERSION || ends[1].value > changes->snapshot->version)
+        TRY(LC_ARENA_PUSH(cx, arena, &planner->feeds, changes->snapshot->definition->metadata.id));
     TRY(lc_dataset_of_changes(cx, changes, &dataset));
     TRY(lc_arena_hold(cx, arena, dataset));
     TRY(lc_arena_printf(cx, arena, &target.label, "table_changes('%s')", place.location));
