@@ -50,7 +50,11 @@ static lc_status load_page(lc_ctx *cx, lc_pqr_column *c, lc_pqr_seam *seam)
 {
     TRY(lc_pqr_pages_load(cx, &c->pages, seam, &c->page));
     c->left = c->page.count;
-    return lc_pqr_values_open(cx, &c->pages, &c->page, &c->values);
+    TRY(lc_pqr_values_open(cx, &c->pages, &c->page, &c->values));
+    /* After the last page, the next column can read into the same memory. */
+    if (c->pages.at >= c->pages.chunk->end)
+        lc_pqr_pages_release(&c->pages);
+    return LC_OK;
 }
 
 /* Moves to the start of the page that holds a row, and returns how many rows that has. */
