@@ -300,3 +300,11 @@ def test_creating_a_table_among_other_files_is_a_warning(cli, tmp_path):
     pq.write_table(pa.table({"id": [1]}), tmp_path / "data" / "day=1" / "a.parquet")
     said = cli("sql", "CREATE TABLE t (id BIGINT) LOCATION './data'").stderr
     assert "day=1/a.parquet" in said and "VACUUM will delete" in said
+
+
+def test_drop_spares_an_external_table_that_is_reached_through_a_link(cli, house, tmp_path):
+    cli("sql", "CREATE TABLE m AS SELECT 1 AS id; CREATE TABLE m2 AS SELECT 2 AS id")
+    (tmp_path / "link").symlink_to(house)
+    cli("sql", "CREATE TABLE e LOCATION './link/m2'; DROP TABLE m")
+    assert 'the files of "default.e" too' in error(cli, "DROP TABLE m2")
+    assert rows(cli, "SELECT * FROM e") == [(2,)]

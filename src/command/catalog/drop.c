@@ -6,6 +6,9 @@
  */
 #include "table/upkeep/drop.h"
 
+#include <limits.h>
+#include <stdlib.h>
+
 #include "command/catalog/commands.h"
 #include "store/cache/cache.h"
 
@@ -15,13 +18,28 @@ static bool is_within(const char *location, const char *folder)
     return strncmp(location, folder, size) == 0 && (!location[size] || location[size] == '/');
 }
 
+/* Dropping a folder that is itself a link deletes only the link. */
+static bool leads_into(const char *location, const char *folder)
+{
+    char real[PATH_MAX], parent[PATH_MAX], real_parent[PATH_MAX];
+    const char *name = strrchr(folder, '/');
+    if (location[0] != '/' || folder[0] != '/' || (size_t)(name - folder) + 2 > sizeof parent)
+        return false;
+    *(char *)mempcpy(parent, folder, (size_t)(name - folder) + 1) = 0;
+    if (!realpath(location, real) || !realpath(parent, real_parent))
+        return false;
+    return is_within(real, real_parent) && is_within(real + strlen(real_parent), name);
+}
+
 /* An external table that is to stay, and has its files in this table's folder. */
 static const lc_catalog_entry *find_lodger(const lc_catalog *catalog, const lc_catalog_entry *table,
                                            const char *dropped_schema)
 {
     for (size_t i = 0; i < catalog->entries.count; i++) {
         const lc_catalog_entry *other = &catalog->entries.items[i];
-        if (other->location && !other->managed && is_within(other->location, table->location) &&
+        if (other->location && !other->managed &&
+            (is_within(other->location, table->location) ||
+             leads_into(other->location, table->location)) &&
             !(dropped_schema && strcmp(other->schema, dropped_schema) == 0))
             return other;
     }
