@@ -256,9 +256,7 @@ def test_a_second_run_computes_its_with_again(tmp_path, statement):
 @pytest.mark.parametrize(("versions", "total"), [("1", 500), ("1, 9", 500), ("1, 2", 400)])
 def test_an_insert_from_its_own_changes_is_no_blind_append(tmp_path, versions, total):
     t = Accounts(tmp_path / "t", {"delta.enableChangeDataFeed": "true"})
-    rivals = [
-        "MERGE INTO {t} USING (SELECT 5 k) ON id = k WHEN NOT MATCHED THEN INSERT VALUES (5, 100, 0)"
-    ]
+    rivals = ["INSERT INTO {t} SELECT 5, 100, 0 FROM {t} WHERE id = 1"]
 
     def before_commit(done, total):
         if (done, total) == (0, 0) and rivals:

@@ -400,3 +400,12 @@ def test_files_that_are_taken_over_unread_get_no_constraint(t, tmp_path):
     with pytest.raises(NotImplementedError, match="ADD CONSTRAINT"):
         lochan.convert_to_deltalake(tmp_path / "p", configuration={"delta.constraints.c": "id < 0"})
     assert not (tmp_path / "c").exists() and not (tmp_path / "p" / "_delta_log").exists()
+
+
+@pytest.mark.parametrize("other", [{"S": [[{"x": 2}]]}, {"s": [[{"X": 2}]]}])
+def test_convert_warns_of_names_that_differ_in_letter_case(tmp_path, other):
+    pq.write_table(pa.table({"s": [[{"x": 1}]]}), tmp_path / "a.parquet")
+    pq.write_table(pa.table(other), tmp_path / "b.parquet")
+    with pytest.warns(match="in another letter case"):
+        lochan.sql(f"CONVERT TO DELTA parquet.`{tmp_path}`")
+    assert lochan.sql(f"SELECT sum(s[0].x) FROM delta.`{tmp_path}`").fetchall() == [(3,)]

@@ -9,6 +9,7 @@
 #include "store/waiters.h"
 #include "table/scan/folders.h"
 #include "table/scan/scan.h"
+#include "table/scan/split.h"
 #include "table/upkeep/folder.h"
 #include "table/upkeep/survey.h"
 #include "table/upkeep/walk.h"
@@ -153,6 +154,12 @@ LC_MUST_USE static lc_status define(lc_ctx *cx, conversion *self, const lc_write
         TRY(check_given(cx, self, &folders));
     TRY(lc_dataset_of_files(cx, edit->store, NULL, &self->files, &dataset));
     TRY(lc_arena_hold(cx, &edit->arena, dataset));
+    const char *respelled = ((const lc_dataset_core *)dataset)->respelled;
+    if (respelled)
+        lc_warn(cx,
+                "some files have \"%s\" in another letter case, and deltalake reads NULL from "
+                "those until they are rewritten",
+                respelled);
     for (size_t i = 0; i < dataset->schema->field_count; i++)
         TRY(LC_ARENA_PUSH(cx, &edit->arena, &fields, dataset->schema->fields[i]));
     TRY(lc_batch_make(cx, folders.count, self->files.count, &self->partitions));

@@ -68,6 +68,23 @@ static lc_status merge(lc_ctx *cx, lc_arena *arena, const char *name, const lc_t
     return LC_OK;
 }
 
+static const char *find_respelled(const lc_type *merged, const lc_type *found)
+{
+    for (size_t i = 0; merged->kind == found->kind && i < found->field_count; i++) {
+        const lc_field *field = &found->fields[i];
+        ptrdiff_t at = found->kind == LC_STRUCT ? lc_type_find(merged, field->name) : (ptrdiff_t)i;
+        if (at < 0)
+            continue;
+        const lc_field *known = &merged->fields[at];
+        const char *name = found->kind == LC_STRUCT && strcmp(known->name, field->name) != 0
+                               ? known->name
+                               : find_respelled(known->type, field->type);
+        if (name)
+            return name;
+    }
+    return NULL;
+}
+
 typedef struct {
     lc_store *store;
     const lc_entry *entries;
@@ -103,11 +120,13 @@ static lc_status merge_footers(lc_ctx *cx, file_dataset *dataset, const lc_type 
             TRY(lc_store_open_ahead(cx, some.store, some.entries[i].name, &some.entries[i],
                                     &some.started[i]));
         TRY(lc_parallel_for(cx, count, read_footer, &some));
-        for (size_t i = 0; i < count; i++)
-            if (i == 0 || !lc_type_equal(some.files[i - 1]->schema, some.files[i]->schema))
-                TRY_CTX(cx,
-                        merge(cx, &dataset->core.arena, "", *schema, some.files[i]->schema, schema),
+        for (size_t i = 0; i < count; i++) {
+            const lc_type *found = some.files[i]->schema;
+            if (i == 0 || !lc_type_equal(some.files[i - 1]->schema, found))
+                TRY_CTX(cx, merge(cx, &dataset->core.arena, "", *schema, found, schema),
                         "reading \"%s\"", some.entries[i].name);
+            dataset->core.respelled = dataset->core.respelled ?: find_respelled(*schema, found);
+        }
     }
     return LC_OK;
 }

@@ -86,6 +86,7 @@ typedef struct lc_dataset_core {
     lc_numbering *numbering;        /* if its last column is the address; else NULL */
     const lc_numbered_file *chosen; /* if it is only these files of the table; else NULL */
     size_t chosen_count;
+    const char *respelled; /* a field that loose files have in different letter case; or NULL */
     bool tracks_rows;
     lc_row_id_columns row_id_columns;
     lc_status (*list)(lc_ctx *cx, const struct lc_dataset_core *dataset,
