@@ -258,7 +258,9 @@ static lc_status describe_operation(lc_ctx *cx, lc_arena *arena, const lc_statem
 static lc_status warn_of_strays(lc_ctx *cx, lc_store *store, const char *location)
 {
     SCOPED(lc_folder) folder = {0};
-    TRY(lc_folder_read(cx, store, location, &folder));
+    lc_status status = lc_folder_read(cx, store, location, &folder);
+    if (status) /* the table needs no look into lost+found, say */
+        return status == LC_CANCELLED || status == LC_NO_MEMORY ? status : LC_OK;
     for (size_t i = 0; i < folder.entries.count; i++) {
         if (folder.roles[i] != LC_ROLE_DATA || !lc_entry_is_file(&folder.entries.items[i]))
             continue;

@@ -1,5 +1,6 @@
 """Schemas, views, tables of files, and dropping, renaming and describing them."""
 
+import ctypes
 import json
 import shutil
 
@@ -300,6 +301,18 @@ def test_creating_a_table_among_other_files_is_a_warning(cli, tmp_path):
     pq.write_table(pa.table({"id": [1]}), tmp_path / "data" / "day=1" / "a.parquet")
     said = cli("sql", "CREATE TABLE t (id BIGINT) LOCATION './data'").stderr
     assert "day=1/a.parquet" in said and "VACUUM will delete" in said
+
+
+def test_creating_a_table_beside_a_folder_that_cannot_be_read(cli, tmp_path):
+    def obey_modes():  # as root does not: PR_CAPBSET_DROP of CAP_DAC_OVERRIDE and _READ_SEARCH
+        for capability in 1, 2:
+            prctl(24, ctypes.c_ulong(capability))
+
+    prctl = ctypes.CDLL(None).prctl
+    (tmp_path / "disk" / "lost+found").mkdir(mode=0, parents=True)
+    cli("sql", "CREATE TABLE t LOCATION './disk' AS SELECT 1 id", preexec_fn=obey_modes)
+    (tmp_path / "disk" / "lost+found").rmdir()
+    assert cli.query("SELECT * FROM t").to_pylist() == [{"id": 1}]
 
 
 def test_drop_spares_an_external_table_that_is_reached_through_a_link(cli, house, tmp_path):
