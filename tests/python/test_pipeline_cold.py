@@ -136,6 +136,15 @@ def test_old_rows_follow_a_change_of_the_table_or_the_query(cli, kind):
             run(lake, [query])
 
 
+def test_the_earliest_time_that_there_is(cli):
+    lake = start(cli, "MATERIALIZED VIEW", [DAILY])
+    query = f"SELECT if(d < 0, timestamp_micros({-(2**63)}), t) t, k, count(*) c FROM src"
+    lake.define(f"CREATE MATERIALIZED VIEW v AS {query} GROUP BY ALL").run()
+    add_days(lake, -1, 0, keys=7000)
+    assert lake.strategies("v") == ["incremental"]
+    assert lake.sql("SELECT sum(c) FROM v") == [(13001,)]
+
+
 def test_expectations_see_all_rows(cli):
     lake = start(cli, "MATERIALIZED VIEW", [DAILY], "(CONSTRAINT some EXPECT (s > 0))")
     add_days(lake, 59, 60)

@@ -79,6 +79,7 @@ static lc_status divide_state(lc_ctx *cx, fold *self, lc_scope *changes, size_t 
         if (self->axis.name)
             TRY(lc_axis_lower(cx, &self->axis, kept[i], &self->least_changed));
     }
+    self->keeps_rows &= self->least_changed != LC_NO_BOUND; /* which is a value too */
     for (size_t i = 0; self->keeps_rows && i < self->before.cold.count; i++)
         if (self->before.cold.items[i].below <= self->least_changed)
             TRY(LC_ARENA_PUSH(cx, &pass->arena, &self->after.cold, self->before.cold.items[i]));
