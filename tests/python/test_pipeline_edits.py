@@ -56,6 +56,26 @@ def test_a_new_first_branch_on_the_same_table(lake):
     assert ids(lake) == [1, 2, 3, 4]
 
 
+def test_a_source_is_known_under_another_name(lake):
+    lake.land([{"id": 7}])
+    unite(lake, "a", "read_files('$IN')", "c").run()
+    lake.sql("ALTER TABLE a RENAME TO z")
+    unite(lake, "z", "read_files('$IN/*.json')", "c", "b").run()
+    unite(lake, "z").run()
+    lake.sql("INSERT INTO c VALUES (31)")
+    unite(lake, f"delta.`{lake.warehouse}/c`", "read_files('$IN/')", "z").run()
+    assert ids(lake) == [1, 2, 3, 7, 30, 31]
+
+
+def test_a_stream_that_returns_as_two(lake):
+    unite(lake, "a", "c").run()
+    unite(lake, "a").run()
+    assert "brought back" in complaint(unite(lake, "a", "c WHERE id > 0", "c WHERE id < 0"))
+    unite(lake, "a", "c WHERE id > 0").run()
+    unite(lake, "a", "c WHERE id > 0", "c WHERE id < 0").run()
+    assert ids(lake) == [1, 2, 3, 30]
+
+
 def test_patterns_in_one_folder(lake):
     x, y = (f"read_files('$IN/*{n}.json', schema => 'id INT')" for n in (1, 2))
     lake.land([{"id": 1}])
@@ -129,6 +149,7 @@ def test_another_sequence_or_other_keys(lake):
         cdc(lake, "KEYS (j, k) SEQUENCE BY bad").run()
     cdc(lake, "KEYS (j, k) SEQUENCE BY early").run()
     cdc(lake, "KEYS (K, j) SEQUENCE BY coalesce(Early, 0)").run()
+    cdc(lake, "KEYS (j, k) SEQUENCE BY s.early").run()
     lake.sql("INSERT INTO s VALUES (1, 1, 11, 2, NULL)")
     assert "other keys" in complaint(cdc(lake, "KEYS (j, bad) SEQUENCE BY early"))
     words = complaint(cdc(lake, "KEYS (j, k) SEQUENCE BY late"))
@@ -167,12 +188,23 @@ def test_declared_columns_that_change(lake):
     assert not (lake.warehouse / "t").exists()
     declare("id INT").run()
     assert "declared as BIGINT, but stays INT" in complaint(declare("id BIGINT"), 0)
-    assert "new NOT NULL" in complaint(declare("id INT NOT NULL"))
     with pytest.raises(DeltaError, match="not declared"):
         declare("number INT").run(full_refresh=True)
     assert ids(lake) == [1, 2, 3]
     lake.sql("INSERT INTO a VALUES (5)")
     assert "--full-refresh t" in complaint(declare("id INT", "id / 2 AS id"))
+
+
+def test_a_new_not_null_does_not_stop_the_table(lake):
+    table = "CREATE STREAMING TABLE t (id INT{}) AS SELECT id{} FROM STREAM a"
+    lake.define(table.format("", "")).run()
+    lake.define(table.format(" NOT NULL, more INT NOT NULL", ", id more"))
+    for number in 4, 5:
+        lake.sql(f"INSERT INTO a VALUES ({number})")
+        assert complaint(lake, 0).count("declared NOT NULL, but takes NULL") == 2
+    assert ids(lake) == [1, 2, 3, 4, 5]
+    lake.run(full_refresh=True)
+    assert complaint(lake, 0) == ""
 
 
 def test_a_hint_for_a_type_that_is_known(lake):

@@ -116,11 +116,13 @@ static lc_status add_tap(lc_ctx *cx, const walker *self, const lc_relation *rela
     SCOPED(lc_bytes) origin = lc_bytes_make(cx);
     lc_tap tap = {relation, source};
     lc_str text;
-    if (path)
-        lc_syntax_outline(&origin, &(lc_syntax){LC_SYNTAX_NAME, .names = *path});
+    if (path) {
+        tap.path = *path;
+        lc_syntax_outline(&origin, &(lc_syntax){LC_SYNTAX_NAME, .names = *path}, NULL);
+    }
     for (size_t i = 0; !path && i < relation->function->args.count; i++)
         if (selects_rows(relation->function->args.items[i]))
-            lc_syntax_outline(&origin, relation->function->args.items[i]);
+            lc_syntax_outline(&origin, relation->function->args.items[i], NULL);
     TRY(lc_bytes_view(cx, &origin, &text));
     tap.source_mark = lc_mark_of(text);
     TRY(lc_branch_mark(cx, self->branch, &tap.branch_mark));

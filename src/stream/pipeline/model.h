@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     const lc_relation *relation;
     lc_stage *source;                 /* or NULL if it is outside the pipeline */
+    lc_names path;                    /* of a table, in full */
     lc_mark source_mark, branch_mark; /* what it is known by; see roster.h */
     int64_t number;                   /* of its progress, among those of the route */
     lc_inlet_spec spec;

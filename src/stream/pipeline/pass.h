@@ -89,6 +89,10 @@ LC_MUST_USE lc_status lc_tap_open(lc_ctx *cx, lc_pass *pass, lc_tap *tap);
 /* Fails unless its source can go on from the progress that has its number. */
 LC_MUST_USE lc_status lc_tap_check_progress(lc_ctx *cx, lc_pass *pass, const lc_route *route,
                                             lc_tap *tap, const lc_snapshot *sink);
+/* Asks the same of another number. The tap need not have been checked. */
+LC_MUST_USE lc_status lc_tap_try_progress(lc_ctx *cx, lc_pass *pass, const lc_route *route,
+                                          const lc_tap *tap, int64_t number,
+                                          const lc_snapshot *sink, bool *suits);
 /* Gives it the columns of its next batch, or else of its last. */
 LC_MUST_USE lc_status lc_tap_look_ahead(lc_ctx *cx, lc_pass *pass, lc_tap *tap);
 /* The name of the flow that has a tap's progress. A negative number is for a route's `once`. */

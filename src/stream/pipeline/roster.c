@@ -17,6 +17,7 @@ typedef struct {
     bool is_gone;
     bool has_begun; /* the table has a batch of it */
     bool is_paired; /* with a stream of today */
+    bool *suits;    /* for each tap of its flow, whether that could go on from it; or NULL */
 } entry;
 
 typedef struct {
@@ -42,18 +43,20 @@ static bool keeps_order(const lc_syntax *node)
              strcmp(node->text, "ifnull") == 0));
 }
 
-void lc_syntax_outline(lc_bytes *out, const lc_syntax *node)
+void lc_syntax_outline(lc_bytes *out, const lc_syntax *node, const char *qualifier)
 {
     while (keeps_order(node))
         node = node->args.items[0];
-    for (size_t i = 0; i < node->names.count; i++) {
-        lc_bytes_add_text(out, i ? "." : "");
+    size_t first =
+        qualifier && node->names.count > 1 && lc_name_equal(node->names.items[0], qualifier);
+    for (size_t i = first; i < node->names.count; i++) {
+        lc_bytes_add_text(out, i > first ? "." : "");
         add_lower(out, lc_str_of(node->names.items[i]));
     }
     lc_bytes_add_text(out, node->text ?: "");
     for (size_t i = 0; i < node->args.count; i++) {
         lc_bytes_add_text(out, i ? ", " : "(");
-        lc_syntax_outline(out, node->args.items[i]);
+        lc_syntax_outline(out, node->args.items[i], qualifier);
     }
     lc_bytes_add_text(out, node->args.count ? ")" : "");
 }
@@ -83,11 +86,15 @@ lc_status lc_branch_mark(lc_ctx *cx, const lc_query *query, lc_mark *out)
 static lc_status sequence_of(lc_ctx *cx, lc_arena *arena, const lc_route *route, const char **out)
 {
     SCOPED(lc_bytes) text = lc_bytes_make(cx);
-    const lc_syntax_list *items = &route->passage.statement->query->select.items;
+    const lc_select *select = &route->passage.statement->query->select;
     *out = NULL;
     if (!route->passage.says->cdc)
         return LC_OK;
-    lc_syntax_outline(&text, items->items[items->count - 2]->args.items[0]);
+    const lc_names *name = &select->from->names;
+    lc_syntax_outline(&text, select->items.items[select->items.count - 2]->args.items[0],
+                      select->from->alias
+                          ?: name->count ? name->items[name->count - 1]
+                                         : NULL);
     return lc_bytes_keep(cx, &text, arena, out);
 }
 
@@ -219,52 +226,79 @@ static const entry *find_forerunner(const roster *self, const lc_route *route, c
 
 /* ---- Pairing ---- */
 
-/* Each is tried on the streams that those before it have left. */
-typedef enum { UNCHANGED, EDITED, RETURNED, REDIRECTED } likeness;
+/* Each is tried on the streams that those before it have left. The first three go by the text. The
+ * next two ask the sources, since one source has many spellings, and a table may be renamed. */
+typedef enum { UNCHANGED, EDITED, RETURNED, RENAMED, RETURNED_RENAMED, REDIRECTED } likeness;
 
-static bool is_like(likeness how, const entry *old, const lc_route *route, const lc_tap *tap)
+static bool is_free(const entry *old, const lc_route *route)
 {
-    if (old->is_paired || strcmp(old->flow, route->name) != 0)
+    return !old->is_paired && strcmp(old->flow, route->name) == 0;
+}
+
+static lc_status ask_sources(lc_ctx *cx, roster *self, const lc_route *route)
+{
+    for (size_t i = 0; i < self->entries.count; i++) {
+        entry *old = &self->entries.items[i];
+        if (!is_free(old, route) || !old->has_begun)
+            continue;
+        TRY(LC_NEW(cx, &self->pass->arena, route->taps.count, &old->suits));
+        for (size_t at = 0; at < route->taps.count; at++)
+            if (route->taps.items[at]->number < 0)
+                TRY(lc_tap_try_progress(cx, self->pass, route, route->taps.items[at], old->number,
+                                        self->table, &old->suits[at]));
+    }
+    return LC_OK;
+}
+
+static bool is_like(likeness how, const entry *old, const lc_route *route, size_t at)
+{
+    const lc_tap *tap = route->taps.items[at];
+    if (tap->number >= 0 || !is_free(old, route))
         return false;
     bool has_source = strcmp(old->source, tap->source_mark.text) == 0;
+    bool suits = old->suits && old->suits[at];
     switch (how) {
     case UNCHANGED: return has_source && strcmp(old->branch, tap->branch_mark.text) == 0;
     case EDITED: return has_source && !old->is_gone;
     case RETURNED: return has_source;
+    case RENAMED: return suits && !old->is_gone;
+    case RETURNED_RENAMED: /* only a table can tell for sure, so the others need the old place */
+        return suits && old->is_gone && (!tap->relation->function || old->number == (int64_t)at);
     default: return !old->is_gone;
     }
 }
 
-static lc_status pair(lc_ctx *cx, roster *self, const lc_route *route, likeness how, lc_tap *tap)
+static lc_status pair(lc_ctx *cx, roster *self, const lc_route *route, likeness how, size_t at)
 {
     entry *first = NULL;
     size_t olds = 0, news = 0;
     bool has_begun = false;
     for (size_t i = 0; i < self->entries.count; i++) {
         entry *old = &self->entries.items[i];
-        if (!is_like(how, old, route, tap))
+        if (!is_like(how, old, route, at))
             continue;
         first = first ?: old;
         has_begun |= old->has_begun;
         olds++;
     }
     for (size_t i = 0; first && i < route->taps.count; i++)
-        news +=
-            route->taps.items[i]->number < 0 && is_like(how, first, route, route->taps.items[i]);
+        news += is_like(how, first, route, i);
     bool is_doubtful = how != UNCHANGED && olds != news && has_begun;
-    if (!first || (is_doubtful && how == RETURNED))
+    if (!first || (is_doubtful && how == RENAMED))
         return LC_OK;
     if (is_doubtful)
         return lc_hint(cx,
                        LC_FAIL(cx, PIPELINE_NEEDS_FULL_REFRESH,
                                "streams were both changed and %s, so it is not known which of them "
                                "has read how far",
-                               news > olds ? "added" : "removed"),
+                               first->is_gone ? "brought back"
+                               : news > olds  ? "added"
+                                              : "removed"),
                        "Make one of those changes, run, and then make the other. Or start again "
                        "with --full-refresh %s.",
                        self->pass->stage->name);
     first->is_paired = true;
-    tap->number = first->number;
+    route->taps.items[at]->number = first->number;
     return LC_OK;
 }
 
@@ -296,9 +330,12 @@ static lc_status number_taps(lc_ctx *cx, roster *self, const lc_route *route)
     for (size_t i = 0; i < route->taps.count; i++)
         taps[i]->number = -1;
     lc_status status = LC_OK;
-    for (likeness how = UNCHANGED; how <= REDIRECTED; how++)
+    for (likeness how = UNCHANGED; !status && how <= REDIRECTED; how++) {
+        if (how == RENAMED)
+            status = ask_sources(cx, self, route);
         for (size_t i = 0; !status && i < route->taps.count; i++)
-            status = taps[i]->number < 0 ? pair(cx, self, route, how, taps[i]) : LC_OK;
+            status = pair(cx, self, route, how, i);
+    }
     for (size_t i = 0; !status && i < route->taps.count; i++) {
         taps[i]->number = taps[i]->number < 0 ? next++ : taps[i]->number;
         status = check_sequence(cx, self, route, taps[i]);

@@ -25,8 +25,8 @@ LC_MUST_USE lc_status lc_roster_warn(lc_ctx *cx, lc_pass *pass, const lc_snapsho
 LC_MUST_USE lc_status lc_roster_put(lc_ctx *cx, lc_pass *pass, const lc_snapshot *table,
                                     lc_pairs *properties);
 
-/* Writes an expression without its spelling, its casts and its fallbacks for NULL. It is stored, so
- * it must not change. */
-void lc_syntax_outline(lc_bytes *out, const lc_syntax *node);
+/* Writes an expression without its spelling, its casts, its fallbacks for NULL and the qualifier,
+ * which may be NULL. It is stored, so it must not change. */
+void lc_syntax_outline(lc_bytes *out, const lc_syntax *node, const char *qualifier);
 /* The digest of a query's words, up to its end or a UNION. */
 LC_MUST_USE lc_status lc_branch_mark(lc_ctx *cx, const lc_query *query, lc_mark *out);

@@ -113,16 +113,6 @@ static lc_status describe(lc_ctx *cx, lc_pass *pass, const lc_stage *stage, lc_w
     return LC_OK;
 }
 
-/* The table's own form of a column that is declared with a type; or NULL. */
-static const lc_field *declared_column(const lc_stage *stage, size_t index,
-                                       const lc_snapshot *table)
-{
-    const lc_type *declared = stage->passage.statement->table.schema;
-    const lc_type *schema = table->definition->schema;
-    ptrdiff_t at = declared ? lc_type_find(schema, declared->fields[index].name) : -1;
-    return at < 0 ? NULL : &schema->fields[at];
-}
-
 /* What keeps the table's rows from being continued; or NULL. */
 static const char *mismatch(const lc_stage *stage, const lc_write *wanted, const lc_snapshot *table)
 {
@@ -137,11 +127,6 @@ static const char *mismatch(const lc_stage *stage, const lc_write *wanted, const
         if (lc_property_suffix(property.key, LC_CONSTRAINT_PREFIX) &&
             !lc_properties_hold(&metadata->properties, property))
             return "has rows that a new CHECK constraint has not seen";
-    }
-    for (size_t i = 0; lc_stage_accumulates(stage) && i < wanted->schema->field_count; i++) {
-        const lc_field *old = declared_column(stage, i, table);
-        if (old && !old->required && wanted->schema->fields[i].required)
-            return "has rows that a new NOT NULL has not seen";
     }
     return lc_same_column_names(&wanted->partition_columns, &metadata->partition_columns)
                ? NULL
@@ -166,17 +151,25 @@ static lc_status check_existing(lc_ctx *cx, const lc_stage *stage, const lc_writ
                    owner->name);
 }
 
-static void warn_of_types(lc_ctx *cx, const lc_stage *stage, const lc_snapshot *table)
+static void warn_of_columns(lc_ctx *cx, const lc_stage *stage, const lc_snapshot *table)
 {
+    const lc_type *declared = stage->passage.statement->table.schema;
+    const lc_type *schema = table->definition->schema;
     bool widens = lc_feature_is_on(table->definition, "typeWidening");
-    for (size_t i = 0; i < stage->schema->field_count; i++) {
-        const lc_field *old = declared_column(stage, i, table);
-        const lc_type *type = stage->schema->fields[i].type;
-        if (old && !lc_is_nested(type) && !lc_type_equal(old->type, type) &&
-            !(widens && lc_type_widens(old->type, type)))
+    for (size_t i = 0; declared && i < declared->field_count; i++) {
+        const lc_field *field = &declared->fields[i];
+        ptrdiff_t at = lc_type_find(schema, field->name);
+        const lc_field *old = at < 0 ? NULL : &schema->fields[at];
+        if (field->required && !(old && old->required))
+            lc_warn(cx,
+                    "%s: the column \"%s\" is declared NOT NULL, but takes NULL until a full "
+                    "refresh",
+                    stage->name, field->name);
+        if (old && !lc_is_nested(field->type) && !lc_type_equal(old->type, field->type) &&
+            !(widens && lc_type_widens(old->type, field->type)))
             lc_warn(cx,
                     "%s: the column \"%s\" is declared as %s, but stays %s until a full refresh",
-                    stage->name, old->name, lc_type_name(cx, type).text,
+                    stage->name, old->name, lc_type_name(cx, field->type).text,
                     lc_type_name(cx, old->type).text);
     }
 }
@@ -199,7 +192,7 @@ lc_status lc_table_check(lc_ctx *cx, lc_pass *pass, lc_stage *stage)
     TRY(check_existing(cx, stage, &wanted, table));
     if (!lc_stage_accumulates(stage) || stage->must_refresh)
         return LC_OK;
-    warn_of_types(cx, stage, table);
+    warn_of_columns(cx, stage, table);
     return lc_roster_warn(cx, pass, table);
 }
 

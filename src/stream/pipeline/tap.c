@@ -106,12 +106,8 @@ static lc_status describe(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
     if (tap->relation->function) {
         TRY(describe_function(cx, pass, tap));
     } else if (!tap->source) {
-        lc_names path;
         lc_table_place place;
-        TRY(lc_pipeline_find(cx, pipeline, pipeline->arena,
-                             pass->command.planner.environment->settings.schema,
-                             &tap->relation->names, &path, &tap->source));
-        TRY(lc_planner_locate(cx, &pipeline->command->planner, &path, &place));
+        TRY(lc_planner_locate(cx, &pipeline->command->planner, &tap->path, &place));
         tap->spec.location = place.location;
     }
     tap->spec.store = pass->environment.store;
@@ -234,6 +230,22 @@ lc_status lc_tap_check_progress(lc_ctx *cx, lc_pass *pass, const lc_route *route
         return status;
     return lc_detail(cx, status,
                      "To keep the rows and go on with another source, read it in a new flow.");
+}
+
+lc_status lc_tap_try_progress(lc_ctx *cx, lc_pass *pass, const lc_route *route, const lc_tap *tap,
+                              int64_t number, const lc_snapshot *sink, bool *suits)
+{
+    lc_tap trial = {tap->relation, tap->source, tap->path, .number = number};
+    *suits = false;
+    if (tap->source && !tap->source->location)
+        return LC_OK;
+    lc_status status =
+        describe(cx, pass, &trial) ?: lc_tap_check_progress(cx, pass, route, &trial, sink);
+    lc_tap_close(&trial);
+    *suits = !status;
+    /* What is wrong with the stream itself is said when its query is bound. */
+    return status == LC_INVALID || status == LC_NOT_FOUND || status == LC_BAD_QUERY ? LC_OK
+                                                                                    : status;
 }
 
 typedef struct {
