@@ -15,7 +15,7 @@ import pyarrow.dataset
 import pyarrow.fs
 
 from lochan import _checks, _native
-from lochan._filters import Hint, Predicate
+from lochan._filters import Hint, Predicate, copy_conditions
 from lochan._handle import Version
 from lochan.exceptions import NotSupportedError
 from lochan.fs import DeltaStorageHandler
@@ -119,13 +119,13 @@ def _narrow(schema: Any, where: Predicate, columns: Any, filter: Any) -> tuple[s
 
 
 def read_filtered(version: Version, where: Predicate, columns: _native.Names, filter: Any) -> Any:
-    def apply(table: Any) -> Any:
-        kept = table.filter(filter)
-        return kept if columns is None else kept.select(columns)
-
-    rows = Result(version.scan(_narrow(version.schema().to_arrow(), where, columns, filter), where))
-    empty = pyarrow.schema(rows).empty_table()
-    return pyarrow.concat_tables(map(apply, [empty, *map(pyarrow.table, rows._record_batches())]))
+    schema = version.schema().to_arrow()
+    # pyarrow loses count of rows that have no column.
+    names = _narrow(schema, where, columns, filter) or tuple(schema.names[:1])
+    rows = Result(version.scan(names, where))
+    parts = [pyarrow.schema(rows).empty_table(), *map(pyarrow.table, rows._record_batches())]
+    kept = pyarrow.concat_tables(part.filter(filter) for part in parts)
+    return kept if columns is None else kept.select(columns)
 
 
 class _Stream:
@@ -284,6 +284,7 @@ def make_dataset(
     if not hasattr(schema, "__arrow_c_schema__"):
         raise _checks.wrong_type("schema", "a pyarrow Schema", schema)
     schema = pyarrow.schema(schema)
+    partitions = None if partitions is None else copy_conditions("partitions", partitions)
     version.predicate("partitions", partitions)  # to check them now
     if filesystem is None and read_options is None:
         return DeltaDataset(version, partitions, schema)

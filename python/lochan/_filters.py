@@ -30,11 +30,25 @@ def _unpack(name: str, condition: Any) -> tuple[str, str, Any]:
     column = _checks.text(f"a column in {name}", condition[0])
     operator = _checks.choice(f"an operator in {name}", condition[1], _OPERATORS)
     value = condition[2]
-    if operator.endswith("in") and (
-        isinstance(value, (str, bytes)) or not isinstance(value, Iterable)
-    ):
+    if not operator.endswith("in"):
+        return column, operator, value
+    if isinstance(value, (str, bytes)) or not isinstance(value, Iterable):
         raise _checks.wrong_type(f"the value of {operator!r} in {name}", "a list", value)
-    return column, operator, value
+    if type(value).__module__.partition(".")[0] == "pandas":  # where NaN is a missing value
+        return column, operator, [None if _is_nan(item) else item for item in value]
+    return column, operator, list(value)
+
+
+def _is_nan(value: object) -> bool:
+    value = _values.unwrap(value)
+    return isinstance(value, float) and math.isnan(value)
+
+
+def copy_conditions(name: str, conditions: Any) -> FilterConjunctionType:
+    """For use later and more than once: the caller's may change, or hold a generator."""
+    if not isinstance(conditions, (list, tuple)):
+        raise _checks.wrong_type(name, "a list", conditions)
+    return [_unpack(name, condition) for condition in conditions]
 
 
 class Predicate:
@@ -56,13 +70,11 @@ class Predicate:
 
     def add_partitions(self, name: str, conditions: Any, partition_columns: Sequence[str]) -> None:
         """Values may be text as in the log, where "" is NULL."""
-        if not isinstance(conditions, (list, tuple)):
-            raise _checks.wrong_type(name, "a list", conditions)
-        for condition in conditions:
-            column, operator, value = _unpack(name, condition)
+        for column, operator, value in copy_conditions(name, conditions):
             if column not in partition_columns:
                 raise InvalidArgumentError(f"{name} names {column!r}, which is no partition column")
-            self._parts.append(self._partition_condition(name, column, operator, value))
+            if operator != "not in" or value:
+                self._parts.append(self._partition_condition(name, column, operator, value))
 
     def add_filters(self, filters: Any) -> None:
         """A list of conditions, or a list of such lists of which one must hold."""
@@ -127,9 +139,13 @@ class Predicate:
         """With pyarrow's meaning: a set may hold NULL, and NaN is not ordered."""
 
         def bind(item: object) -> str | None:
+            # The members of a set take the column's type, so 0.1 is found among FLOATs, and a
+            # whole float finds one BIGINT, not all that round to it.
+            item, is_member = _values.unwrap(item), operator.endswith("in")
+            if is_member and column_type == "long" and isinstance(item, float):
+                item = int(item) if item.is_integer() and abs(item) < 2**63 else item
             text, kind = _values.parameter("a value in filters", item)
-            # The members of a set take the column's type, so 0.1 is found among FLOATs.
-            narrows = kind == "DOUBLE" and column_type == "float" and operator.endswith("in")
+            narrows = is_member and column_type == "float" and kind == "DOUBLE"
             return None if text is None else self._bind(text, "FLOAT" if narrows else kind)
 
         quoted = quote(column)
@@ -140,8 +156,7 @@ class Predicate:
             if operator == "in":
                 return member
             return f"NOT {member}" if None in bound else f"({quoted} IS NULL OR NOT {member})"
-        value = _values.unwrap(value)
-        if isinstance(value, float) and math.isnan(value):
+        if _is_nan(value):
             return f"{quoted} IS NOT NULL" + ("" if operator == "!=" else " AND FALSE")
         comparison = f"{quoted} {operator} {bind(value) or 'NULL'}"
         if operator in (">", ">=") and not keeps_nan and column_type in ("float", "double"):

@@ -23,8 +23,36 @@ ArrowData: TypeAlias = ArrowStream | ArrowArray | Iterable[ArrowArray | ArrowStr
 _WANTED = "Arrow data (with __arrow_c_stream__ or __arrow_c_array__) or an iterable of batches"
 
 
+def range_index(data: Any) -> str | None:
+    """The name of a pandas index that its own export would leave out. `set_index` makes one of any
+    evenly spaced integers."""
+    if not _checks.is_from(data, "pandas", "DataFrame"):
+        return None
+    if not _checks.is_from(data.index, "pandas", "RangeIndex") or data.index.name is None:
+        return None
+    name = str(data.index.name)
+    return None if name in map(str, data.columns) else name
+
+
+def _faithful(name: str, data: Any) -> Any:
+    """A frame whose export has all of its values."""
+    if range_index(data) is not None:
+        import pyarrow
+
+        return pyarrow.Table.from_pandas(data, preserve_index=True)
+    if _checks.is_from(data, "polars", "DataFrame"):
+        for column, kind in data.schema.items():
+            if _checks.is_from(kind, "polars", "Object"):
+                raise InvalidArgumentError(
+                    f"column {column!r} of {name} holds Python objects, of which Polars gives only "
+                    "the addresses. Convert it to a Polars type, or drop it"
+                )
+    return data
+
+
 def _export(name: str, item: Any) -> Iterator[tuple[object, object]]:
     """The schema and array capsules of each batch in a batch, table or frame."""
+    item = _faithful(name, item)
     if hasattr(item, "__arrow_c_array__"):
         yield item.__arrow_c_array__()
     elif hasattr(item, "__arrow_c_stream__"):
@@ -37,7 +65,7 @@ def _export(name: str, item: Any) -> Iterator[tuple[object, object]]:
 
 def _stream_of_batches(name: str, items: Iterator[Any]) -> object:
     try:
-        first = next(items)
+        first = _faithful(name, next(items))
     except StopIteration:
         raise InvalidArgumentError(f"{name} has no batch to take a schema from") from None
     if hasattr(first, "__arrow_c_stream__") and not hasattr(first, "__arrow_c_array__"):
@@ -90,7 +118,7 @@ def to_stream(name: str, data: Any) -> object:
     if _checks.is_from(data, "pyarrow.dataset", "Dataset"):
         return data.scanner().to_reader().__arrow_c_stream__()
     if hasattr(data, "__arrow_c_stream__"):
-        return data.__arrow_c_stream__()
+        return _faithful(name, data).__arrow_c_stream__()
     if hasattr(data, "__arrow_c_array__"):
         return _stream_of_batches(name, iter([data]))
     if isinstance(data, Iterable) and not isinstance(data, (str, bytes, dict)):

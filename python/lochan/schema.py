@@ -39,7 +39,10 @@ _BY_FORMAT = {
     **{"C": "byte", "S": "short", "I": "integer", "L": "long", "e": "float", "tdm": "date"},
     **{"U": "string", "vu": "string", "Z": "binary", "vz": "binary", "w": "binary"},
 }
-_VARIANT_MARK = b"ARROW:extension:name", b"arrow.parquet.variant"
+_EXTENSION, _EXTENSION_NAME = "ARROW:extension:", "ARROW:extension:name"
+_VARIANT_MARK = _EXTENSION_NAME.encode(), b"arrow.parquet.variant"
+# Another writer may have left these, but they need a fixed size, which no type of a table has.
+_FIXED_SIZE_MARKS = "arrow.uuid", "arrow.fixed_shape_tensor", "arrow.variable_shape_tensor"
 # Arrow's metadata is all text, but other engines need these as numbers and booleans.
 _JSON_KEYS = "delta.identity.", "delta.columnMapping.id"
 
@@ -251,10 +254,13 @@ class Field(_SchemaNode):
         }
 
     def _arrow(self, large: bool) -> _arrow.Field:
-        kind = self.type._arrow(large)
+        mark = self.metadata.get(_EXTENSION_NAME)
+        fits = mark not in _FIXED_SIZE_MARKS
+        kind = self.type._arrow(large and not (mark and fits))  # an extension has one layout
         metadata = [
             (key.encode(), (value if isinstance(value, str) else _json.dumps(value)).encode())
             for key, value in self.metadata.items()
+            if fits or key != _EXTENSION_NAME
         ]
         metadata += kind.metadata.items()
         return _arrow.Field(kind.format, kind.fields, self.name, self.nullable, metadata)
@@ -358,10 +364,11 @@ def _build_type(described: Any) -> DataType:
 
 def _field_of(field: _arrow.Field) -> Field:
     metadata = {key.decode(): value.decode() for key, value in field.metadata.items()}
+    keeps_mark = metadata.get(_EXTENSION_NAME) == "pandas.period"  # it alone has the unit
     kept = {
         key: _json.loads(value) if key.startswith(_JSON_KEYS) else value
         for key, value in metadata.items()
-        if not key.startswith("ARROW:extension")
+        if keeps_mark or not key.startswith(_EXTENSION)
     }
     return Field(field.name, _type_of(field), field.nullable, kept)
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
+from warnings import warn
 
 from lochan import _checks, _input, _native
 from lochan._handle import DELTALAKE, Outcome, Place, advising
-from lochan.exceptions import CommitFailedError, InvalidArgumentError
+from lochan.exceptions import CommitFailedError, InvalidArgumentError, TableNotFoundError
 from lochan.properties import WriterProperties
 from lochan.table import _CATCH_UP, DeltaTable
 from lochan.transaction import (
@@ -20,6 +21,7 @@ from lochan.transaction import (
     _schema_mode,
     _write_options,
 )
+from lochan.warnings import DeltaWarning
 
 _MOST_RUNS = 200
 _LONGEST_PAUSE = 0.5  # seconds
@@ -76,12 +78,15 @@ def write_deltalake(
         "dialect": DELTALAKE,
     }
 
+    keeps_schema = schema_mode is None and mode in ("append", "overwrite")
     if not isinstance(table_or_uri, DeltaTable):
-        _write(Place.of("table_or_uri", table_or_uri, storage_options), data, write, True)
+        place = Place.of("table_or_uri", table_or_uri, storage_options)
+        _write(place, _fit_index(place, data) if keeps_schema else data, write, True)
         return
     table, place = table_or_uri, table_or_uri._version.place
     if not {*_checks.pairs("storage_options", storage_options)} <= {*place.storage}:
         raise InvalidArgumentError("storage_options are not those that the table was opened with")
+    data = _fit_index(place, data) if keeps_schema else data
     is_blind = mode != "overwrite"
     base = table._base(write, is_blind)
     if not _input.can_be_read_again(data):  # opening it may be what reads the table
@@ -89,6 +94,19 @@ def write_deltalake(
     write |= base or table._base(write, is_blind)
     with advising("base" in write, _CATCH_UP):
         table._move(_write(place, data, write, not table._guards(write)))
+
+
+def _fit_index(place: Place, data: Any) -> Any:
+    """`deltalake` never stores a range index, so a table may lack the column for it."""
+    name = _input.range_index(data)
+    try:
+        if name is None or place.load().schema()._find(name):
+            return data
+    except TableNotFoundError:
+        return data
+    message = f"the index {name!r} is not written, since the table has no such column"
+    warn(f'{message}. schema_mode="merge" adds it', DeltaWarning, stacklevel=3)
+    return data.reset_index(drop=True)
 
 
 def _write(place: Place, data: object, write: _native.Write, may_repeat: bool) -> Outcome:

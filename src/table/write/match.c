@@ -134,6 +134,29 @@ static lc_status match_types(lc_ctx *cx, matcher *m, const lc_type *from, lc_mat
     return LC_OK;
 }
 
+/* What a period of pandas counts, as JSON; NULL for any other field. */
+static lc_status period_unit(lc_ctx *cx, matcher *m, const lc_field *field, const char **out)
+{
+    const char *name;
+    *out = NULL;
+    TRY(lc_field_get(cx, m->arena, field, "ARROW:extension:name", &name));
+    if (!name || strcmp(name, "pandas.period") != 0)
+        return LC_OK;
+    return lc_field_get(cx, m->arena, field, "ARROW:extension:metadata", out);
+}
+
+static lc_status match_periods(lc_ctx *cx, matcher *m, const lc_field *given, const lc_match *match)
+{
+    const char *from, *to;
+    TRY(period_unit(cx, m, given, &from));
+    TRY(period_unit(cx, m, match->field, &to));
+    if (!from || !to || strcmp(from, to) == 0)
+        return LC_OK;
+    return LC_FAIL(cx, DELTA_METADATA_MISMATCH,
+                   "column \"%s\" has periods of %s in the data, but of %s in the table",
+                   match->path, from, to);
+}
+
 static lc_status match_fields(lc_ctx *cx, matcher *m, const lc_type *rows, const lc_type *table,
                               const lc_match *parent, lc_match **out)
 {
@@ -141,6 +164,8 @@ static lc_status match_fields(lc_ctx *cx, matcher *m, const lc_type *rows, const
     TRY(pair_fields(cx, m, rows, table, parent ? parent->path : NULL, *out));
     for (size_t i = 0; i < table->field_count; i++) {
         lc_match *match = &(*out)[i];
+        if (match->source >= 0 && rows->fields[match->source].metadata)
+            TRY(match_periods(cx, m, &rows->fields[match->source], match));
         if (match->source >= 0)
             TRY(match_types(cx, m, rows->fields[match->source].type, match));
         else if (match->field->required)

@@ -3,7 +3,8 @@
 
 #include "vector/arrow/arrow.h"
 
-#define LC_ARROW_EXTENSION_KEY "ARROW:extension:name"
+#define LC_ARROW_EXTENSION "ARROW:extension:"
+#define LC_ARROW_EXTENSION_KEY LC_ARROW_EXTENSION "name"
 #define LC_ARROW_VARIANT "arrow.parquet.variant"
 
 typedef enum {

@@ -29,6 +29,15 @@ static void add_sized(lc_bytes *out, lc_str text)
     lc_bytes_add_str(out, text);
 }
 
+/* Another writer may have left the mark of an extension type that needs a fixed size. No type of
+ * ours has one, so consumers would refuse the whole schema. */
+static bool is_false_mark(lc_str key, lc_str value)
+{
+    return lc_str_is(key, LC_ARROW_EXTENSION_KEY) &&
+           (lc_str_is(value, "arrow.uuid") || lc_str_is(value, "arrow.fixed_shape_tensor") ||
+            lc_str_is(value, "arrow.variable_shape_tensor"));
+}
+
 /* A value that is not a string goes as its JSON. */
 static lc_status export_metadata(lc_ctx *cx, lc_arena *arena, const lc_field *field,
                                  const char **out)
@@ -38,10 +47,13 @@ static lc_status export_metadata(lc_ctx *cx, lc_arena *arena, const lc_field *fi
     uint32_t count = 0;
     lc_str key, value;
     lc_bytes_add(&bytes, &count, sizeof count);
-    for (lc_json_enter_object(&json); lc_json_next_key(&json, &key); count++) {
+    for (lc_json_enter_object(&json); lc_json_next_key(&json, &key);) {
         (lc_json_peek(&json) == LC_JSON_STRING ? lc_json_string : lc_json_raw)(&json, &value);
+        if (is_false_mark(key, value))
+            continue;
         add_sized(&bytes, key);
         add_sized(&bytes, value);
+        count++;
     }
     if (!lc_json_finish(&json))
         return LC_JSON_FAIL(cx, &json, INTERNAL_ERROR, "the metadata of \"%s\" is not JSON",

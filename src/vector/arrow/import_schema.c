@@ -147,15 +147,28 @@ static bool is_private_key(lc_str key)
     return false;
 }
 
+static bool is_extension(const char *metadata, const char *name)
+{
+    const char *at = metadata + 4;
+    for (int32_t count = (int32_t)lc_load32(metadata); count > 0; count--) {
+        lc_str key = next_metadata_text(&at), value = next_metadata_text(&at);
+        if (lc_str_is(key, LC_ARROW_EXTENSION_KEY))
+            return lc_str_is(value, name);
+    }
+    return false;
+}
+
+/* An extension type becomes its storage. A period keeps its mark, which alone has its unit. */
 static lc_status read_metadata(lc_ctx *cx, lc_arena *arena, const char *at, const char **json,
                                bool *is_variant)
 {
     SCOPED(lc_bytes) text = lc_bytes_make(cx);
+    bool is_period = is_extension(at, "pandas.period");
+    *is_variant = is_extension(at, LC_ARROW_VARIANT);
     int32_t count = (int32_t)lc_load32(at);
     for (at += 4; count > 0; count--) {
         lc_str key = next_metadata_text(&at), value = next_metadata_text(&at);
-        *is_variant |= lc_str_is(key, LC_ARROW_EXTENSION_KEY) && lc_str_is(value, LC_ARROW_VARIANT);
-        if (is_private_key(key))
+        if (is_private_key(key) && !(is_period && lc_str_starts_with(key, LC_ARROW_EXTENSION)))
             continue;
         lc_bytes_add_char(&text, text.size ? ',' : '{');
         lc_json_add_string(&text, key);
