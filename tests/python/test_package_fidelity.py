@@ -2,6 +2,7 @@
 
 import uuid
 from datetime import datetime, timedelta, timezone
+from decimal import Decimal
 
 import deltalake
 import numpy
@@ -113,6 +114,23 @@ def test_an_update_names_the_unit_of_a_time(tmp_path):
     table.update({"at": "to_timestamp_millis(n)", "n": "to_unixtime(at)"})
     assert column(tmp_path, "at") == [datetime.fromtimestamp(1, timezone.utc)]
     assert column(tmp_path, "n") == [MOMENT.timestamp()]
+
+
+def test_a_null_struct_has_no_null_in_a_required_field(tmp_path):
+    value = {"b": True, "n": 7, "m": Decimal("1.5"), "s": "x", "l": [1], "in": {"at": MOMENT}}
+
+    def required(kind):
+        if not pa.types.is_struct(kind):
+            return kind
+        return pa.struct([pa.field(field.name, required(field.type), False) for field in kind])
+
+    values = [value, None] * 5
+    data = pa.table({"v": pa.array(values, required(pa.scalar(value).type))})
+    write_deltalake(tmp_path, data, configuration={"delta.enableChangeDataFeed": "true"})
+    table = DeltaTable(tmp_path)
+    for rows in (table.to_pyarrow_table().cast(data.schema), table.load_cdf().read_all()):
+        rows.validate(full=True)
+        assert rows["v"].to_pylist() == values
 
 
 @pytest.fixture(scope="module")

@@ -128,6 +128,43 @@ static lc_status export_values(lc_ctx *cx, const lc_vector *flat, struct ArrowAr
     return LC_OK;
 }
 
+static bool has_own_nulls(const struct ArrowArray *field, const lc_vector *parent)
+{
+    for (size_t row = 0; row < parent->length; row++)
+        if (!lc_bit(field->buffers[0], row) && lc_bit(parent->validity, row))
+            return true;
+    return false;
+}
+
+/* A NOT NULL field is NULL where its struct is. pyarrow cannot cast that, so it gets zeros there;
+ * strings and lists are empty already. */
+static lc_status fill_required(lc_ctx *cx, const lc_vector *parent, const lc_type *type,
+                               struct ArrowArray *field)
+{
+    if (!field->null_count || type->kind == LC_VOID || !parent->validity ||
+        has_own_nulls(field, parent))
+        return LC_OK;
+    node *self = field->private_data;
+    if (!lc_is_nested(type) && lc_type_layout(type) != LC_AS_VIEW) {
+        bool is_bits = type->kind == LC_BOOLEAN;
+        size_t count = is_bits ? lc_bitmap_size(parent->length) : parent->length;
+        size_t width = type->kind == LC_DECIMAL ? sizeof(lc_i128) : lc_type_width(type);
+        const uint8_t *validity = self->buffers[0], *from = self->buffers[1];
+        SCOPED_BLOCK uint8_t *to = NULL;
+        TRY(LC_ALLOC_ZEROED(cx, count * width, &to));
+        for (size_t i = 0; i < count; i++)
+            if (is_bits)
+                to[i] = from[i] & validity[i];
+            else if (lc_bit(validity, i))
+                memcpy(to + i * width, from + i * width, width);
+        lc_drop(self->owners[1]);
+        share_buffer(field, 1, to, to);
+    }
+    self->buffers[0] = NULL;
+    field->null_count = 0;
+    return LC_OK;
+}
+
 static lc_status export_vector(lc_ctx *cx, const lc_vector *vector, struct ArrowArray *array)
 {
     lc_layout layout = lc_type_layout(vector->type);
@@ -152,8 +189,11 @@ static lc_status export_vector(lc_ctx *cx, const lc_vector *vector, struct Arrow
         array = array->children[0];
         TRY(start_array(cx, flat->children[0]->length, 1, 2, array));
     }
-    for (size_t i = 0; i < flat->child_count; i++)
+    for (size_t i = 0; i < flat->child_count; i++) {
         TRY(export_vector(cx, flat->children[i], array->children[i]));
+        if (layout == LC_AS_STRUCT && flat->type->fields[i].required)
+            TRY(fill_required(cx, flat, flat->children[i]->type, array->children[i]));
+    }
     return LC_OK;
 }
 
