@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, Protocol, TypeAlias
+from warnings import warn
 
 from lochan import _checks, _native
-from lochan.exceptions import InvalidArgumentError
+from lochan.exceptions import DeltaWarning, InvalidArgumentError
 
 
 class ArrowStream(Protocol):
@@ -20,6 +21,7 @@ class ArrowArray(Protocol):
 
 ArrowData: TypeAlias = ArrowStream | ArrowArray | Iterable[ArrowArray | ArrowStream]
 
+_OBJECTS = "holds Python objects, of which Polars gives only the addresses"
 _WANTED = "Arrow data (with __arrow_c_stream__ or __arrow_c_array__) or an iterable of batches"
 
 
@@ -40,14 +42,26 @@ def _faithful(name: str, data: Any) -> Any:
         import pyarrow
 
         return pyarrow.Table.from_pandas(data, preserve_index=True)
-    if _checks.is_from(data, "polars", "DataFrame"):
-        for column, kind in data.schema.items():
-            if _checks.is_from(kind, "polars", "Object"):
-                raise InvalidArgumentError(
-                    f"column {column!r} of {name} holds Python objects, of which Polars gives only "
-                    "the addresses. Convert it to a Polars type, or drop it"
-                )
+    if objects := _object_columns(data):
+        raise InvalidArgumentError(
+            f"column {objects[0]!r} of {name} {_OBJECTS}. Convert it to a Polars type, or drop it"
+        )
     return data
+
+
+def _object_columns(data: Any) -> list[str]:
+    if not any(_checks.is_from(data, "polars", kind) for kind in ("DataFrame", "LazyFrame")):
+        return []
+    columns = (data.collect_schema() if hasattr(data, "collect_schema") else data.schema).items()
+    return [column for column, kind in columns if _checks.is_from(kind, "polars", "Object")]
+
+
+def to_relation(name: str, data: Any) -> object:
+    """A stream capsule for a statement, which may not need every column."""
+    objects = _object_columns(data)
+    for column in objects:
+        warn(f"column {column!r} of {name} is left out: it {_OBJECTS}", DeltaWarning, stacklevel=4)
+    return to_stream(name, data.drop(objects) if objects else data)
 
 
 def _export(name: str, item: Any) -> Iterator[tuple[object, object]]:

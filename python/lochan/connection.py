@@ -66,7 +66,7 @@ class Connection:
                     write["unseen"] = write.get("unseen", ()) + unseen["unseen"]
                 data._was_read = True
             else:
-                statement.inputs[name] = _input.to_stream(f"tables[{name!r}]", data)
+                statement.inputs[name] = _input.to_relation(f"tables[{name!r}]", data)
                 if _input.can_be_read_again(data):
                     statement.in_memory.add(name)
         with self._turn() as handle:

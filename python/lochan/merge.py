@@ -54,7 +54,7 @@ class _Merge:
         self._target = _checks.optional_text("target_alias", target_alias) or "target"
         self._condition = statement.expression("predicate", condition)
         self._clauses: list[_Clause] = []
-        self._stream: object | None = _input.to_stream("source", source)
+        self._stream: object | None = _input.to_relation("source", source)
         self._source_columns = _input.column_names(self._stream)
 
     def add(

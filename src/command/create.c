@@ -173,18 +173,19 @@ static lc_status has_rules(lc_ctx *cx, lc_arena *arena, const lc_type *said, con
     return LC_OK;
 }
 
-static lc_status compare_columns(lc_ctx *cx, lc_arena *arena, const lc_type *said,
-                                 const lc_type *table, const char **differs)
+static lc_status warn_of_rules(lc_ctx *cx, lc_arena *arena, const lc_type *said,
+                               const lc_snapshot *snapshot)
 {
+    const lc_type *table = snapshot->definition->schema;
     bool is_alike = true;
-    if (!lc_type_equal(said, table)) {
-        *differs = "columns";
-        return LC_OK;
-    }
     TRY(lc_stored_widen_generations(cx, arena, &said));
     TRY(lc_lengths_spread(cx, arena, &table));
     TRY(has_rules(cx, arena, said, table, &is_alike));
-    *differs = is_alike ? NULL : "NOT NULL, lengths, defaults or generated columns";
+    if (!is_alike)
+        lc_warn(cx,
+                "the table at \"%s\" keeps its own NOT NULL, lengths, defaults and generated "
+                "columns, which are not the statement's; ALTER TABLE changes them",
+                snapshot->location);
     return LC_OK;
 }
 
@@ -194,8 +195,8 @@ static lc_status check_existing(lc_ctx *cx, lc_arena *arena, const lc_table_synt
 {
     const lc_metadata *metadata = &snapshot->definition->metadata;
     const char *differs = NULL;
-    if (table->schema)
-        TRY(compare_columns(cx, arena, table->schema, snapshot->definition->schema, &differs));
+    if (table->schema && !lc_type_equal(table->schema, snapshot->definition->schema))
+        differs = "columns";
     for (size_t i = 0; i < table->properties.count; i++) {
         lc_pair property = table->properties.items[i];
         const char *feature = lc_property_suffix(property.key, LC_FEATURE_PREFIX);
@@ -215,7 +216,7 @@ static lc_status check_existing(lc_ctx *cx, lc_arena *arena, const lc_table_synt
         (!metadata->description || strcmp(table->comment, metadata->description) != 0))
         differs = "comments";
     if (!differs)
-        return LC_OK;
+        return table->schema ? warn_of_rules(cx, arena, table->schema, snapshot) : LC_OK;
     return lc_hint(cx,
                    LC_FAIL(cx, DELTA_CREATE_TABLE_SCHEME_MISMATCH,
                            "the table at \"%s\" and the statement have different %s",

@@ -175,12 +175,7 @@ static lc_status cast(lc_ctx *cx, lc_binder *binder, const lc_type *type, const 
     return lc_expr_cast(cx, binder->arena, &binder->settings, *value, type, LC_CAST_ANSI, value);
 }
 
-static bool is_time(const lc_type *type)
-{
-    return type->kind == LC_TIMESTAMP || lc_is_interval(type);
-}
-
-/* Spark would count seconds, where that package counts microseconds or refuses. */
+/* Spark counts seconds, where that package counts microseconds or refuses. */
 static bool mixes_time_and_number(const lc_type *from, const lc_type *to)
 {
     for (size_t i = 0; from->kind == to->kind && i < to->field_count; i++) {
@@ -189,18 +184,18 @@ static bool mixes_time_and_number(const lc_type *from, const lc_type *to)
         if (child >= 0 && mixes_time_and_number(from->fields[child].type, to->fields[i].type))
             return true;
     }
-    return (is_time(from) && lc_is_numeric(to)) || (lc_is_numeric(from) && is_time(to));
+    return (from->kind == LC_TIMESTAMP && lc_is_numeric(to)) ||
+           (lc_is_numeric(from) && to->kind == LC_TIMESTAMP);
 }
 
 lc_status lc_deltalake_before_store(lc_ctx *cx, lc_binder *binder, const lc_type *type,
                                     bool is_computed, const lc_expr **value)
 {
     if (mixes_time_and_number((*value)->type, type))
-        return lc_hint(cx,
-                       LC_FAIL(cx, DATATYPE_MISMATCH_CAST_WITHOUT_SUGGESTION,
-                               "a column of %s is given %s, but a number is no time",
-                               lc_type_name(cx, type).text, lc_type_name(cx, (*value)->type).text),
-                       "Name the unit, as with to_timestamp_millis or to_unixtime.");
+        lc_warn(cx,
+                "a column of %s is given %s, so the number counts seconds, unlike in deltalake; "
+                "name the unit, as with to_timestamp_millis or to_unixtime",
+                lc_type_name(cx, type).text, lc_type_name(cx, (*value)->type).text);
     if (type->kind == LC_STRING)
         return lc_deltalake_before_cast(cx, binder, type, value);
     if (!is_computed || (*value)->type->kind != LC_DOUBLE)

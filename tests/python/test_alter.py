@@ -10,6 +10,7 @@ from deltalake import DeltaTable
 
 import lochan
 from definition_support import Table
+from lochan.warnings import DeltaWarning
 
 ALTER = "ALTER TABLE {t} "
 MAPPED = ALTER + "SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name')"
@@ -320,7 +321,8 @@ def test_a_new_column_cannot_take_a_word_of_a_rule(t):
     t.refuses(ALTER + "ADD COLUMN `current_date` DATE", "DELTA_OPERATION_NOT_ALLOWED", "means")
 
 
-def test_a_name_for_a_table_cannot_claim_rules_that_it_lacks(t):
+@pytest.mark.filterwarnings("error")
+def test_a_name_for_a_table_warns_of_rules_that_it_lacks(t):
     own = [
         "id BIGINT GENERATED ALWAYS AS IDENTITY",
         "c VARCHAR(3) NOT NULL DEFAULT 'a'",
@@ -338,7 +340,8 @@ def test_a_name_for_a_table_cannot_claim_rules_that_it_lacks(t):
         ("y: INT", "y: INT NOT NULL"),
     ]:
         statement = f"CREATE TABLE named ({columns.replace(old, new)}) LOCATION '{t.path}'"
-        t.refuses(statement, "DELTA_CREATE_TABLE_SCHEME_MISMATCH", "NOT NULL, lengths")
+        with pytest.warns(DeltaWarning, match="keeps its own NOT NULL, lengths"):
+            t(statement, "DROP TABLE named")
     plain = "id BIGINT, c STRING, g BIGINT, s STRUCT<x: STRING, y: INT>"
     for name, said in enumerate([columns.replace("length(c)", "LENGTH( c )"), plain]):
         assert t(f"CREATE TABLE t{name} ({said}) LOCATION '{t.path}'", f"TABLE t{name}") == []

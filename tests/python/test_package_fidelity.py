@@ -1,7 +1,7 @@
 """Values that a frame's own export, an extension type or a filter could lose on the way."""
 
 import uuid
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timezone
 from decimal import Decimal
 
 import deltalake
@@ -57,6 +57,9 @@ def test_python_objects_in_polars_are_refused(tmp_path):
         with pytest.raises(exceptions.InvalidArgumentError, match=r"'u' .* Python objects"):
             write_deltalake(tmp_path, data)
     assert not DeltaTable.is_deltatable(tmp_path)
+    for data in (frame.with_columns(n=1), frame.with_columns(n=1).lazy()):
+        with pytest.warns(DeltaWarning, match=r"'u' .* is left out"):
+            assert lochan.sql("SELECT * FROM t", tables={"t": data}).fetchall() == [(1,)]
 
 
 def test_periods_stay_periods(tmp_path):
@@ -90,30 +93,30 @@ def test_canonical_extension_types_can_be_read(tmp_path, writer):
 @pytest.mark.parametrize(
     ("stored", "given"),
     [
-        (MOMENT, 1_700_000_000_000),
+        (MOMENT, 1_700_000_000),
         (1, MOMENT),
-        (1.5, timedelta(seconds=5)),
         ([{"a": 1, "b": MOMENT}], [{"b": 5, "a": 1}]),
     ],
 )
-def test_a_number_is_no_time_in_a_merge(tmp_path, stored, given):
+def test_a_number_for_a_time_in_a_merge_is_a_warning(tmp_path, stored, given):
     write_deltalake(tmp_path, pa.table({"id": [1], "v": [stored]}))
     merger = DeltaTable(tmp_path).merge(
         pa.table({"id": [2], "v": [given]}), "s.id = t.id", "s", "t"
     )
-    with pytest.raises(exceptions.DeltaError, match="a number is no time"):
+    with pytest.warns(DeltaWarning, match="counts seconds"):
         merger.when_not_matched_insert_all().execute()
-    assert column(tmp_path, "v") == [stored]
+    assert sorted(column(tmp_path, "id")) == [1, 2]
 
 
 def test_an_update_names_the_unit_of_a_time(tmp_path):
     write_deltalake(tmp_path, pa.table({"at": [MOMENT], "n": [1000]}))
     table = DeltaTable(tmp_path)
-    with pytest.raises(exceptions.DeltaError, match="a number is no time"):
+    with pytest.warns(DeltaWarning, match="counts seconds"):
         table.update({"at": "n"})
+    assert column(tmp_path, "at") == [datetime.fromtimestamp(1000, timezone.utc)]
     table.update({"at": "to_timestamp_millis(n)", "n": "to_unixtime(at)"})
     assert column(tmp_path, "at") == [datetime.fromtimestamp(1, timezone.utc)]
-    assert column(tmp_path, "n") == [MOMENT.timestamp()]
+    assert column(tmp_path, "n") == [1000]
 
 
 def test_a_null_struct_has_no_null_in_a_required_field(tmp_path):
