@@ -42,6 +42,7 @@ GOLD = (
     "SELECT day, country, event_type, count(*) AS events, sum(amount) AS revenue, "
     "avg(amount) AS mean, max(score) AS best FROM {} GROUP BY day, country, event_type"
 )
+USERS = "SELECT user_id, count(*) AS events, sum(amount) AS revenue FROM {} GROUP BY user_id"
 COPY = "CREATE STREAMING TABLE sink AS SELECT * FROM STREAM source"
 
 Figures = Iterator[tuple[str, str, str]]
@@ -168,8 +169,9 @@ def continuous(data: Datasets, folder: Path, _: str) -> Figures:
     yield f"memory then, from {early / 2**20:.0f} MB", f"{late / early:.2f}x", "1.1x or less"
 
 
-def refresh(data: Datasets, folder: Path, _: str) -> Figures:
-    events, gold = data.events(), GOLD.format("silver")
+def time_refreshes(events: pa.Table, folder: Path, query: str) -> list[list[tuple[float, float]]]:
+    """Runs that compute the view anew, that follow new rows, and that follow rows of every day."""
+    gold = query.format("silver")
     connection, _command = prepare(folder, f"CREATE MATERIALIZED VIEW gold AS {gold}")
     connection.sql(f"CREATE TABLE silver AS {SILVER.format('e')}", tables={"e": events})
     pipeline, count = lochan.Pipeline(folder / "p.sql", connection), len(events) // 1000
@@ -191,13 +193,20 @@ def refresh(data: Datasets, folder: Path, _: str) -> Figures:
     anew = [measure(latest, anew=True) for _ in range(9)]
     after, late = ([measure(rows) for _ in range(9)] for rows in (latest, scattered))
     assert not connection.sql(f"SELECT * FROM gold EXCEPT {gold}").fetchall()
-    for scope, runs, index, bar in (
-        ("with planning and the event log", after, 0, "20x or more"),
-        ("the view alone", after, 1, "20x or more"),
-        ("the view alone, the first time", after[:1], 1, ""),
-        ("the view alone, if they belong to every day", late, 1, ""),
+    return [anew, after, late]
+
+
+def refresh(data: Datasets, folder: Path, _: str) -> Figures:
+    anew, after, late = time_refreshes(data.events(), folder / "days", GOLD)
+    users = time_refreshes(data.events(), folder / "users", USERS)
+    for scope, both, index, bar in (
+        ("with planning and the event log", (anew, after), 0, "20x or more"),
+        ("the view alone", (anew, after), 1, "20x or more"),
+        ("the view alone, the first time", (anew, after[:1]), 1, ""),
+        ("the view alone, if they belong to every day", (anew, late), 1, ""),
+        ("a view by user_id alone", (users[0], users[1]), 1, ""),
     ):
-        whole, part = (statistics.median(run[index] for run in each) for each in (anew, runs))
+        whole, part = (statistics.median(run[index] for run in runs) for runs in both)
         name = f"0.1% new rows, {scope}: {part * 1000:.1f} ms, against {whole * 1000:.0f} ms anew"
         yield name, f"{whole / part:.1f}x", bar
 
