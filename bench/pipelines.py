@@ -166,7 +166,7 @@ def continuous(data: Datasets, folder: Path, _: str) -> Figures:
     yield "median from commit to commit", f"{first * 1000:.1f} ms", "under 50 ms"
     yield "of a core when idle", f"{busy:.2%}", "under 1%"
     yield f"median after {batches:,} batches", f"{last / first:.2f}x", "1.5x or less"
-    yield f"memory then, from {early / 2**20:.0f} MB", f"{late / early:.2f}x", "1.1x or less"
+    yield f"memory then, from {early / 2**20:.0f} MB", f"{late / early:.3f}x", "1.1x or less"
 
 
 def time_refreshes(events: pa.Table, folder: Path, query: str) -> list[list[tuple[float, float]]]:
