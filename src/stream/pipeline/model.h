@@ -38,6 +38,7 @@ typedef struct {
     lc_inlet_spec spec;
     const lc_type *schema; /* with _metadata last, if `has_metadata` */
     bool has_metadata;
+    bool has_read; /* a batch; of files, also in an earlier run */
     lc_inlet *inlet;
     lc_flow *flow;
 } lc_tap;
@@ -101,6 +102,7 @@ struct lc_stage {
     lc_error error;
     int64_t due; /* when it is next tried or recomputed, by lc_monotonic_nanos; -1 for never */
     int failures;
+    bool has_found_sources; /* a turn of this run has ended without a failure */
 };
 
 typedef struct {

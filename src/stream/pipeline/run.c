@@ -51,6 +51,7 @@ static lc_status drain_tap(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, l
     do {
         TRY(lc_tap_step(cx, pipeline, stage, route, tap, LC_FLOW_GO_ON, &more));
         *ran |= more;
+        tap->has_read |= more;
         if (more)
             set_state(pipeline, stage, LC_RUNNING);
     } while (more && !is_continuous);
@@ -121,11 +122,31 @@ static lc_status update_among_rivals(lc_ctx *cx, lc_pipeline *pipeline, lc_stage
     return status;
 }
 
-/* A store or a broker that is out of reach is tried again, while the run lasts. */
+/* Whether a path that is missing is one of files that were there before, rather than a mistake. A
+ * topic that comes back is another one, whose offsets could pass for the old ones. */
+static bool has_had_files(const lc_stage *stage)
+{
+    size_t folders = 0, read = 0;
+    for (size_t r = 0; r < stage->routes.count; r++) {
+        const lc_route *route = stage->routes.items[r];
+        for (size_t t = 0; !route->is_over && t < route->taps.count; t++) {
+            const lc_tap *tap = route->taps.items[t];
+            if (tap->spec.kind == LC_INLET_KAFKA || tap->spec.kind == LC_INLET_KINESIS)
+                return false;
+            folders += tap->spec.kind == LC_INLET_FILES;
+            read += tap->spec.kind == LC_INLET_FILES && tap->has_read;
+        }
+    }
+    return stage->has_found_sources || (folders && read == folders);
+}
+
+/* A store or a broker that is out of reach, or a folder that has gone, is tried again while the run
+ * lasts. */
 static lc_status note_failure(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage)
 {
     lc_status status = cx->error.cause->status;
-    bool may_pass = status == LC_IO || status == LC_UNKNOWN_OUTCOME || status == LC_CONFLICT;
+    bool may_pass = status == LC_IO || status == LC_UNKNOWN_OUTCOME || status == LC_CONFLICT ||
+                    (LC_FAILED_WITH(cx, PATH_NOT_FOUND) && has_had_files(stage));
     int pause = LC_MIN(1 << LC_MIN(stage->failures, 6), LONGEST_PAUSE_SECONDS);
     lc_add_context(cx, "%s", stage->name);
     stage->error = cx->error;
@@ -173,6 +194,7 @@ static lc_status take_turn(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, b
     if (status)
         return status == LC_CANCELLED ? status : note_failure(cx, pipeline, stage);
     stage->failures = 0;
+    stage->has_found_sources = true;
     if (stage->is_open_ended && pipeline->request->trigger == LC_CONTINUOUS)
         stage->due = lc_monotonic_nanos() + OPEN_END_PERIOD;
     if (did_run || stage->state != LC_CURRENT)

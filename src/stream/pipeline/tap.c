@@ -160,6 +160,7 @@ static lc_status ask_source(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
         TRY(lc_flow_position(cx, tap->flow, &slice.position, &state));
         TRY(lc_arena_copy(cx, &pass->arena, slice.position, &slice.position));
         lc_drop(LC_MOVE(&tap->flow));
+        tap->has_read |= slice.position != NULL;
     }
     return take_columns(cx, pass, tap, &slice);
 }

@@ -1,0 +1,91 @@
+"""Landing folders that go and come back while a run lasts."""
+
+import contextlib
+import shutil
+
+import pytest
+
+from pipeline_support import Lake, wait_until
+
+INFERRED = "STREAM read_files('$IN', format => 'json')"
+DECLARED = "STREAM read_files('$IN', format => 'json', schema => 'id BIGINT')"
+TABLES = """
+CREATE STREAMING TABLE bronze AS SELECT id FROM {};
+CREATE STREAMING TABLE silver AS SELECT id FROM STREAM bronze;
+"""
+
+
+@pytest.fixture
+def lake(cli):
+    return Lake(cli)
+
+
+@contextlib.contextmanager
+def running(lake, trigger):
+    """A run, and a function that waits for something while the run must go on."""
+    process = lake.start("--trigger", trigger, "--alert", "cat >> alerts")
+
+    def wait(condition):
+        wait_until(lambda: condition() or process.poll() is not None)
+        assert process.poll() is None, process.stderr.read()
+
+    try:
+        yield wait
+    finally:
+        process.terminate()
+        process.communicate()
+
+
+def has_missed_folder(lake):
+    alerts = lake.folder / "alerts"
+    return alerts.exists() and "PATH_NOT_FOUND" in alerts.read_text()
+
+
+def ids(lake, table):
+    if table not in [row[1] for row in lake.sql("SHOW TABLES")]:
+        return None
+    return [row[0] for row in lake.sql(f"SELECT id FROM {table} ORDER BY id")]
+
+
+@pytest.mark.parametrize("trigger", ["continuous", "50ms"])
+@pytest.mark.parametrize("source", [INFERRED, DECLARED], ids=["inferred", "declared"])
+@pytest.mark.parametrize("goes", ["during the run", "between runs"])
+def test_a_folder_that_is_made_again(lake, trigger, source, goes):
+    lake.define(TABLES.format(source)).land([{"id": 1}])
+    if goes == "between runs":
+        lake.run()
+        shutil.rmtree(lake.folder / "in")
+    with running(lake, trigger) as wait:
+        wait(lambda: ids(lake, "silver") == [1])
+        shutil.rmtree(lake.folder / "in", ignore_errors=True)
+        wait(lambda: has_missed_folder(lake))
+        lake.land([{"id": 2}])
+        wait(lambda: ids(lake, "silver") == [1, 2])
+        lake.land([{"id": 3}])
+        wait(lambda: ids(lake, "silver") == [1, 2, 3])
+
+
+def test_a_view_of_such_a_folder(lake):
+    lake.define("CREATE MATERIALIZED VIEW v AS SELECT id FROM read_files('$IN')").land([{"id": 1}])
+    with running(lake, "50ms") as wait:
+        wait(lambda: ids(lake, "v") == [1])
+        shutil.rmtree(lake.folder / "in")
+        wait(lambda: has_missed_folder(lake))
+        lake.land([{"id": 2}])
+        wait(lambda: ids(lake, "v") == [2])
+
+
+@pytest.mark.parametrize("trigger", ["continuous", "50ms"])
+@pytest.mark.parametrize("source", [INFERRED, DECLARED], ids=["inferred", "declared"])
+@pytest.mark.parametrize("beside", ["", f"{DECLARED} UNION ALL SELECT id FROM "], ids=len)
+def test_a_folder_that_never_was(lake, trigger, source, beside):
+    lake.define(TABLES.format(beside + source.replace("$IN", "typo"))).land([{"id": 1}])
+    error = lake.cli("pipeline", "run", lake.path, "--trigger", trigger, status=1).stderr
+    assert "PATH_NOT_FOUND" in error and f'no file or folder "{lake.folder}/typo"' in error
+
+
+def test_a_single_run_does_not_wait_for_it(lake):
+    lake.define(TABLES.format(INFERRED)).land([{"id": 1}])
+    lake.run()
+    shutil.rmtree(lake.folder / "in")
+    assert "PATH_NOT_FOUND" in lake.cli("pipeline", "run", lake.path, status=1).stderr
