@@ -1,4 +1,4 @@
-"""Just enough of S3 for a table, and of Kinesis, on loopback. No signature is checked."""
+"""Just enough of S3 for a table, of Kinesis and of a web server, on loopback."""
 
 import contextlib
 import hashlib
@@ -118,3 +118,17 @@ def kinesis(shards):
         exchange.reply(200, body=answer(action, json.loads(exchange.body)))
 
     return proxy["serving"](serve)
+
+
+@contextlib.contextmanager
+def web(files, port=0):
+    """Serves `files` by their paths, and refuses a URL with "expired" in it."""
+
+    def serve(exchange):
+        body = files.get(urllib.parse.urlsplit(exchange.path).path)
+        if body is None or "expired" in exchange.path:
+            return exchange.reply(404 if body is None else 403)
+        return exchange.reply(200, {"etag": etag(body.encode())}, body)
+
+    with proxy["serving"](serve, port=port) as server:
+        yield server

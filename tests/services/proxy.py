@@ -110,9 +110,9 @@ class Server(ThreadingHTTPServer):
 
 
 @contextlib.contextmanager
-def serving(script=Exchange.forward, upstream=None, delay=0.0, tls=None):
+def serving(script=Exchange.forward, upstream=None, delay=0.0, tls=None, port=0):
     """Calls `script` with each exchange. `upstream` is a port, and `delay` is in seconds."""
-    with Server(("127.0.0.1", 0), Exchange) as server:
+    with Server(("127.0.0.1", port), Exchange) as server:
         server.script, server.upstream, server.delay, server.trips = script, upstream, delay, []
         server.port = server.server_address[1]
         server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.port}"

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "store/location.h"
+#include "stream/files/signature.h"
 #include "stream/watch.h"
 
 enum {
@@ -26,14 +27,30 @@ void lc_arrivals_release(lc_arrivals *arrivals)
 
 /* ---- Finding files ---- */
 
-static lc_status describe(lc_ctx *cx, lc_entry entry, lc_arrival *out)
+static lc_status make_key(lc_ctx *cx, const lc_entry *entry, const char *location,
+                          void (*add)(lc_bytes *, const char *), lc_file_key *out)
 {
     SCOPED(lc_bytes) text = lc_bytes_make(cx);
     lc_str version;
-    lc_bytes_printf(&text, "%s\n%" PRIu64 "\n%" PRIu64, entry.name, entry.size,
-                    entry.tag ?: (uint64_t)entry.modified);
+    add(&text, location);
+    size_t size = text.size;
+    lc_bytes_printf(&text, "\n%" PRIu64 "\n%" PRIu64, entry->size,
+                    entry->tag ?: (uint64_t)entry->modified);
     TRY(lc_bytes_view(cx, &text, &version));
-    *out = (lc_arrival){entry, lc_digest_of(lc_str_of(entry.name)), lc_digest_of(version)};
+    *out = (lc_file_key){lc_digest_of((lc_str){version.data, size}), lc_digest_of(version)};
+    return LC_OK;
+}
+
+static lc_status describe(lc_ctx *cx, const lc_arrivals *self, lc_entry entry, lc_arrival *out)
+{
+    *out = (lc_arrival){entry};
+    TRY(make_key(cx, &entry, entry.name, lc_add_unsigned, &out->key));
+    out->signed_key = out->key;
+    if (!lc_location_is_web(entry.name))
+        return LC_OK;
+    TRY(make_key(cx, &entry, self->signed_root ?: entry.name, lc_bytes_add_text, &out->signed_key));
+    if (self->takes_overwrites_if_renewed)
+        out->key.name = out->signed_key.name;
     return LC_OK;
 }
 
@@ -79,7 +96,7 @@ static lc_status add_file(lc_ctx *cx, lc_arrivals *self, lc_entry entry)
         entry.modified >= self->modified_before)
         return LC_OK;
     TRY(lc_arena_copy(cx, &self->arena, entry.name, &entry.name));
-    TRY(describe(cx, entry, &arrival));
+    TRY(describe(cx, self, entry, &arrival));
     self->is_sorted = false;
     return LC_PUSH(cx, &self->waiting, arrival);
 }
@@ -232,9 +249,11 @@ static int by_time(const void *left, const void *right)
 static bool is_taken(lc_ctx *cx, lc_arrivals *self, const lc_digest_set *taken,
                      const lc_arrival *file)
 {
-    if (lc_digest_set_has(taken, file->version))
+    if (lc_digest_set_has(taken, file->key.version) ||
+        lc_digest_set_has(taken, file->signed_key.version))
         return true;
-    if (self->takes_overwrites || !lc_digest_set_has(taken, file->name))
+    if (self->takes_overwrites || (!lc_digest_set_has(taken, file->key.name) &&
+                                   !lc_digest_set_has(taken, file->signed_key.name)))
         return false;
     if (!self->has_warned)
         lc_warn(cx, "\"%s\" has changed since it was loaded, and is not loaded again",
@@ -272,7 +291,7 @@ static lc_status refresh(lc_ctx *cx, const lc_arrivals *self, lc_arrival *file)
     if (file->entry.tag)
         return LC_OK;
     lc_status status = stat_file(cx, self, file->entry.name, &entry);
-    return status && status != LC_NOT_FOUND ? status : describe(cx, entry, file);
+    return status && status != LC_NOT_FOUND ? status : describe(cx, self, entry, file);
 }
 
 /* With a fixed end, a file that is only young is waited for, once. */
@@ -340,6 +359,11 @@ lc_status lc_arrivals_next(lc_ctx *cx, lc_arrivals *self, lc_arrivals_request re
     return LC_OK;
 }
 
+static bool find_version(const lc_map *wanted, const lc_file_key *key, size_t *at)
+{
+    return lc_map_find(wanted, (lc_str){(const char *)&key->version, sizeof(lc_digest)}, at);
+}
+
 static lc_status find_among_waiting(lc_ctx *cx, const lc_arrivals *self, const lc_digests *versions,
                                     lc_arena *arena, lc_arrival_list *out)
 {
@@ -351,7 +375,8 @@ static lc_status find_among_waiting(lc_ctx *cx, const lc_arrivals *self, const l
                        NULL));
     for (size_t i = 0, at; i < self->waiting.count; i++) {
         lc_arrival file = self->waiting.items[i];
-        if (!lc_map_find(&wanted, (lc_str){(char *)&file.version, sizeof(lc_digest)}, &at) ||
+        if (!(find_version(&wanted, &file.key, &at) ||
+              find_version(&wanted, &file.signed_key, &at)) ||
             out->items[at].entry.name)
             continue;
         TRY(lc_arena_copy(cx, arena, file.entry.name, &file.entry.name));

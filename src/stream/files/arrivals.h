@@ -9,9 +9,14 @@
 #include "stream/methods.h"
 
 typedef struct {
-    lc_entry entry;          /* its name is its location */
-    lc_digest name, version; /* of the location; and of that with its size and time */
-    bool is_put_off;         /* it was not complete when the end was fixed */
+    lc_digest name, version; /* of a location; and of that with the file's size and time */
+} lc_file_key;
+
+typedef struct {
+    lc_entry entry;         /* its name is its location */
+    lc_file_key key;        /* by that without a signature */
+    lc_file_key signed_key; /* with one, as older records have it */
+    bool is_put_off;        /* it was not complete when the end was fixed */
 } lc_arrival;
 typedef LC_LIST(lc_arrival) lc_arrival_list;
 
@@ -29,6 +34,8 @@ typedef struct {
     int64_t poll_millis;
     lc_file_end ending;
     bool is_shallow, takes_overwrites;
+    bool takes_overwrites_if_renewed; /* under a signature other than the one it was taken by */
+    const char *signed_root;          /* the root as an older position has it, or NULL */
 
     lc_arrival_list waiting;
     lc_names tables; /* the Delta tables below the root, each with its last slash */

@@ -1,12 +1,18 @@
 /* files.c: the slices of a folder.
  *
- * A position is {"root":…,"columns":<a schema>[,"parquet":true]}; which files are taken, the
- * digests tell. An input is {"files":<the digests of their versions>,"care":…,"after":<a
- * position>}, so no name of a file is ever stored.
+ * A position is {"root":…[,"url":<a digest>],"columns":<a schema>[,"parquet":true]}; which files
+ * are taken, the digests tell. An input is {"files":<the digests of their
+ * versions>,"care":…,"after":<a position>}, so no name of a file is ever stored.
+ *
+ * A root with secrets is stored with those blotted out, and "url" stands for it without its
+ * signature. Older positions have it whole, and their digests are of it whole. Such a position is
+ * never copied, and the batch after it takes that same file, so then its digests are not needed.
  */
 #include "stream/files/files.h"
 
 #include "log/schema.h"
+#include "store/location.h"
+#include "stream/files/signature.h"
 #include "text/reader.h"
 
 #define KIND "files"
@@ -14,6 +20,7 @@
 typedef struct {
     const lc_type *columns; /* or NULL */
     lc_read_format format;
+    const char *signed_root; /* if the position has its root with secrets; else NULL */
 } knowledge;
 
 static void destroy_inlet(void *block)
@@ -39,10 +46,61 @@ static bool is_within(const char *path, const char *folder)
     return strncmp(path, folder, size) == 0 && (!path[size] || path[size] == '/' || size == 1);
 }
 
+static bool has_secret(const char *root)
+{
+    return *root != '/' && lc_location_next_secret(root, root).size;
+}
+
+static lc_status digest_root(lc_ctx *cx, const char *root, lc_digest *out)
+{
+    SCOPED(lc_bytes) bare = lc_bytes_make(cx);
+    lc_str text;
+    lc_add_unsigned(&bare, root);
+    TRY(lc_bytes_view(cx, &bare, &text));
+    *out = lc_digest_of(text);
+    return LC_OK;
+}
+
+/* These may be the same files, moved, or others: either guess could be wrong. */
+static lc_status refuse_root(lc_ctx *cx, const char *root, const char *now, lc_arena *arena)
+{
+    lc_str before, after, name;
+    TRY(lc_location_shown(cx, arena, root, &before, &name));
+    TRY(lc_location_shown(cx, arena, now, &after, &name));
+    lc_status status = LC_FAIL(cx, STREAM_SOURCE_CHANGED,
+                               "the stream has read the files in \"%s\" so far, and cannot go on "
+                               "with those in \"%s\"",
+                               before.data, after.data);
+    if (lc_str_equal(before, after))
+        status = lc_detail(cx, status, "The two URLs differ in more than a known signature.");
+    return lc_hint_refresh(cx, status, NULL);
+}
+
+static lc_status check_root(lc_ctx *cx, lc_files_inlet *self, const char *root, lc_digests url,
+                            lc_arena *arena, knowledge *out)
+{
+    const char *now = self->rules.root;
+    lc_digest before = url.count ? url.items[0] : (lc_digest){0}, after;
+    if (!url.count)
+        TRY(digest_root(cx, root, &before));
+    TRY(digest_root(cx, now, &after));
+    if (memcmp(&before, &after, sizeof after) != 0)
+        return is_within(root, now) || is_within(now, root) ? LC_OK
+                                                            : refuse_root(cx, root, now, arena);
+    if (url.count || !has_secret(root))
+        return LC_OK;
+    out->signed_root = root;
+    if (strcmp(self->arrivals.signed_root ?: "", root) == 0)
+        return LC_OK;
+    self->arrivals.is_stale = true;
+    return lc_arena_copy(cx, &self->arena, root, &self->arrivals.signed_root);
+}
+
 static lc_status read_position(lc_ctx *cx, lc_files_inlet *self, const char *position,
                                lc_arena *arena, knowledge *out)
 {
-    const char *root = NULL, *columns = NULL, *now = self->rules.root;
+    const char *root = NULL, *columns = NULL;
+    lc_digests url = {0};
     bool is_parquet = false;
     *out = (knowledge){NULL, self->rules.format};
     if (!position)
@@ -50,17 +108,12 @@ static lc_status read_position(lc_ctx *cx, lc_files_inlet *self, const char *pos
     TRY(lc_position_check(cx, &self->base, position, KIND));
     TRY(lc_members_read(cx, arena, position,
                         (lc_member_spec[]){{"root", LC_MEMBER_TEXT, &root},
+                                           {"url", LC_MEMBER_DIGESTS, &url},
                                            {"columns", LC_MEMBER_JSON, &columns},
                                            {"parquet", LC_MEMBER_FLAG, &is_parquet},
                                            {0}}));
-    /* These may be the same files, moved, or others: either guess could be wrong. */
-    if (root && !is_within(root, now) && !is_within(now, root))
-        return lc_hint_refresh(cx,
-                               LC_FAIL(cx, STREAM_SOURCE_CHANGED,
-                                       "the stream has read the files in \"%s\" so far, and cannot "
-                                       "go on with those in \"%s\"",
-                                       root, now),
-                               NULL);
+    if (root)
+        TRY(check_root(cx, self, root, url, arena, out));
     if (!columns)
         return LC_OK;
     if (out->format == LC_READ_DETECTED)
@@ -95,19 +148,36 @@ static void warn_of_types(lc_ctx *cx, lc_files_inlet *self, const lc_type *known
     }
 }
 
-/* `reading` may be NULL. */
-static lc_status write_position(lc_ctx *cx, const lc_files_inlet *self, const lc_reading *reading,
+static lc_status add_root(lc_ctx *cx, lc_bytes *json, const char *root)
+{
+    lc_digest url;
+    if (!has_secret(root)) {
+        lc_json_add_member(json, "root", root);
+        return LC_OK;
+    }
+    TRY(digest_root(cx, root, &url));
+    lc_json_add_redacted(json, "root", root);
+    lc_json_add_key(json, "url");
+    lc_digests_write(json, &(lc_digests){&url, 1, 1});
+    return LC_OK;
+}
+
+/* One with a signed root is only for comparing. */
+static lc_status write_position(lc_ctx *cx, const lc_files_inlet *self, knowledge known,
                                 lc_arena *arena, const char **out)
 {
     SCOPED(lc_bytes) json = lc_position_begin(cx, KIND);
     const char *columns = NULL;
-    if (!self->rules.copy) {
-        if (reading)
-            TRY(lc_schema_to_json(cx, arena, reading->columns, &columns));
-        lc_json_add_member(&json, "root", self->rules.root);
-        lc_member_add_json(&json, "columns", columns);
-        lc_member_add_flag(&json, "parquet", reading && reading->format == LC_READ_PARQUET);
-    }
+    if (self->rules.copy)
+        return lc_members_keep(cx, &json, arena, out);
+    if (known.columns)
+        TRY(lc_schema_to_json(cx, arena, known.columns, &columns));
+    if (known.signed_root)
+        lc_json_add_member(&json, "root", known.signed_root);
+    else
+        TRY(add_root(cx, &json, self->rules.root));
+    lc_member_add_json(&json, "columns", columns);
+    lc_member_add_flag(&json, "parquet", columns && known.format == LC_READ_PARQUET);
     return lc_members_keep(cx, &json, arena, out);
 }
 
@@ -170,9 +240,9 @@ static lc_status take_files(lc_ctx *cx, const lc_arrival_list *files, const lc_r
                             lc_arena *arena, lc_slice *out)
 {
     for (size_t i = 0; i < files->count; i++) {
-        TRY(LC_ARENA_PUSH(cx, arena, &out->taken, files->items[i].version));
+        TRY(LC_ARENA_PUSH(cx, arena, &out->taken, files->items[i].key.version));
         if (!reading || !reading->files[i].damage)
-            TRY(LC_ARENA_PUSH(cx, arena, &out->taken, files->items[i].name));
+            TRY(LC_ARENA_PUSH(cx, arena, &out->taken, files->items[i].key.name));
     }
     return LC_OK;
 }
@@ -183,7 +253,7 @@ static lc_status write_input(lc_ctx *cx, const lc_arrival_list *files, lc_care c
     SCOPED(lc_bytes) json = lc_bytes_make(cx);
     lc_digests versions = {0};
     for (size_t i = 0; i < files->count; i++)
-        TRY(LC_ARENA_PUSH(cx, arena, &versions, files->items[i].version));
+        TRY(LC_ARENA_PUSH(cx, arena, &versions, files->items[i].key.version));
     lc_bytes_add_text(&json, "{\"files\":");
     lc_digests_write(&json, &versions);
     lc_member_add_number(&json, "count", (int64_t)files->count);
@@ -213,10 +283,15 @@ static lc_status plan(lc_ctx *cx, lc_inlet *inlet, lc_bookmark from, lc_arena *a
     if (!skips)
         TRY(open_enough(cx, self, known, request, care, arena, &files, &reading));
     TRY(take_files(cx, &files, reading, arena, out));
-    TRY(write_position(cx, self, reading, arena, &out->position));
+    TRY(write_position(cx, self,
+                       skips ? (knowledge){0} : (knowledge){reading->columns, reading->format},
+                       arena, &out->position));
     out->must_keep = skips;
     if (skips)
         return LC_OK;
+    if (known.signed_root)
+        TRY(write_position(cx, self, (knowledge){known.columns, known.format}, arena,
+                           &from.position));
     TRY(write_input(cx, &files, reading->care, from.position, arena, &out->input));
     TRY(lc_arena_copy(cx, &reading->arena, out->input, &self->planned_as));
     self->planned = LC_MOVE(&reading);
@@ -232,16 +307,18 @@ static lc_status reopen(lc_ctx *cx, lc_files_inlet *self, const lc_slice *slice,
     lc_digests versions = {0};
     lc_arrival_list files = {0};
     int64_t care = 0;
-    knowledge known;
+    knowledge known, planned;
     TRY(lc_members_read(cx, arena, slice->input,
                         (lc_member_spec[]){{"files", LC_MEMBER_DIGESTS, &versions},
                                            {"care", LC_MEMBER_NUMBER, &care},
                                            {"after", LC_MEMBER_JSON, &after},
                                            {0}}));
     TRY(read_position(cx, self, after, arena, &known));
+    TRY(read_position(cx, self, slice->position, arena, &planned));
     TRY(lc_arrivals_find(cx, &self->arrivals, &versions, arena, &files));
     TRY(open_files(cx, self, known, &files, LC_MIN(LC_MAX(care, 0), LC_CARE_VET), out));
-    TRY(write_position(cx, self, *out, arena, &position));
+    planned = (knowledge){(*out)->columns, (*out)->format, planned.signed_root};
+    TRY(write_position(cx, self, planned, arena, &position));
     if ((*out)->care == care && slice->position && strcmp(position, slice->position) == 0)
         return LC_OK;
     return LC_FAIL(cx, STREAM_SLICE_OUTDATED, "the columns of the files in \"%s\" keep changing",

@@ -2,6 +2,7 @@
 #include "text/options.h"
 #include "log/properties.h"
 #include "sql/lexer.h"
+#include "store/location.h"
 #include "stream/files/files.h"
 
 typedef struct {
@@ -209,14 +210,15 @@ static lc_status read_schema(lc_ctx *cx, lc_files_inlet *self, const given *opti
     return read_evolution(cx, rules, options);
 }
 
-/* A name that exists as typed is no pattern, whatever characters it has. */
+/* A name that exists as typed is no pattern, whatever characters it has. Nor is a web URL. */
 static lc_status read_location(lc_ctx *cx, lc_files_inlet *self, const char *location)
 {
     lc_arrivals *arrivals = &self->arrivals;
     const lc_copy_rules *copy = self->rules.copy;
     size_t fixed = strcspn(location, "*?[{");
     const char *pattern = copy ? copy->pattern : NULL;
-    if (location[fixed] && arrivals->store->stat(cx, arrivals->store, location, &(lc_entry){0})) {
+    if (location[fixed] && !lc_location_is_web(location) &&
+        arrivals->store->stat(cx, arrivals->store, location, &(lc_entry){0})) {
         while (fixed && location[fixed] != '/')
             fixed--;
         if (copy && copy->files.count)
@@ -229,6 +231,7 @@ static lc_status read_location(lc_ctx *cx, lc_files_inlet *self, const char *loc
     TRY(lc_arena_text(cx, &self->arena, (lc_str){location, LC_MAX(fixed, (size_t)1)},
                       &arrivals->root));
     self->rules.root = arrivals->root;
+    arrivals->takes_overwrites_if_renewed = copy != NULL;
     if (copy)
         arrivals->listed = copy->files;
     return pattern ? lc_glob_parse(cx, &self->arena, pattern, &arrivals->paths) : LC_OK;

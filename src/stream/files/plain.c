@@ -1,4 +1,5 @@
 /* plain.c: files as lines of text, as one text, or as bytes. */
+#include "store/location.h"
 #include "stream/files/reading.h"
 #include "text/input/detect.h"
 #include "text/input/feed.h"
@@ -76,7 +77,10 @@ static lc_status add_whole(lc_ctx *cx, plain_morsel *self, lc_builder *columns)
     lc_str text = unused_text(self);
     if (self->reading->format != LC_READ_BINARY)
         return lc_builder_add_valid_text(cx, &columns[0], text);
-    TRY(lc_builder_add_valid_text(cx, &columns[0], lc_str_of(self->file->entry.name)));
+    SCOPED(lc_arena) arena = {0};
+    lc_str path, name;
+    TRY(lc_location_shown(cx, &arena, self->file->entry.name, &path, &name));
+    TRY(lc_builder_add_valid_text(cx, &columns[0], path));
     TRY(lc_builder_add_integer(cx, &columns[1], self->file->entry.modified));
     TRY(lc_builder_add_integer(cx, &columns[2], text.size));
     return lc_builder_add_text(cx, &columns[3], text);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "log/properties.h"
+#include "store/location.h"
 #include "stream/pipeline/cdc.h"
 #include "stream/pipeline/gate.h"
 #include "stream/pipeline/materialize.h"
@@ -184,8 +185,10 @@ lc_status lc_stage_check(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage)
         lc_status status = check_route(cx, pipeline, stage, route);
         if (status && !LC_FAILED_WITH(cx, UNABLE_TO_INFER_SCHEMA))
             return status;
-        if (status)
+        if (status) {
+            lc_location_redact(cx->error.message);
             (void)snprintf(stage->reason, sizeof stage->reason, "%.399s", cx->error.message);
+        }
         is_new |= !status;
     }
     if (!is_new || !lc_stage_runs(stage))
@@ -304,6 +307,7 @@ static lc_status check_stages(lc_ctx *cx, lc_pipeline *pipeline)
         if (stage->is_misdeclared || is_in_text(cx, status))
             return status;
         stage->error = cx->error;
+        lc_location_redact(stage->error.message);
         stage->state = LC_FAILED;
         for (size_t j = 0; j < stage->routes.count; j++)
             stage->routes.items[j]->schema = NULL;
