@@ -1,4 +1,4 @@
-"""Landing folders that go and come back while a run lasts."""
+"""Landing folders that go and come back, and what a run says of the rows that it cannot take."""
 
 import contextlib
 import shutil
@@ -89,3 +89,13 @@ def test_a_single_run_does_not_wait_for_it(lake):
     lake.run()
     shutil.rmtree(lake.folder / "in")
     assert "PATH_NOT_FOUND" in lake.cli("pipeline", "run", lake.path, status=1).stderr
+
+
+@pytest.mark.parametrize("source", [INFERRED, DECLARED], ids=["inferred", "declared"])
+def test_nothing_is_emptied_for_a_missing_folder(lake, source):
+    lake.define(TABLES.format(source)).land([{"id": 1}])
+    lake.run()
+    shutil.rmtree(lake.folder / "in")
+    error = lake.cli("pipeline", "run", lake.path, "--full-refresh", status=1).stderr
+    assert "PATH_NOT_FOUND" in error and "Nothing was emptied" in error
+    assert ids(lake, "bronze") == ids(lake, "silver") == [1]

@@ -177,6 +177,15 @@ static lc_status foresee(lc_ctx *cx, lc_arena *arena, lc_tap *tap, bool reads_fe
     return lc_schema_add_metadata(cx, arena, &tap->schema, &tap->has_metadata);
 }
 
+/* A folder is not asked for columns that are declared, but no table is emptied for one that cannot
+ * be listed. */
+static lc_status try_folder(lc_ctx *cx, const lc_tap *tap)
+{
+    SCOPED_BLOCK lc_inlet *inlet = NULL;
+    TRY(lc_inlet_open(cx, &tap->spec, &inlet));
+    return lc_inlet_fix_end(cx, inlet);
+}
+
 lc_status lc_tap_check(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
 {
     if (!tap->spec.store)
@@ -190,6 +199,8 @@ lc_status lc_tap_check(lc_ctx *cx, lc_pass *pass, lc_tap *tap)
         lc_tap_close(tap); /* it has checked the options */
         return foresee(cx, pass->pipeline->arena, tap, reads_feed);
     }
+    if (pass->stage->must_refresh && tap->spec.kind == LC_INLET_FILES)
+        TRY(try_folder(cx, tap));
     lc_status status = ask_source(cx, pass, tap);
     tap->spec.was_empty |= status && LC_FAILED_WITH(cx, UNABLE_TO_INFER_SCHEMA);
     return status;
