@@ -23,11 +23,12 @@ def lake(cli):
 @contextlib.contextmanager
 def running(lake, trigger):
     """A run, and a function that waits for something while the run must go on."""
-    process = lake.start("--trigger", trigger, "--alert", "cat >> alerts")
+    with (lake.folder / "said").open("w") as log:
+        process = lake.cli.start("pipeline", "run", lake.path, "--trigger", trigger, stderr=log)
 
     def wait(condition):
         wait_until(lambda: condition() or process.poll() is not None)
-        assert process.poll() is None, process.stderr.read()
+        assert process.poll() is None, said(lake)
 
     try:
         yield wait
@@ -36,9 +37,12 @@ def running(lake, trigger):
         process.communicate()
 
 
+def said(lake):
+    return (lake.folder / "said").read_text()
+
+
 def has_missed_folder(lake):
-    alerts = lake.folder / "alerts"
-    return alerts.exists() and "PATH_NOT_FOUND" in alerts.read_text()
+    return "is tried again: [PATH_NOT_FOUND]" in said(lake)
 
 
 def ids(lake, table):
@@ -99,3 +103,11 @@ def test_nothing_is_emptied_for_a_missing_folder(lake, source):
     error = lake.cli("pipeline", "run", lake.path, "--full-refresh", status=1).stderr
     assert "PATH_NOT_FOUND" in error and "Nothing was emptied" in error
     assert ids(lake, "bronze") == ids(lake, "silver") == [1]
+
+
+def test_a_run_that_goes_on_says_why_a_table_does_not(lake):
+    other = f"CREATE STREAMING TABLE other AS SELECT * FROM {DECLARED.replace('$IN', 'typo')}"
+    lake.define(TABLES.format(DECLARED) + other).land([{"id": 1}])
+    with running(lake, "continuous") as wait:
+        wait(lambda: "not tried again in this run: [PATH_NOT_FOUND] other: " in said(lake))
+        wait(lambda: ids(lake, "silver") == [1])

@@ -153,6 +153,11 @@ static lc_status note_failure(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage
     lc_location_redact(stage->error.message);
     stage->failures++;
     stage->due = may_pass ? lc_monotonic_nanos() + pause * SECOND : -1;
+    /* Such a run may never end, and then nothing else would give the cause. */
+    if (pipeline->request->trigger != LC_AVAILABLE_NOW)
+        lc_warn(cx, "a table has failed, and is %s: [%s] %s",
+                may_pass ? "tried again" : "not tried again in this run", stage->error.cause->name,
+                stage->error.message);
     lc_stage_close_taps(stage);
     set_state(pipeline, stage, LC_FAILED);
     return LC_LOG_EVENT(cx, pipeline, "failure", stage, {"error_class", stage->error.cause->name},
