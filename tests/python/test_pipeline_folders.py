@@ -111,3 +111,18 @@ def test_a_run_that_goes_on_says_why_a_table_does_not(lake):
     with running(lake, "continuous") as wait:
         wait(lambda: "not tried again in this run: [PATH_NOT_FOUND] other: " in said(lake))
         wait(lambda: ids(lake, "silver") == [1])
+
+
+def test_each_file_that_is_overwritten_is_warned_of(lake):
+    lake.define(TABLES.format(DECLARED))
+    for number in range(3):
+        lake.land([{"id": number}])
+    with running(lake, "continuous") as wait:
+        wait(lambda: ids(lake, "silver") == [0, 1, 2])
+        lake.landed = 0
+        for name in "000001.json", "000002.json":
+            lake.land([{"id": 99}])
+            wait(lambda name=name: f'{name}" has changed since' in said(lake))
+    assert said(lake).count("has changed since") == 2
+    assert "one of 2 such files" in lake.cli("pipeline", "run", lake.path).stderr
+    assert ids(lake, "silver") == [0, 1, 2]

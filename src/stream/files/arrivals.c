@@ -22,6 +22,7 @@ void lc_arrivals_release(lc_arrivals *arrivals)
 {
     lc_drop(arrivals->waiting.items);
     lc_drop(arrivals->watch);
+    lc_digest_set_release(&arrivals->changed);
     lc_arena_release(&arrivals->arena);
 }
 
@@ -246,34 +247,56 @@ static int by_time(const void *left, const void *right)
                ?: by_name(left, right);
 }
 
-static bool is_taken(lc_ctx *cx, lc_arrivals *self, const lc_digest_set *taken,
-                     const lc_arrival *file)
+static bool has_version(const lc_digest_set *taken, const lc_arrival *file)
 {
-    if (lc_digest_set_has(taken, file->key.version) ||
-        lc_digest_set_has(taken, file->signed_key.version))
-        return true;
-    if (self->takes_overwrites || (!lc_digest_set_has(taken, file->key.name) &&
-                                   !lc_digest_set_has(taken, file->signed_key.name)))
-        return false;
-    if (!self->has_warned)
-        lc_warn(cx, "\"%s\" has changed since it was loaded, and is not loaded again",
-                file->entry.name);
-    self->has_warned = true;
-    return true;
+    return lc_digest_set_has(taken, file->key.version) ||
+           lc_digest_set_has(taken, file->signed_key.version);
+}
+
+static bool is_taken(const lc_arrivals *self, const lc_digest_set *taken, const lc_arrival *file)
+{
+    return has_version(taken, file) ||
+           (!self->takes_overwrites && (lc_digest_set_has(taken, file->key.name) ||
+                                        lc_digest_set_has(taken, file->signed_key.name)));
+}
+
+/* Of each file once, and of all that are found together in one message. */
+static lc_status warn_of_changes(lc_ctx *cx, lc_arrivals *self, const lc_digest_set *taken)
+{
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < self->waiting.count; i++) {
+        lc_arrival *file = &self->waiting.items[i];
+        if (has_version(taken, file) || !is_taken(self, taken, file) ||
+            lc_digest_set_has(&self->changed, file->key.name))
+            continue;
+        TRY(lc_digest_set_add(cx, &self->changed, &(lc_digests){&file->key.name, 1, 1}));
+        first = first ?: file->entry.name;
+        count++;
+    }
+    if (count == 1)
+        lc_warn(cx, "\"%s\" has changed since it was loaded, and is not loaded again", first);
+    else if (count)
+        lc_warn(cx,
+                "\"%s\" has changed since it was loaded, and is not loaded again: one of %zu such "
+                "files",
+                first, count);
+    return LC_OK;
 }
 
 /* Leaves each file that is not taken once, oldest first. */
-static void drop_taken(lc_ctx *cx, lc_arrivals *self, const lc_digest_set *taken)
+static lc_status drop_taken(lc_ctx *cx, lc_arrivals *self, const lc_digest_set *taken)
 {
     lc_arrival *files = self->waiting.items;
     size_t kept = 0;
+    TRY(warn_of_changes(cx, self, taken));
     for (size_t i = 0; i < self->waiting.count; i++)
-        if (!is_taken(cx, self, taken, &files[i]))
+        if (!is_taken(self, taken, &files[i]))
             files[kept++] = files[i];
     self->waiting.count = kept;
     self->known_taken = taken ? taken->count : 0;
     if (self->is_sorted || !kept)
-        return;
+        return LC_OK;
     qsort(files, kept, sizeof *files, by_name);
     kept = 1;
     for (size_t i = 1; i < self->waiting.count; i++)
@@ -282,6 +305,7 @@ static void drop_taken(lc_ctx *cx, lc_arrivals *self, const lc_digest_set *taken
     qsort(files, kept, sizeof *files, by_time);
     self->waiting.count = kept;
     self->is_sorted = true;
+    return LC_OK;
 }
 
 /* Takes the file's size and time anew. One that is gone gets no size. */
@@ -331,11 +355,11 @@ lc_status lc_arrivals_next(lc_ctx *cx, lc_arrivals *self, lc_arrivals_request re
     /* A reader that has started again needs the files that were forgotten. */
     self->is_stale |= (request.taken ? request.taken->count : 0) < self->known_taken;
     if (!self->is_stale)
-        drop_taken(cx, self, request.taken);
+        TRY(drop_taken(cx, self, request.taken));
     if (self->is_stale || (!self->has_end && (self->is_watched || self->due ||
                                               (int64_t)self->waiting.count < request.most_files))) {
         TRY(lc_arrivals_look(cx, self, false));
-        drop_taken(cx, self, request.taken);
+        TRY(drop_taken(cx, self, request.taken));
     }
     *lag = (lc_lag){-1, 0, 0, -1, -1};
     self->due = 0;
@@ -348,7 +372,7 @@ lc_status lc_arrivals_next(lc_ctx *cx, lc_arrivals *self, lc_arrivals_request re
                                   (int64_t)file->entry.size > request.most_bytes - bytes);
         if (!is_full && !file->is_put_off)
             TRY(check_complete(cx, self, file, &takes));
-        if (takes && !is_taken(cx, self, request.taken, file)) {
+        if (takes && !is_taken(self, request.taken, file)) {
             bytes += (int64_t)file->entry.size;
             TRY(copy_out(cx, *file, arena, out));
         } else if (file->entry.size) {

@@ -40,7 +40,8 @@ typedef struct {
     lc_arrival_list waiting;
     lc_names tables; /* the Delta tables below the root, each with its last slash */
     lc_arena arena;  /* of the names in both */
-    bool is_sorted, has_end, is_stale, has_warned, has_tried_watch, is_watched;
+    bool is_sorted, has_end, is_stale, has_tried_watch, is_watched;
+    lc_digest_set changed; /* the names of the files that it has warned of */
     size_t scans, known_taken;
     int64_t next_scan; /* by lc_monotonic_nanos */
     int64_t due;       /* likewise: when a waiting file may be complete; or 0 */
