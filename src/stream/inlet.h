@@ -57,6 +57,8 @@ typedef struct lc_inlet {
     const char *label; /* for messages */
     lc_lag lag;
     bool gives_changes; /* its rows are those of a change feed */
+    const char *rescue; /* the column that keeps what does not fit the others, or NULL */
+    bool loses_rescued; /* set by a reader that leaves that out, to have it warn once */
 } lc_inlet;
 
 /* Checks the options. The source is first looked at when it is needed. */

@@ -126,3 +126,26 @@ def test_each_file_that_is_overwritten_is_warned_of(lake):
     assert said(lake).count("has changed since") == 2
     assert "one of 2 such files" in lake.cli("pipeline", "run", lake.path).stderr
     assert ids(lake, "silver") == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("query", "warns"),
+    [
+        ("SELECT id FROM {}", True),
+        ("SELECT count(*) AS n FROM {}", True),
+        ("SELECT id FROM STREAM raw", True),
+        ("SELECT * FROM {}", False),
+        ("SELECT * FROM STREAM raw", False),
+        ("SELECT * EXCEPT (_rescued_data) FROM {}", False),
+        ("SELECT id FROM {} WHERE _rescued_data IS NULL", False),
+    ],
+)
+@pytest.mark.parametrize("bad", ['{"id": 2,', '{"id": "two"}'])
+def test_what_is_rescued_and_then_left_out(lake, query, warns, bad):
+    view = f"CREATE TEMPORARY VIEW raw AS SELECT * FROM {INFERRED};"
+    lake.define(f"{view} CREATE STREAMING TABLE t AS {query.format(INFERRED)}").land([{"id": 1}])
+    assert "warning" not in lake.cli("pipeline", "run", lake.path).stderr
+    lake.land([bad])
+    lake.land([bad])
+    warnings = lake.cli("pipeline", "run", lake.path).stderr
+    assert warnings.count('.json" has records or values that do not fit') == warns

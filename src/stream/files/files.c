@@ -361,6 +361,8 @@ static lc_status read_slice(lc_ctx *cx, lc_inlet *inlet, const lc_slice *slice, 
     lc_files_inlet *self = (lc_files_inlet *)inlet;
     SCOPED_BLOCK lc_reading *reading = NULL;
     self->rules.wanted_care = LC_CARE_SAMPLE;
+    if (inlet->loses_rescued && !self->expects_loss)
+        self->rules.warns_of_rescue = self->expects_loss = true;
     if (!slice->input)
         TRY(open_columns(cx, self, slice->position, arena, &reading));
     else if (self->planned && strcmp(slice->input, self->planned_as) == 0)
@@ -399,6 +401,7 @@ lc_status lc_files_inlet_open(lc_ctx *cx, const lc_inlet_spec *spec, lc_inlet **
                              {lc_retain(spec->store), lc_retain(spec->zone), .copy = spec->copy}};
     TRY(lc_arena_printf(cx, &self->arena, &self->base.label, "read_files('%s')", spec->location));
     TRY(lc_files_options_read(cx, self, spec));
+    self->base.rescue = self->rules.rescue;
     *out = &LC_MOVE(&self)->base;
     return LC_OK;
 }

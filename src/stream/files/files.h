@@ -8,7 +8,7 @@ typedef struct {
     lc_read_rules rules;
     lc_arrivals arrivals;
     int64_t most_files, most_bytes;
-    bool skips_existing, was_empty, has_compared_types;
+    bool skips_existing, was_empty, has_compared_types, expects_loss;
     lc_care care;           /* for the next plan */
     lc_reading *planned;    /* of the last slice, or NULL */
     const char *planned_as; /* its input, in that reading's arena */

@@ -40,6 +40,7 @@ typedef struct {
     const lc_copy_rules *copy; /* or NULL */
     /* Set when a reading fails: the care that may get past that. */
     atomic_int wanted_care;
+    atomic_bool warns_of_rescue; /* until it has */
 } lc_read_rules;
 
 typedef struct {

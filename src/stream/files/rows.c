@@ -55,6 +55,18 @@ static lc_status fill_column(lc_ctx *cx, const file_morsel *self, const lc_batch
     return lc_vector_make_constant(cx, value, 0, batch->rows, out);
 }
 
+static void warn_of_rescue(lc_ctx *cx, const file_morsel *self, const lc_batch *batch)
+{
+    lc_read_rules *rules = self->rows->reading->rules;
+    const lc_vector *notes = batch->columns[batch->width - 2];
+    if (lc_vector_null_count(notes) < batch->rows &&
+        atomic_exchange(&rules->warns_of_rescue, false))
+        lc_warn(cx,
+                "\"%s\" has records or values that do not fit the stream's columns. They are "
+                "lost, as those of later files will be, since the query leaves out the column %s",
+                self->file->entry.name, rules->rescue);
+}
+
 static lc_status read_morsel(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
 {
     const file_morsel *self = (file_morsel *)morsel;
@@ -66,6 +78,8 @@ static lc_status read_morsel(lc_ctx *cx, lc_morsel *morsel, lc_batch *out)
     TRY(lc_batch_make(cx, self->rows->base.schema->field_count, batch.rows, &filled));
     for (size_t i = 0; i < filled.width; i++)
         TRY(fill_column(cx, self, &batch, i, &filled.columns[i]));
+    if (self->rows->reading->rules->warns_of_rescue)
+        warn_of_rescue(cx, self, &filled);
     *out = lc_batch_move(&filled);
     return LC_OK;
 }

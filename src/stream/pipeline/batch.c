@@ -281,6 +281,7 @@ static lc_status run_batch(lc_ctx *cx, void *user, lc_flow_batch *batch)
     pass.environment.settings.now = recorded.now ?: pass.environment.settings.now;
     pass.pins = recorded.pins;
     pass.tap = self->tap;
+    batch->inlet->loses_rescued = self->tap->loses_rescued;
     TRY(lc_inlet_read(cx, batch->inlet, &batch->slice, &pass.arena, &pass.input));
     if (overwrites(self->stage))
         return lc_fold_batch(cx, &pass, batch, &recorded);

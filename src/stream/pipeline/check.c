@@ -81,6 +81,16 @@ static lc_status check_declared(lc_ctx *cx, lc_pass *pass, const lc_type *rows)
     return LC_OK;
 }
 
+/* A query that names the column knows of it, if only to leave it out. */
+static bool loses_rescued(const lc_pass *pass, const lc_tap *tap, const lc_type *rows)
+{
+    const char *column = tap->inlet ? tap->inlet->rescue : NULL;
+    bool loses = column && lc_type_find(rows, column) < 0;
+    for (size_t i = 0; loses && i < pass->texts.count; i++)
+        loses = !strcasestr(pass->texts.items[i], column);
+    return loses;
+}
+
 static lc_status check_route(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage, lc_route *route)
 {
     SCOPED(lc_pass) pass = {0};
@@ -110,6 +120,8 @@ static lc_status check_route(lc_ctx *cx, lc_pipeline *pipeline, lc_stage *stage,
         TRY(lc_quarantine_columns(cx, pipeline->arena, stage, rows, &kept));
         TRY(widen(cx, pipeline, stage->quarantine, kept));
     }
+    for (size_t i = 0; i < route->taps.count; i++)
+        route->taps.items[i]->loses_rescued = loses_rescued(&pass, route->taps.items[i], rows);
     route->schema = rows;
     return LC_OK;
 }

@@ -38,7 +38,8 @@ typedef struct {
     lc_inlet_spec spec;
     const lc_type *schema; /* with _metadata last, if `has_metadata` */
     bool has_metadata;
-    bool has_read; /* a batch; of files, also in an earlier run */
+    bool loses_rescued; /* see lc_inlet */
+    bool has_read;      /* a batch; of files, also in an earlier run */
     lc_inlet *inlet;
     lc_flow *flow;
 } lc_tap;
