@@ -120,6 +120,23 @@ def test_a_file_that_is_refused_or_not_there(cli, files, host):
     assert not holders(cli)
 
 
+def test_a_server_that_tells_no_version(cli):
+    with stand_in.proxy["serving"](lambda exchange: exchange.reply(200, body="id\n1\n")) as server:
+        for n in range(2):
+            copy(cli, f"{server.url}/a.csv?sig=hush{n}")
+    assert ids(cli) == [1]
+
+
+def test_a_view_and_the_report(cli, host):
+    (cli.folder / "p.sql").write_text(
+        "CREATE MATERIALIZED VIEW t AS SELECT * FROM read_files('${url}')"
+    )
+    url = f"http://{host}/a.csv?sig=hush"
+    pipeline(cli, url)
+    assert "a.csv?*" in pipeline(cli, url, "report")
+    assert ids(cli) == [1, 2] and not holders(cli)
+
+
 def test_the_path_of_a_binary_file(cli, host):
     define(cli, ", format => 'binaryFile'")
     pipeline(cli, f"http://{host}/a.csv?sig=hush")
