@@ -92,6 +92,8 @@ void lc_suggest(lc_suggestion *suggestion, const char *candidate);
 
 /* The size of the longest prefix that is well-formed UTF-8. */
 size_t lc_utf8_valid_prefix(lc_str text);
+/* The characters in well-formed UTF-8. */
+size_t lc_utf8_length(lc_str text);
 /* Writes 1 to 4 bytes and returns their number. */
 size_t lc_utf8_encode(uint32_t code_point, char *out);
 /* Reads one character of a non-empty text and returns its size. A broken byte is U+FFFD, size 1. */

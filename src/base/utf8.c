@@ -51,6 +51,14 @@ size_t lc_utf8_valid_prefix(lc_str text)
     return at;
 }
 
+size_t lc_utf8_length(lc_str text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += (text.data[i] & 0xc0) != 0x80;
+    return count;
+}
+
 size_t lc_utf8_encode(uint32_t code_point, char *out)
 {
     if (code_point < 0x80) {

@@ -205,9 +205,9 @@ LC_MUST_USE static lc_status make_typed_adds(lc_ctx *cx, const lc_checkpoint_lay
         return LC_OK;
     TRY(lc_vector_make(cx, type->fields[at].type, adds->length, &children[at]));
     for (size_t i = 0; i < layout->definition->partition_count; i++)
-        TRY(lc_partition_parse(cx, layout->definition, i,
-                               adds->children[LC_ACTION_PARTITION_VALUES],
-                               &children[at]->children[i]));
+        TRY(lc_partition_parse_stored(cx, layout->definition, i,
+                                      adds->children[LC_ACTION_PARTITION_VALUES],
+                                      &children[at]->children[i]));
     return LC_OK;
 }
 

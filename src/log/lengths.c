@@ -214,19 +214,11 @@ lc_status lc_lengths_gather(lc_ctx *cx, lc_arena *arena, const lc_type **schema)
 
 /* ---- Enforcing ---- */
 
-static size_t count_characters(lc_str text)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < text.size; i++)
-        count += (text.data[i] & 0xc0) != 0x80;
-    return count;
-}
-
 static lc_status fit_row(lc_ctx *cx, const lc_length_limits *limit, const char *column,
                          const lc_vector *strings, size_t row, lc_vector *out)
 {
     lc_str text = lc_view_str(&strings->views[row]);
-    size_t length = count_characters(text);
+    size_t length = lc_utf8_length(text);
     for (; length > limit->length && text.size > 0 && text.data[text.size - 1] == ' '; length--)
         text.size--;
     if (length > limit->length)

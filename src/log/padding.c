@@ -48,10 +48,7 @@ static lc_status measure_constant(lc_ctx *cx, lc_binder *binder, const lc_syntax
         out->kind = CONSTANT;
     if (!lc_expr_is_value(value) || value->type->kind != LC_STRING)
         return LC_OK;
-    lc_str text = lc_vector_text(value->value, 0);
-    out->kind = CONSTANT;
-    for (size_t i = 0; i < text.size; i++)
-        out->length += (text.data[i] & 0xC0) != 0x80;
+    *out = (operand){CONSTANT, lc_utf8_length(lc_vector_text(value->value, 0))};
     return LC_OK;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "log/errors.h"
+#include "log/short_chars.h"
 #include "log/values.h"
 #include "vector/format.h"
 
@@ -117,8 +118,8 @@ LC_MUST_USE static lc_status parse_value(lc_ctx *cx, const lc_field *column, lc_
                    LC_SHOW(text), column->name, lc_type_name(cx, column->type).text);
 }
 
-lc_status lc_partition_parse(lc_ctx *cx, const lc_definition *definition, size_t position,
-                             const lc_vector *maps, lc_vector **out)
+lc_status lc_partition_parse_stored(lc_ctx *cx, const lc_definition *definition, size_t position,
+                                    const lc_vector *maps, lc_vector **out)
 {
     const lc_field *column = &definition->partition_schema->fields[position];
     const lc_vector *texts = maps->children[1];
@@ -140,6 +141,21 @@ lc_status lc_partition_parse(lc_ctx *cx, const lc_definition *definition, size_t
             TRY(parse_value(cx, column, lc_view_str(&texts->views[at]), values, row));
         }
     }
+    *out = LC_MOVE(&values);
+    return LC_OK;
+}
+
+lc_status lc_partition_parse(lc_ctx *cx, const lc_definition *definition, size_t position,
+                             const lc_vector *maps, lc_vector **out)
+{
+    const lc_field *column = &definition->schema->fields[definition->partition_columns[position]];
+    const lc_length_limits *chars = NULL;
+    SCOPED(lc_arena) arena = {0};
+    SCOPED_BLOCK lc_vector *values = NULL;
+    TRY(lc_partition_parse_stored(cx, definition, position, maps, &values));
+    if (column->type->kind == LC_STRING)
+        TRY(lc_chars_of(cx, &arena, column, column->type, &chars));
+    TRY(lc_chars_fill(cx, chars, &values));
     *out = LC_MOVE(&values);
     return LC_OK;
 }

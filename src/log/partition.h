@@ -14,3 +14,7 @@ LC_MUST_USE lc_status lc_partition_to_json(lc_ctx *cx, const lc_definition *defi
 /* The typed values of the partition column at `position`, from a flat vector of partitionValues. */
 LC_MUST_USE lc_status lc_partition_parse(lc_ctx *cx, const lc_definition *definition,
                                          size_t position, const lc_vector *maps, lc_vector **out);
+/* The same, but a short CHAR is not filled up. */
+LC_MUST_USE lc_status lc_partition_parse_stored(lc_ctx *cx, const lc_definition *definition,
+                                                size_t position, const lc_vector *maps,
+                                                lc_vector **out);

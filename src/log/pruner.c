@@ -5,6 +5,7 @@
 #include "log/generated.h"
 #include "log/partition.h"
 #include "log/schema.h"
+#include "log/short_chars.h"
 #include "log/stats_columns.h"
 
 struct lc_pruner {
@@ -13,7 +14,8 @@ struct lc_pruner {
     bool *tested;             /* for each column, whether they read it */
     const lc_expr *rest;      /* or NULL */
     lc_leaves leaves;
-    atomic_bool gave_up; /* a partition test failed, so it let some files through */
+    const lc_length_limits **chars; /* for each column */
+    atomic_bool gave_up;            /* a partition test failed, so it let some files through */
     lc_arena arena;
 };
 
@@ -68,6 +70,22 @@ LC_MUST_USE static lc_status choose_leaves(lc_ctx *cx, lc_pruner *pruner)
     return LC_OK;
 }
 
+static bool is_char(const lc_pruner *pruner, size_t leaf)
+{
+    lc_field_path path = pruner->leaves.items[leaf].path;
+    return lc_chars_at(pruner->chars[path.steps[0]], path);
+}
+
+/* A partition value may have been generated from a CHAR before that was filled up. */
+LC_MUST_USE static lc_status add_generated_tests(lc_ctx *cx, lc_pruner *pruner)
+{
+    for (size_t i = 0; i < pruner->leaves.count; i++)
+        if (is_char(pruner, i))
+            return LC_OK;
+    return lc_generated_partition_tests(cx, &pruner->arena, pruner->definition, pruner->rest,
+                                        &pruner->partition_tests);
+}
+
 lc_status lc_pruner_open(lc_ctx *cx, const lc_definition *definition, const lc_expr *predicate,
                          lc_pruner **out)
 {
@@ -77,8 +95,8 @@ lc_status lc_pruner_open(lc_ctx *cx, const lc_definition *definition, const lc_e
     TRY(split(cx, pruner, predicate));
     if (pruner->rest) {
         TRY(choose_leaves(cx, pruner));
-        TRY(lc_generated_partition_tests(cx, &pruner->arena, definition, pruner->rest,
-                                         &pruner->partition_tests));
+        TRY(lc_chars_of_columns(cx, &pruner->arena, definition, &pruner->chars));
+        TRY(add_generated_tests(cx, pruner));
     }
     TRY(LC_NEW(cx, &pruner->arena, definition->schema->field_count, &pruner->tested));
     for (size_t i = 0; i < pruner->partition_tests.count; i++)
@@ -174,9 +192,12 @@ LC_MUST_USE static lc_status file_bounds(lc_ctx *cx, lc_zones *zones, lc_field_p
     ptrdiff_t position = lc_partition_position(pruner->definition, path.steps[0]);
     if (position >= 0)
         return partition_bounds(cx, files, (size_t)position, out);
-    for (size_t i = 0; i < pruner->leaves.count; i++)
-        if (lc_path_starts_with(path, pruner->leaves.items[i].path))
-            return lc_stats_take_bounds(cx, pruner->definition, files->stats, i, out);
+    for (size_t i = 0; i < pruner->leaves.count; i++) {
+        if (!lc_path_starts_with(path, pruner->leaves.items[i].path))
+            continue;
+        TRY(lc_stats_take_bounds(cx, pruner->definition, files->stats, i, out));
+        return is_char(pruner, i) ? lc_chars_widen(cx, out) : LC_OK;
+    }
     return LC_OK;
 }
 

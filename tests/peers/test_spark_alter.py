@@ -136,3 +136,15 @@ def test_both_engines_keep_the_rules_of_either(spark, tmp_path):
         found = [json.loads(row) for row in rows(spark, path)]
         assert sorted(row["twice"] for row in found) == [0, 2, 4]
         assert len({row["id"] for row in found if row["id"] % 3 == 2}) == 3
+
+
+def test_chars_that_spark_stores_short_are_read_as_it_reads_them(spark, tmp_path):
+    path = tmp_path / "t"
+    create = """CREATE TABLE {t} (id INT, c CHAR(4), s STRUCT<a: CHAR(3)>, l ARRAY<CHAR(2)>,
+        m MAP<CHAR(2), CHAR(2)>, p CHAR(3)) USING DELTA PARTITIONED BY (p)"""
+    insert = "INSERT INTO {t} VALUES (%d, 'é', struct('b'), array('c'), map('k', 'v'), 'p')"
+    run(spark, path, create, insert % 1)
+    run(lochan, path, insert % 2)
+    assert len(rows(spark, path)) == 2
+    run(lochan, path, "UPDATE {t} SET id = id + 10 WHERE c = 'é' AND p = 'p'")
+    assert [json.loads(row)["id"] for row in rows(spark, path)] == [11, 12]

@@ -194,6 +194,7 @@ static lc_status bind_rows(lc_ctx *cx, lc_dml *dml, const lc_scope *both)
     if (dml->condition->is_volatile)
         return LC_FAIL_AT(cx, syntax->condition->at, DELTA_NON_DETERMINISTIC_FUNCTION_NOT_SUPPORTED,
                           "the ON of a MERGE cannot use a random value");
+    TRY(lc_dml_pad_keys(cx, dml));
     for (size_t i = 0; i < dml->edit->base->definition->schema->field_count; i++)
         if (lc_reads_any(dml->condition, &(lc_ids){&(size_t){dml->scan->first_id + i}, 1}))
             TRY(LC_ARENA_PUSH(cx, arena, &dml->keys, i));

@@ -98,6 +98,8 @@ LC_MUST_USE lc_status lc_dml_bind_expression(lc_ctx *cx, const lc_dml *dml, cons
                                              lc_subqueries *subqueries, const lc_expr **out);
 /* Gives a failure for an unknown name the class that it has in a MERGE. */
 lc_status lc_dml_unresolved(lc_ctx *cx, const lc_dml *dml, lc_status status);
+/* Where ON equates a CHAR of the target with a string of the source, fills that string up. */
+LC_MUST_USE lc_status lc_dml_pad_keys(lc_ctx *cx, lc_dml *dml);
 /* Adds the source's columns and fields that are assigned to the table. */
 LC_MUST_USE lc_status lc_dml_evolve(lc_ctx *cx, const lc_dml *dml);
 /* Turns every clause's assignments into its values, and sets `updated`. */

@@ -1,5 +1,6 @@
 #include "table/rewrite/old_file.h"
 
+#include "log/short_chars.h"
 #include "table/scan/deferred.h"
 #include "vector/reshape.h"
 
@@ -106,7 +107,8 @@ lc_status lc_old_file_stream(lc_ctx *cx, const lc_old_file *old, lc_source *sour
 /* A block. */
 typedef struct {
     lc_old_file *old;
-    bool *is_wanted; /* for each column of the table */
+    bool *is_wanted;                /* for each column of the table */
+    const lc_length_limits **chars; /* likewise */
     bool row_ids;
     lc_type stored;
     lc_arena arena;
@@ -133,6 +135,8 @@ static lc_status spread_columns(lc_ctx *cx, void *state, lc_batch *batch)
             TRY(lc_vector_make_constant(cx, constant, 0, read.rows, &batch->columns[i]));
         else if (self->is_wanted[i])
             TRY(lc_vector_retype(cx, *next++, schema->fields[i].type, &batch->columns[i]));
+        if (self->is_wanted[i])
+            TRY(lc_chars_fill(cx, self->chars[i], &batch->columns[i]));
     }
     for (size_t i = 0; self->row_ids && i < LC_ROW_ID_COLUMNS; i++)
         TRY(lc_row_ids_fill(cx, &split->fresh_ids, i, *next++, positions,
@@ -151,6 +155,7 @@ lc_status lc_old_file_pick(lc_ctx *cx, lc_old_file *old, const uint8_t *marks, c
     TRY(LC_ALLOC_OBJECT(cx, picking_destroy, &self));
     *self = (picking){lc_retain(old), .row_ids = row_ids};
     TRY(LC_NEW(cx, &self->arena, physical->field_count, &self->is_wanted));
+    TRY(lc_chars_of_columns(cx, &self->arena, format->definition, &self->chars));
     for (size_t i = 0; i < physical->field_count; i++) {
         self->is_wanted[i] = !wanted || wanted[i];
         if (self->is_wanted[i] && !old->split->constants.columns[i])

@@ -96,8 +96,11 @@ static lc_status fill(lc_ctx *cx, const lc_slot *slot, const lc_split *split, co
         return lc_vector_make_constant(cx, constant, 0, read->rows, out);
     if (slot->kind == LC_SLOT_METADATA)
         return fill_metadata(cx, slot->type, split, read, out);
-    if (slot->kind == LC_SLOT_COLUMN)
-        return fill_column(cx, slot, read->columns[slot->read], out);
+    if (slot->kind == LC_SLOT_COLUMN) {
+        SCOPED_BLOCK lc_vector *column = lc_retain(read->columns[slot->read]);
+        TRY(lc_chars_fill(cx, slot->chars, &column));
+        return fill_column(cx, slot, column, out);
+    }
     lc_vector *const *positions = &read->columns[read->width - 1];
     if (slot->kind == LC_SLOT_ADDRESS)
         return fill_addresses(cx, split, *positions, out);

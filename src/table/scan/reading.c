@@ -39,6 +39,12 @@ static lc_field_path locate(input_zones *zones, lc_field_path path)
     return (lc_field_path){zones->steps, depth};
 }
 
+/* `stored` is where `path` was located. */
+static bool is_char(const input_zones *zones, lc_field_path path, lc_field_path stored)
+{
+    return lc_chars_at(zones->reading->plan->slots.inputs.items[path.steps[0]].chars, stored);
+}
+
 static lc_status constant_bounds(lc_ctx *cx, const lc_vector *value, size_t count, lc_bounds *out)
 {
     SCOPED_BLOCK lc_vector *yes = NULL;
@@ -58,8 +64,10 @@ static lc_status input_bounds(lc_ctx *cx, lc_zones *base, lc_field_path path, lc
 {
     input_zones *zones = (input_zones *)base;
     lc_field_path stored = locate(zones, path);
-    if (stored.depth > 0)
-        return zones->of_file->bounds(cx, zones->of_file, stored, out);
+    if (stored.depth > 0) {
+        TRY(zones->of_file->bounds(cx, zones->of_file, stored, out));
+        return is_char(zones, path, stored) ? lc_chars_widen(cx, out) : LC_OK;
+    }
     SCOPED_BLOCK lc_vector *value = NULL;
     TRY(lc_slot_constant(cx, &zones->reading->plan->slots.inputs.items[path.steps[0]],
                          zones->reading->split, &value));
@@ -71,7 +79,9 @@ static lc_status input_probe(lc_ctx *cx, lc_zones *base, lc_field_path path,
 {
     input_zones *zones = (input_zones *)base;
     lc_field_path stored = locate(zones, path);
-    return stored.depth ? zones->of_file->probe(cx, zones->of_file, stored, values, keep) : LC_OK;
+    if (!stored.depth || is_char(zones, path, stored))
+        return LC_OK;
+    return zones->of_file->probe(cx, zones->of_file, stored, values, keep);
 }
 
 /* ---- What the Parquet reader calls ---- */

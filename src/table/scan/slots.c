@@ -5,6 +5,7 @@ typedef struct {
     lc_arena *arena;
     const lc_dataset_core *dataset;
     lc_slots *out;
+    bool may_have_chars;
     lc_fields wanted;
     LC_LIST(const lc_expr *)
     references; /* for each input: the column or field that it stands for */
@@ -40,8 +41,10 @@ static lc_status to_physical(planner *p, const lc_type *pruned, const lc_type *l
 static lc_status want(planner *p, const lc_type *type, lc_slot *slot)
 {
     lc_field field = p->dataset->physical->fields[slot->index];
-    const lc_type *logical = p->dataset->base.schema->fields[slot->index].type;
-    TRY(to_physical(p, type, logical, field.type, &field.type));
+    const lc_field *logical = &p->dataset->base.schema->fields[slot->index];
+    TRY(to_physical(p, type, logical->type, field.type, &field.type));
+    if (p->may_have_chars)
+        TRY(lc_chars_of(p->cx, p->arena, logical, type, &slot->chars));
     slot->read = p->wanted.count;
     return LC_ARENA_PUSH(p->cx, p->arena, &p->wanted, field);
 }
@@ -117,6 +120,7 @@ static lc_status want_reference(planner *p, const lc_expr *node, lc_slot *slot)
         if (output->kind == LC_SLOT_COLUMN && output->index == slot->index &&
             lc_type_equal(output->type, type)) {
             slot->read = output->read;
+            slot->chars = output->chars;
             return LC_OK;
         }
     }
@@ -194,7 +198,8 @@ static lc_status list_tested(planner *p)
 lc_status lc_slots_plan(lc_ctx *cx, lc_arena *arena, const lc_dataset_core *dataset,
                         const lc_scan_request *request, lc_slots *out)
 {
-    planner p = {cx, arena, dataset, out};
+    planner p = {cx, arena, dataset, out,
+                 dataset->table && lc_may_have_chars(dataset->table->definition)};
     *out = (lc_slots){request->schema ? request->schema : dataset->base.schema};
     for (size_t i = 0, next = 0; i < out->schema->field_count; i++)
         TRY(add_output(&p, &out->schema->fields[i], &next));

@@ -2,6 +2,7 @@
  * tests comes from. It is the same for all files. */
 #pragma once
 
+#include "log/short_chars.h"
 #include "table/scan/split.h"
 
 typedef enum {
@@ -18,6 +19,7 @@ typedef struct {
     /* Unless the split has the column as a constant, the values lie in the column `read` of the
      * wanted schema, inside `depth` structs of one field each. */
     size_t read, depth;
+    const lc_length_limits *chars; /* in that column; or NULL */
 } lc_slot;
 typedef LC_LIST(lc_slot) lc_slot_list;
 

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "log/schema.h"
+#include "log/short_chars.h"
 #include "log/stats.h"
 #include "log/stats_columns.h"
 #include "table/upkeep/survey.h"
@@ -21,6 +22,7 @@ struct lc_audit {
     const lc_type *stored;
     lc_leaves leaves; /* of the stored columns, in the order of a summary */
     const lc_stats_plan *plan;
+    const lc_length_limits **chars; /* for each column of the table */
     lc_row_rules *rules;
     lc_arena arena;
 };
@@ -47,6 +49,7 @@ lc_status lc_audit_open(lc_ctx *cx, const lc_snapshot *snapshot, const lc_zone *
         if (lc_partition_position(table, all.items[i].path.steps[0]) < 0)
             TRY(LC_ARENA_PUSH(cx, &audit->arena, &audit->leaves, all.items[i]));
     TRY(lc_stats_plan_make(cx, &audit->arena, table, &audit->leaves, &audit->plan));
+    TRY(lc_chars_of_columns(cx, &audit->arena, table, &audit->chars));
     TRY_CTX(cx, lc_row_rules_of(cx, table, zone, &audit->rules), "cannot check the constraints");
     *out = LC_MOVE(&audit);
     return LC_OK;
@@ -76,6 +79,7 @@ LC_MUST_USE static lc_status check_rows(lc_ctx *cx, void *state, const lc_batch 
                                    &rows.columns[i])
                 : lc_vector_make_constant(cx, self->files->columns[LC_FILE_PARTITIONS + position],
                                           self->row, rows.rows, &rows.columns[i]));
+        TRY(lc_chars_fill(cx, self->audit->chars[i], &rows.columns[i]));
     }
     lc_status status = lc_row_rules_check(cx, self->audit->rules, &rows);
     self->breaks_rules = status;
