@@ -104,7 +104,8 @@ lc_status lc_columns_require_any(lc_ctx *cx, const lc_text_plan *plan)
     if (!has_nothing(plan))
         return LC_OK;
     return lc_hint(cx,
-                   LC_FAIL(cx, UNABLE_TO_INFER_SCHEMA, "\"%s\" is empty: it names no columns",
+                   LC_FAIL(cx, UNABLE_TO_INFER_SCHEMA,
+                           "\"%s\" is empty, or has no record that names a column",
                            plan->files[0].location),
                    "Declare a schema to read it as no rows.");
 }
