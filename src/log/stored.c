@@ -85,10 +85,31 @@ lc_label lc_stored_label(lc_ctx *cx, const lc_stored *stored)
 
 /* ---- Binding ---- */
 
-/* The deltalake package stores its own SQL, in which "name" is a column. */
-LC_MUST_USE static lc_status requote_columns(lc_ctx *cx, lc_arena *arena, const lc_type *schema,
-                                             const char **text)
+static bool needs_quotes_in_deltalake(const char *name)
 {
+    return name[strspn(name, "abcdefghijklmnopqrstuvwxyz_0123456789")] ||
+           (name[0] >= '0' && name[0] <= '9');
+}
+
+static bool names_column_as_spark_does(const lc_type *schema, const char *text)
+{
+    lc_str rest = lc_str_of(text);
+    for (lc_token token; (token = lc_lex(&rest, LC_DIALECT_SPARK)).kind != LC_TOKEN_END;) {
+        if (token.kind == LC_TOKEN_QUOTED)
+            return true;
+        for (size_t i = 0; token.kind == LC_TOKEN_WORD && i < schema->field_count; i++)
+            if (lc_str_is_word(token.text, schema->fields[i].name))
+                return true;
+    }
+    return false;
+}
+
+/* The deltalake package stores its own SQL, in which "name" is a column. But it prints a constraint
+ * with no needless quotes, so kind <> "name" is Spark's, and has a string. */
+LC_MUST_USE static lc_status requote_columns(lc_ctx *cx, lc_arena *arena, const lc_type *schema,
+                                             lc_stored_kind kind, const char **text)
+{
+    bool may_be_sparks = kind == LC_STORED_CHECK && names_column_as_spark_does(schema, *text);
     SCOPED(lc_bytes) result = lc_bytes_make(cx);
     const char *copied = *text;
     lc_str rest = lc_str_of(*text);
@@ -99,7 +120,9 @@ LC_MUST_USE static lc_status requote_columns(lc_ctx *cx, lc_arena *arena, const 
         TRY(lc_arena_text(cx, arena, (lc_str){token.text.data + 1, token.text.size - 2}, &name));
         ptrdiff_t at = lc_type_find(schema, name);
         bool follows_dot = token.text.data > *text && token.text.data[-1] == '.';
-        if (!follows_dot && (at < 0 || strcmp(schema->fields[at].name, name) != 0))
+        bool is_column = at >= 0 && strcmp(schema->fields[at].name, name) == 0 &&
+                         (!may_be_sparks || needs_quotes_in_deltalake(name));
+        if (!follows_dot && !is_column)
             continue;
         lc_bytes_add(&result, copied, (size_t)(token.text.data - copied));
         lc_name_print(&result, name);
@@ -120,7 +143,7 @@ LC_MUST_USE static lc_status bind_as_written(lc_ctx *cx, lc_arena *arena,
     if (stored->kind != LC_STORED_DEFAULT)
         lc_binder_use_table(&binder, schema);
     if (binder.schema && strchr(text, '"'))
-        TRY(requote_columns(cx, arena, schema, &text));
+        TRY(requote_columns(cx, arena, schema, stored->kind, &text));
     TRY_CTX(cx,
             lc_parse_expression(cx, arena, lc_str_of(text), LC_DIALECT_SPARK, &node)
                 ?: lc_bind(cx, &binder, node, out),

@@ -50,6 +50,31 @@ def test_double_quotes_in_stored_constraints(t):
     t.refuses("INSERT INTO {t} VALUES ('Name')", VIOLATED)
 
 
+def store_constraint(t, text):
+    """In the words given, as Spark does."""
+    t("ALTER TABLE {t} ADD CONSTRAINT c CHECK (true)")
+    metadata = t.latest("metaData")
+    metadata["configuration"]["delta.constraints.c"] = text
+    commit = t.path / "_delta_log" / f"{t.version + 1:020}.json"
+    commit.write_text(json.dumps({"metaData": metadata}))
+
+
+@pytest.mark.parametrize("text", ['kind <> "name"', '`kind` NOT IN ( "name" )', 'KIND <> "name"'])
+def test_a_string_of_sparks_is_not_taken_for_a_column(t, text):
+    t("CREATE TABLE {t} (kind STRING, name STRING)")
+    store_constraint(t, text)
+    t("INSERT INTO {t} VALUES ('same', 'same')")
+    t.refuses("INSERT INTO {t} VALUES ('name', 'other')", VIOLATED)
+
+
+@pytest.mark.parametrize("text", ['"kind" <> "name"', 'kind <> "Alias"'])
+def test_quoted_columns_are_not_taken_for_strings(t, text):
+    t("CREATE TABLE {t} (kind STRING, name STRING, Alias STRING)")
+    store_constraint(t, text)
+    t("INSERT INTO {t} VALUES ('name', 'a', 'a'), ('Alias', 'a', 'a')")
+    t.refuses("INSERT INTO {t} VALUES ('same', 'same', 'same')", VIOLATED)
+
+
 def test_invariants_of_another_writer(t):
     invariant = {"delta.invariants": json.dumps({"expression": {"expression": "x > 3"}})}
     deltalake.DeltaTable.create(t.path, pa.schema([pa.field("x", pa.int64(), metadata=invariant)]))
