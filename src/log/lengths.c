@@ -2,6 +2,7 @@
 #include "log/lengths.h"
 
 #include "base/number.h"
+#include "expr/functions/lists.h"
 #include "log/errors.h"
 #include "log/schema.h"
 #include "vector/format.h"
@@ -278,6 +279,10 @@ lc_status lc_length_enforce(lc_ctx *cx, const lc_length_limits *limit, const cha
         TRY(lc_length_enforce(cx, limit->children[i], path, flat->children[i],
                               &fitted->children[i]));
     }
+    /* "a" and "a " have become one key, and Spark cannot read a map that has it twice. */
+    if (flat->type->kind == LC_MAP && limit->children[0] && limit->children[0]->is_padded)
+        TRY_CTX(cx, lc_check_map_keys(cx, fitted), "padding the CHAR keys of column \"%s\"",
+                column);
     *out = LC_MOVE(&fitted);
     return LC_OK;
 }
