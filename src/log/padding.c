@@ -15,7 +15,19 @@ static bool compares(const lc_syntax *node)
     for (size_t i = 0; node->kind == LC_SYNTAX_OPERATOR && i < LC_COUNT(symbols); i++)
         if (strcmp(node->text, symbols[i]) == 0)
             return true;
+    if (node->kind == LC_SYNTAX_CALL)
+        return strcmp(node->text, "equal_null") == 0;
     return node->kind == LC_SYNTAX_IN || node->kind == LC_SYNTAX_BETWEEN;
+}
+
+static bool may_be_constant(const lc_syntax *node)
+{
+    if (node->kind == LC_SYNTAX_NAME || node->kind == LC_SYNTAX_STAR || node->query || node->call)
+        return false;
+    for (size_t i = 0; i < node->args.count; i++)
+        if (!may_be_constant(node->args.items[i]))
+            return false;
+    return true;
 }
 
 static lc_status measure_column(lc_ctx *cx, lc_binder *binder, lc_column_finder *find,
@@ -23,6 +35,9 @@ static lc_status measure_column(lc_ctx *cx, lc_binder *binder, lc_column_finder 
 {
     lc_length_limits *limits;
     size_t used = 0;
+    for (size_t i = 0; i < binder->variables.count; i++)
+        if (lc_name_equal(binder->variables.items[i]->name, names->items[0]))
+            return LC_OK;
     const lc_field *field = find(cx, binder, names, &used);
     if (!field)
         return LC_OK;
@@ -66,12 +81,40 @@ static lc_status pad(lc_ctx *cx, lc_arena *arena, size_t length, const lc_syntax
     return LC_ARENA_PUSH(cx, arena, &made->args, &made[1]);
 }
 
+/* CASE c WHEN 'x' is bound as CASE WHEN c = 'x'. */
+static lc_status bind_case(lc_ctx *cx, lc_binder *binder, lc_column_finder *find,
+                           const lc_syntax *node, const lc_expr **out)
+{
+    const lc_syntax *subject = node->args.items[0];
+    operand measured = {OTHER};
+    if (subject->kind == LC_SYNTAX_NAME)
+        TRY(measure_column(cx, binder, find, &subject->names, &measured));
+    if (measured.kind != CHAR_COLUMN)
+        return LC_OK;
+    lc_syntax searched = {LC_SYNTAX_CASE, .at = node->at};
+    for (size_t i = 1; i < node->args.count; i++) {
+        const lc_syntax *arg = node->args.items[i];
+        if (i % 2 && i + 1 < node->args.count) {
+            lc_syntax *test;
+            TRY(LC_NEW(cx, binder->arena, 1, &test));
+            *test = (lc_syntax){LC_SYNTAX_OPERATOR, .at = arg->at, .text = "="};
+            TRY(LC_ARENA_PUSH(cx, binder->arena, &test->args, subject));
+            TRY(LC_ARENA_PUSH(cx, binder->arena, &test->args, arg));
+            arg = test;
+        }
+        TRY(LC_ARENA_PUSH(cx, binder->arena, &searched.args, arg));
+    }
+    return lc_bind(cx, binder, &searched, out);
+}
+
 lc_status lc_bind_padded(lc_ctx *cx, lc_binder *binder, lc_column_finder *find,
                          const lc_syntax *node, const lc_expr **out)
 {
     SCOPED_BLOCK operand *operands = NULL;
     size_t count = node->args.count, shortest = SIZE_MAX, longest = 0;
-    if (!compares(node) || binder->variables.count)
+    if (node->kind == LC_SYNTAX_CASE && node->has_subject)
+        return bind_case(cx, binder, find, node, out);
+    if (!compares(node))
         return LC_OK;
     TRY(LC_ALLOC_ZEROED(cx, count, &operands));
     for (size_t i = 0; i < count; i++) {
@@ -81,7 +124,7 @@ lc_status lc_bind_padded(lc_ctx *cx, lc_binder *binder, lc_column_finder *find,
     }
     for (size_t i = 0; longest && i < count; i++) {
         const lc_syntax *arg = node->args.items[i];
-        if (arg->kind == LC_SYNTAX_LITERAL || arg->kind == LC_SYNTAX_PARAMETER)
+        if (may_be_constant(arg))
             TRY(measure_constant(cx, binder, arg, &operands[i]));
         if (operands[i].kind == OTHER)
             return LC_OK;

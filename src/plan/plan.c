@@ -12,6 +12,15 @@ lc_status lc_column_new(lc_ctx *cx, lc_column_table *table, const char *name, co
     return LC_ARENA_PUSH(cx, table->arena, &table->columns, (lc_field){name, type});
 }
 
+lc_status lc_column_for(lc_ctx *cx, lc_column_table *table, const char *name, const lc_expr *value,
+                        size_t *id)
+{
+    TRY(lc_column_new(cx, table, name, value->type, id));
+    if (value->kind == LC_EXPR_COLUMN)
+        table->columns.items[*id].metadata = table->columns.items[value->index].metadata;
+    return LC_OK;
+}
+
 lc_status lc_column_ref(lc_ctx *cx, lc_column_table *table, size_t id, const lc_expr **out)
 {
     const lc_field *column = &table->columns.items[id];

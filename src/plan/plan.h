@@ -123,6 +123,9 @@ typedef struct {
 
 LC_MUST_USE lc_status lc_column_new(lc_ctx *cx, lc_column_table *table, const char *name,
                                     const lc_type *type, size_t *id);
+/* A new column for the values of `value`. If that is a CHAR column, so is this one. */
+LC_MUST_USE lc_status lc_column_for(lc_ctx *cx, lc_column_table *table, const char *name,
+                                    const lc_expr *value, size_t *id);
 LC_MUST_USE lc_status lc_column_ref(lc_ctx *cx, lc_column_table *table, size_t id,
                                     const lc_expr **out);
 /* A struct of these columns. */

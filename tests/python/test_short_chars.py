@@ -98,6 +98,56 @@ def test_no_file_or_row_is_skipped_for_being_short(twins):
         assert handle.to_pyarrow_table(filters=[("c", "=", "é   ")]).num_rows == 1
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "c = lower('É')",
+        "c = 'é' || ''",
+        "c IN (CAST('é' AS CHAR(4)), 'z')",
+        "equal_null(c, 'é')",
+        "CASE c WHEN 'a' THEN false WHEN 'é' THEN true END",
+        "CASE s.a WHEN 'é' THEN 1 ELSE 0 END = 1",
+        "exists(array(1), x -> c = 'é')",
+        "c = 'é' AND exists(array('x'), c -> c = 'x')",
+        "EXISTS (SELECT 1 FROM range(1) WHERE c = 'é')",
+    ],
+)
+def test_any_constant_is_padded(twins, condition):
+    assert agree(twins, "SELECT id FROM {t} WHERE " + condition) == [(20_000,)]
+    assert agree(twins, "DELETE FROM {t} WHERE " + condition) == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "count"),
+    [
+        ("SELECT c FROM {t} UNION ALL SELECT c FROM {t}", 2),
+        ("SELECT c FROM {t} UNION SELECT c FROM {t}", 1),
+        ("SELECT c FROM {t} INTERSECT SELECT c FROM {t}", 1),
+        ("SELECT c FROM {t} EXCEPT ALL SELECT c FROM {t} WHERE id = 0", 1),
+        ("SELECT c FROM {t} EXCEPT SELECT 'b'", 1),
+        ("SELECT DISTINCT c FROM {t}", 1),
+        ("SELECT c, c AS z FROM {t} GROUP BY c HAVING z = 'é'", 1),
+        ("SELECT c, count(*) FROM {t} GROUP BY c", 1),
+        ("SELECT c, count(*) FROM {t} GROUP BY ROLLUP (c)", 1),
+        ("WITH w AS (SELECT id, c, rand() FROM {t}) SELECT b.c FROM w JOIN w b USING (id)", 1),
+        ("SELECT v AS c FROM {t} UNION ALL SELECT c FROM {t}", 1),  # no CHAR, so only v matches
+    ],
+)
+def test_a_char_stays_one_through_a_query(twins, rows, count):
+    assert len(agree(twins, f"SELECT c FROM ({rows}) WHERE c = 'é'")) == count
+
+
+def test_keys_of_a_map_must_differ_once_padded(twins):
+    for change in ["INSERT INTO {t} (m) VALUES (%s)", "UPDATE {t} SET m = %s"]:
+        twins[1].refuses(change % "map('k', 'a', 'k ', 'b')", "DUPLICATED_MAP_KEY", '"m"')
+
+
+def test_an_update_stores_values_padded(twins):
+    for table in twins:
+        table("UPDATE {t} SET c = c", "ALTER TABLE {t} ALTER COLUMN c TYPE STRING")
+    assert agree(twins, "SELECT DISTINCT length(c) FROM {t} WHERE c IS NOT NULL") == [(4,)]
+
+
 MERGE = "MERGE INTO {t} t USING (SELECT 'a   ' AS c) s ON t.c = s.c WHEN MATCHED THEN "
 CHANGES = [
     "DELETE FROM {t} WHERE c = 'a'",
@@ -125,7 +175,14 @@ def test_changes_reach_short_values(twins, change, vectors):
 
 
 @pytest.mark.parametrize(
-    "on", ["t.c = s.c", "s.c <=> t.c AND t.s.a = s.c", "t.p = 'p' AND t.c = s.c"]
+    "on",
+    [
+        "t.c = s.c",
+        "s.c <=> t.c AND t.s.a = s.c",
+        "t.p = 'p' AND t.c = s.c",
+        "(t.c, t.s.a) = (s.c, s.c)",
+        "(s.c, 1) = (t.c, 1L)",
+    ],
 )
 def test_an_upsert_finds_its_keys_again(twins, on):
     upsert = f"""MERGE INTO {{t}} t USING (VALUES ('a'), ('new     ')) AS s(c) ON {on}

@@ -206,7 +206,7 @@ static lc_status add_key(lc_ctx *cx, lc_select_binder *self, const lc_expr *key,
     TRY(lc_arena_copy(cx, table->arena,
                       key->kind == LC_EXPR_COLUMN ? key->name : lc_expr_label(cx, key).text,
                       &name));
-    TRY(lc_column_new(cx, table, name, key->type, &id));
+    TRY(lc_column_for(cx, table, name, key, &id));
     TRY(LC_ARENA_PUSH(cx, table->arena, &self->aggregate->exprs, key));
     return LC_ARENA_PUSH(cx, table->arena, &self->key_ids, id);
 }

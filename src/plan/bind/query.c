@@ -214,8 +214,9 @@ static lc_status share_rows(lc_ctx *cx, lc_planner *planner, const lc_scope *fir
     TRY(lc_plan_share(cx, &planner->table, first->plan, &out->plan));
     for (size_t i = 0; i < out->entries.count; i++) {
         lc_scope_entry *entry = &out->entries.items[i];
-        TRY(lc_column_new(cx, &planner->table, entry->name, out->plan->exprs.items[i]->type,
-                          &entry->id));
+        const lc_expr *same;
+        TRY(lc_column_ref(cx, &planner->table, entry->id, &same));
+        TRY(lc_column_for(cx, &planner->table, entry->name, same, &entry->id));
         out->plan->columns.items[i] = entry->id;
     }
     return LC_OK;

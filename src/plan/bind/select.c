@@ -85,13 +85,30 @@ static lc_status expand_star(lc_ctx *cx, lc_binder *binder, const lc_syntax *sta
     return lc_scope_expand(cx, self->planner, &self->from, star, list);
 }
 
+static const lc_expr *find_alias(const lc_select_binder *self, const char *name)
+{
+    for (size_t i = 0; i < self->items.count; i++)
+        if (self->items.items[i].is_aliased && lc_name_equal(self->items.items[i].name, name))
+            return self->items.items[i].value;
+    return NULL;
+}
+
 /* An ambiguous name may yet be that of a selected item, and is otherwise reported later. */
 static const lc_field *find_field(lc_ctx *cx, lc_binder *binder, const lc_names *names,
                                   size_t *used)
 {
     lc_select_binder *self = (lc_select_binder *)binder;
+    const lc_outer *outer = self->planner->outer;
     const lc_expr *column;
-    if (lc_scope_find(cx, self->planner, &self->from, names, used, &column) || !column)
+    if (lc_scope_find(cx, self->planner, &self->from, names, used, &column))
+        return NULL;
+    if (!column) {
+        column = find_alias(self, names->items[0]);
+        *used = 1;
+    }
+    if (!column && outer && lc_scope_find(cx, self->planner, outer->scope, names, used, &column))
+        return NULL;
+    if (!column || column->kind != LC_EXPR_COLUMN)
         return NULL;
     return &self->planner->table.columns.items[column->index];
 }
@@ -317,7 +334,7 @@ static lc_status finish(lc_ctx *cx, lc_select_binder *self, bool distinct, lc_sc
         const lc_select_item *item = &self->items.items[i];
         TRY(lc_project_add(cx, &self->planner->table, out->plan, item->name, item->value, &id));
         if (self->planner->outer && lc_ids_find(&self->planner->outer->join->parameters, id) >= 0) {
-            TRY(lc_column_new(cx, &self->planner->table, item->name, item->value->type, &id));
+            TRY(lc_column_for(cx, &self->planner->table, item->name, item->value, &id));
             out->plan->columns.items[i] = id;
         }
         TRY(lc_scope_add(cx, self->planner, out, item->name, id));

@@ -1,5 +1,7 @@
 /* set.c: VALUES, set operations and DISTINCT: rows that must agree on their types. */
 #include "expr/cast.h"
+#include "log/lengths.h"
+#include "log/schema.h"
 #include "plan/bind/generator.h"
 
 static bool differ_only_in_names(const lc_type *a, const lc_type *b)
@@ -10,6 +12,27 @@ static bool differ_only_in_names(const lc_type *a, const lc_type *b)
         if (!differ_only_in_names(a->fields[i].type, b->fields[i].type))
             return false;
     return true;
+}
+
+/* A column is a CHAR if it is the same CHAR in the first `inputs`, which its values come from. */
+static lc_status keep_lengths(lc_ctx *cx, lc_column_table *table, const lc_plan *all, size_t inputs,
+                              size_t column)
+{
+    const char *first = NULL, *metadata = NULL;
+    for (size_t i = 0; i < inputs; i++) {
+        const lc_expr *value = all->exprs.items[i * all->columns.count + column];
+        const char *note = NULL;
+        metadata =
+            value->kind == LC_EXPR_COLUMN ? table->columns.items[value->index].metadata : NULL;
+        if (metadata)
+            TRY(lc_field_get(cx, table->arena, &table->columns.items[value->index], LC_LENGTH_KEY,
+                             &note));
+        if (!note || (first && strcmp(first, note) != 0))
+            return LC_OK;
+        first = note;
+    }
+    table->columns.items[all->columns.items[column]].metadata = metadata;
+    return LC_OK;
 }
 
 /* Casts a table of expressions, held row after row, to one type for each column, and gives the
@@ -108,7 +131,7 @@ lc_status lc_bind_distinct(lc_ctx *cx, lc_planner *planner, lc_scope *scope)
         TRY(lc_column_ref(cx, &planner->table, entry->id, &key));
         TRY(check_comparable(cx, entry->name, key->type));
         TRY(LC_ARENA_PUSH(cx, arena, &plan->exprs, key));
-        TRY(lc_column_new(cx, &planner->table, entry->name, key->type, &entry->id));
+        TRY(lc_column_for(cx, &planner->table, entry->name, key, &entry->id));
         TRY(LC_ARENA_PUSH(cx, arena, &plan->made, entry->id));
     }
     plan->columns.count = 0;
@@ -136,7 +159,11 @@ static lc_status bind_union(lc_ctx *cx, lc_planner *planner, const lc_query *que
             TRY(LC_ARENA_PUSH(cx, arena, &plan->exprs, value));
         }
     }
-    return lc_sql_locate(cx, unify(cx, planner, plan, out), query->at);
+    TRY(lc_sql_locate(cx, unify(cx, planner, plan, out), query->at));
+    size_t inputs = query->kind == LC_QUERY_UNION ? query->inputs.count : 1;
+    for (size_t column = 0; column < plan->columns.count; column++)
+        TRY(keep_lengths(cx, &planner->table, plan, inputs, column));
+    return LC_OK;
 }
 
 /* One input of a union by itself, cast to the common types. */
